@@ -1,0 +1,1 @@
+"""Everything that acts: reset steps, archive and undo, the circuit breaker, alerts."""

@@ -1,0 +1,22 @@
+"""Where one agent's files are. The config and discovery both produce this."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class AgentSpec(Struct, frozen=True):
+    """Every path is absolute. A named file need not exist yet."""
+
+    name: str
+    logs: tuple[Path, ...] = ()  # may be globs
+    journal: Path | None = None
+    journal_table: str | None = None
+    pm2: str | None = None  # its name under PM2
+    pm2_home: Path | None = None
+    context_window: int | None = None
+    timezone: str | None = None  # IANA name, for stamps without a zone
+    session: Path | None = None
+    notes: tuple[Path, ...] = ()
+    notes_budget: int | None = None
+    workspace: Path | None = None

@@ -1,0 +1,1 @@
+"""The dashboard: it draws snapshots and sends commands."""

@@ -1,0 +1,67 @@
+"""All that the dashboard asks of whatever feeds it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from breaker.settings import Step
+from breaker.views import BreakerView, Command, Outcome, Plan, StepResult, Suggestion
+from collectors.snapshot import AgentView
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSnapshot:
+    view: AgentView
+    breaker: BreakerView
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    now: float  # widgets take the time from here, never from the clock
+    agents: tuple[AgentSnapshot, ...]
+    badge: str = "LIVE"  # or "DEMO"
+    read_only: bool = False
+    looked_in: tuple[str, ...] = ()  # for the empty state
+    untrusted_config: str | None = None  # the path of a config that was only found
+    notices: tuple[str, ...] = ()  # trouble that belongs to no agent, or a hint; each is shown once
+
+
+@dataclass(frozen=True, slots=True)
+class LogTail:
+    path: str
+    lines: tuple[str, ...]  # safe to display
+    problem: str | None = None
+
+
+class Backend(Protocol):
+    """Any method may block, so the dashboard calls it from a worker. Actions may raise `Refusal`."""
+
+    def start(self, publish: Callable[[Snapshot], None]) -> None:
+        """Call `publish` from another thread: soon, on every change, and when the minute turns."""
+
+    def stop(self) -> None: ...
+
+    def raw_logs(self, agent: str) -> Sequence[LogTail]:
+        """The end of each of the agent's log files."""
+
+    def plan_reset(self, agent: str) -> Plan: ...
+
+    def reset(self, agent: str, on_step: Callable[[StepResult], None]) -> Outcome: ...
+
+    def plan_undo(self, agent: str) -> Plan: ...
+
+    def undo(self, agent: str, on_step: Callable[[StepResult], None]) -> Outcome: ...
+
+    def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
+        """In the order in which they would run."""
+
+    def save_steps(self, agent: str, chosen: Sequence[Step], also_archive: str = "") -> str:
+        """Save the steps, with a path that the user typed, and return the config file's path."""
+
+    def command(self, agent: str, command: Command, pause_s: float = 0.0) -> str:
+        """Return what happened, in a sentence."""
+
+    def describe_config(self) -> Sequence[str]:
+        """What the untrusted config would run and where it would send alerts."""
+
+    def trust_config(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The command line, the configuration, and the engine that wires the other packages."""
