@@ -1,0 +1,1 @@
+"""Tell a person: when to, in what words, and how it gets there."""

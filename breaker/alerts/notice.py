@@ -1,0 +1,20 @@
+"""One thing to tell a person."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["critical", "warning", "resolved", "info"]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Plain text throughout; each service's format escapes it and names the agent."""
+
+    agent: str
+    key: str  # an agent's notices with the same key are delivered once, whichever process sends them
+    level: Level
+    title: str  # "Death loop", without the agent's name
+    body: str
+    tokens: int | None = None
+    window: int | None = None
+    advice: str = ""
