@@ -87,6 +87,8 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     tool_digest: str | None = None  # equal for two calls that used the same tools with the same results
     by_turnwatch: bool = False  # on a reset: ours, not the harness's
     cause: ResetCause | None = None
+    awaits_tool: bool = False  # it asked for a tool, and no result is on record
+    last_error: str | None = None  # an uncaught exception logged with it, to explain an exit
 
 
 class IncidentKind(StrEnum):

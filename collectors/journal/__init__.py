@@ -1,0 +1,1 @@
+"""SQLite turn journals, read without disturbing their writer."""

@@ -1,0 +1,1 @@
+"""Text logs: following the files, and finding the records that matter in them."""

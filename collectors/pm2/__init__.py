@@ -1,0 +1,1 @@
+"""What PM2 knows about its processes."""

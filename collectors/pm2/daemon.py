@@ -1,0 +1,111 @@
+"""Ask a running PM2 daemon for its processes, or read the list that `pm2 save` left.
+
+`pm2 jlist` starts a daemon when none is running, so we speak to the daemon's socket ourselves. Both lists
+carry every process's whole environment; decoding into structs keeps the named fields and nothing else.
+"""
+
+import socket
+import struct
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+_TIMEOUT_S = 2.0
+_MAX_REPLY_BYTES = 64 << 20
+# PM2's framing (AMP): a byte of version and part count, then each part behind its length.
+_REQUEST = (b'j:{"type":"call","method":"getMonitorData","args":[{}]}', b"s:turnwatch:0")
+
+
+class Pm2Process(Struct, frozen=True):
+    name: str
+    pm_id: int | None
+    pid: int | None
+    state: str
+    cwd: Path | None
+    logs: tuple[Path, ...]
+    is_module: bool  # such as pm2-logrotate
+    started_at: float | None
+    restarts: int | None
+    memory_bytes: int | None
+
+
+class _Settings(Struct):
+    name: str | int = ""
+    pm_id: int | None = None
+    status: str = "unknown"
+    pm_cwd: str | None = None
+    pm_out_log_path: str | None = None
+    pm_err_log_path: str | None = None
+    pm_log_path: str | None = None
+    pmx_module: bool | str | None = None
+    pm_uptime: float | None = None
+    restart_time: int | None = None
+
+
+class _Usage(Struct):
+    memory: float | None = None
+
+
+class _Listed(Struct):
+    pm2_env: _Settings
+    pid: int | None = None
+    monit: _Usage | None = None
+
+
+class _Reply(Struct):
+    args: tuple[list[_Listed]]
+
+
+def list_processes(home: Path) -> list[Pm2Process] | None:
+    """None when no daemon answers."""
+    try:
+        reply = msgspec.json.decode(_ask(home / "rpc.sock"), type=_Reply, strict=False)
+    except (OSError, ValueError, struct.error, msgspec.DecodeError):
+        return None
+    return [_process(one.pm2_env, one.pid, one.monit) for one in reply.args[0]]
+
+
+def saved_processes(home: Path) -> list[Pm2Process]:
+    """Good for names and paths only: the list may be months old."""
+    path = home / "dump.pm2"
+    try:
+        saved = msgspec.json.decode(path.read_bytes(), type=list[_Settings]) if path.is_file() else []
+    except (OSError, ValueError, msgspec.DecodeError):
+        return []
+    return [_process(settings, None, None) for settings in saved]
+
+
+def _ask(address: Path) -> bytes:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_TIMEOUT_S)
+        connection.connect(str(address))
+        parts = b"".join(struct.pack(">I", len(part)) + part for part in _REQUEST)
+        connection.sendall(bytes([1 << 4 | len(_REQUEST)]) + parts)
+        with connection.makefile("rb") as reply:
+            (header,) = struct.unpack("B", reply.read(1))
+            answer, *_ = [_read_part(reply) for _ in range(header & 0x0F)]
+    return answer.removeprefix(b"j:")
+
+
+def _read_part(reply: BinaryIO) -> bytes:
+    (size,) = struct.unpack(">I", reply.read(4))
+    return reply.read(min(size, _MAX_REPLY_BYTES))
+
+
+def _process(settings: _Settings, pid: int | None, usage: _Usage | None) -> Pm2Process:
+    online = settings.status == "online"
+    logs = (settings.pm_out_log_path, settings.pm_err_log_path, settings.pm_log_path)
+    return Pm2Process(
+        name=str(settings.name),
+        pm_id=settings.pm_id,
+        pid=pid if online and pid else None,  # a process that waits to restart still lists its dead pid
+        state=settings.status,
+        cwd=Path(settings.pm_cwd) if settings.pm_cwd else None,
+        logs=tuple(Path(log) for log in logs if log and log not in ("/dev/null", "NULL")),
+        is_module=settings.pmx_module in (True, "true"),
+        started_at=settings.pm_uptime / 1000 if online and settings.pm_uptime else None,
+        restarts=settings.restart_time,
+        memory_bytes=int(usage.memory) if online and usage and usage.memory else None,
+    )
