@@ -1,0 +1,53 @@
+"""Every command, once. The bindings, the footer, the help and the command palette are made from here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from tui.look import hint
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    key: str
+    label: str
+    action: str
+    help: str
+
+    @property
+    def hint(self) -> Content:
+        return hint(self.key, self.label, self.action)
+
+
+EVIDENCE = Key("enter", "Evidence", "screen.evidence", "The lines and rows behind a call")
+FILTER = Key("/", "Filter", "screen.filter", "Narrow the calls; -word leaves out")
+LOG = Key("l", "Log", "screen.log", "The raw log, as it is written")
+INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its evidence")
+SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
+BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
+OVERVIEW = Key("o", "Overview", "screen.overview", "All agents, worst first")
+NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "The next agent; also ← → and 1 to 9")
+
+RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
+UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived")
+ARM = Key("a", "Arm", "screen.arm", "Let the breaker reset by itself")
+DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe")
+PAUSE = Key("z", "Pause", "screen.pause", "Hold the breaker for a while")
+RESUME = Key("Z", "Resume", "screen.resume", "End the breaker's pause")
+RELEASE = Key("x", "Release", "screen.release", "Release the breaker's lock")
+TRUST = Key("T", "Trust", "screen.trust", "Review a config that was only found")
+
+THEME = Key("ctrl+t", "Next theme", "app.next_theme", "The choice is remembered")
+PALETTE = Key("ctrl+p", "Commands", "app.command_palette", "Find a command by name")
+HELP = Key("?", "Help", "screen.help", "Keys and symbols")
+QUIT = Key("q", "Quit", "app.quit", "Waits for a reset that is under way")
+
+LOOKING = (EVIDENCE, FILTER, LOG, INCIDENTS, SOURCES, BREAKER, OVERVIEW, NEXT_AGENT)
+ACTING = (RESET, UNDO, ARM, DISARM, PAUSE, RESUME, RELEASE, TRUST)
+GENERAL = (THEME, PALETTE, HELP, QUIT)
+
+
+def bindings(keys: Iterable[Key]) -> list[BindingType]:
+    return [Binding(key.key, key.action, key.label) for key in keys]

@@ -1,0 +1,159 @@
+"""The main screen. It answers, top to bottom: is it healthy, why not, what do I do."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from collectors.snapshot import Status
+from tui import keys
+from tui.backend import Snapshot
+from tui.calls import Calls
+from tui.controls import Controls
+from tui.dialogs.dialog import Dialog
+from tui.dialogs.lists import IncidentsPage, OverviewPage
+from tui.dialogs.pages import BreakerPage, EvidencePage, HelpPage, SourcesPage
+from tui.dialogs.raw_log import LogPage
+from tui.link import Link
+from tui.panel import NOBODY, Drawing, Panel, Room, Scene
+from tui.panels.agents import draw_agents, urgency
+from tui.panels.breaker import draw_actions, draw_breaker
+from tui.panels.context import draw_context
+from tui.panels.footer import draw_footer
+from tui.panels.incidents import draw_incidents
+from tui.panels.sources import draw_sources
+from tui.panels.verdict import draw_banners, draw_verdict
+from tui.panels.vitals import draw_vitals, draw_vitals_line
+from tui.panels.welcome import LOOKING, draw_failure, draw_welcome
+
+_NOT_YET = Snapshot(now=0, agents=(), badge="")
+
+
+class MainScreen(Controls):
+    DEFAULT_CLASSES = "-empty"
+    AUTO_FOCUS = "Rows"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings([*keys.LOOKING, keys.HELP]),
+        Binding("right", "step_agent(1)"),
+        Binding("left,shift+tab", "step_agent(-1)"),
+        *(Binding(str(index + 1), f"pick({index})") for index in range(9)),
+    ]
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link, Scene(_NOT_YET))
+        self._calls = Calls()
+        self._settled = False
+        self._failure: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Panel(draw_agents, id="agents")
+        yield Panel(draw_verdict, id="verdict", classes="box")
+        yield Panel(draw_banners, id="banners")
+        yield Panel(self._draw_welcome, id="welcome")
+        with Horizontal(id="upper"):
+            yield Panel(draw_context, id="context", classes="box")
+            with Vertical(id="upper-side"):
+                yield Panel(draw_breaker, id="breaker", classes="box")
+                yield Panel(draw_vitals, id="vitals", classes="box")
+        yield Panel(draw_vitals_line, id="vitals-line")
+        with Horizontal(id="lower"):
+            yield self._calls
+            with Vertical(id="lower-side"):
+                yield Panel(draw_incidents, id="incidents", classes="box")
+                yield Panel(draw_actions, id="actions", classes="box")
+                yield Panel(draw_sources, id="sources", classes="box")
+        yield Panel(draw_footer, id="keys")
+
+    def _draw_welcome(self, scene: Scene, room: Room) -> Drawing:
+        if self._failure is not None:
+            return draw_failure(self._failure, room)
+        return LOOKING if scene.snapshot is _NOT_YET else draw_welcome(scene, room)
+
+    def show_failure(self, reason: str) -> None:
+        self._failure = reason
+        if self.scene.agent is not NOBODY:
+            self.tell(reason, "error")
+        self.redraw()
+
+    def show(self, snapshot: Snapshot) -> None:
+        """Shows the worst agent, until the first verdicts are in or the user touches something."""
+        name, agents = self.scene.view.name, snapshot.agents
+        chosen = next((agent for agent in agents if agent.view.name == name), None)
+        if chosen is None and self.scene.agent is not NOBODY:
+            self.tell(f"{name} is no longer watched.", "warning")
+        if chosen is None or not self._settled:
+            chosen = min(agents, key=urgency, default=NOBODY)
+        judged = any(agent.view.verdict.status is not Status.UNKNOWN for agent in agents)
+        self._settled |= judged and all(agent.view.reading is None for agent in agents)
+        self.scene = Scene(snapshot, chosen)
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.set_class(self.scene.agent is NOBODY, "-empty")
+        self._calls.show(self.scene)
+        super().redraw()
+        if self.focused is None:
+            self.set_focus(self._calls.rows)
+
+    def on_key(self) -> None:
+        self._settled |= self.scene.agent is not NOBODY
+
+    def on_mouse_down(self) -> None:
+        self.on_key()
+
+    def on_rows_moved(self) -> None:
+        self.on_key()
+
+    def on_rows_chosen(self) -> None:
+        self.action_evidence()
+
+    def pick_named(self, name: str) -> None:
+        for index, agent in enumerate(self.scene.snapshot.agents):
+            if agent.view.name == name:
+                self.action_pick(index)
+
+    def action_pick(self, index: int) -> None:
+        snapshot = self.scene.snapshot
+        if index < len(snapshot.agents):
+            self._settled = True
+            self.scene = Scene(snapshot, snapshot.agents[index])
+            self.redraw()
+
+    def action_step_agent(self, step: int) -> None:
+        if names := [agent.view.name for agent in self.scene.snapshot.agents]:
+            self.action_pick((names.index(self.scene.view.name) + step) % len(names))
+
+    def _open(self, dialog: Callable[[Link, Scene], Dialog]) -> None:
+        if self.scene.agent is not NOBODY and self.is_active:
+            self.app.push_screen(dialog(self.link, self.scene))
+
+    def action_evidence(self) -> None:
+        if (event := self._calls.rows.current) is not None:
+            self._open(lambda link, scene: EvidencePage(link, scene, event))
+
+    def action_filter(self) -> None:
+        if self.scene.agent is not NOBODY:
+            self._calls.open_filter()
+
+    def action_follow(self) -> None:
+        self._calls.rows.action_last()
+
+    def action_log(self) -> None:
+        self._open(LogPage)
+
+    def action_incidents(self) -> None:
+        self._open(IncidentsPage)
+
+    def action_sources(self) -> None:
+        self._open(SourcesPage)
+
+    def action_breaker(self) -> None:
+        self._open(BreakerPage)
+
+    def action_overview(self) -> None:
+        self._open(lambda link, scene: OverviewPage(link, scene, self.pick_named))
+
+    def action_help(self) -> None:
+        self.app.push_screen(HelpPage(self.link, self.scene))

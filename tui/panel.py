@@ -1,0 +1,102 @@
+"""The widget behind every panel. What it shows is a pure function of a scene and the room it has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.geometry import Size
+from textual.widgets import Static
+
+from breaker.views import BreakerView
+from collectors.snapshot import AgentView, Status, Verdict
+from tui.backend import AgentSnapshot, Snapshot
+from tui.look import BLANK, stacked
+
+NOBODY = AgentSnapshot(AgentView("", Verdict(Status.UNKNOWN, "", "")), BreakerView())
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """One moment, seen from one agent."""
+
+    snapshot: Snapshot
+    agent: AgentSnapshot = NOBODY
+
+    @property
+    def view(self) -> AgentView:
+        return self.agent.view
+
+    @property
+    def breaker(self) -> BreakerView:
+        return self.agent.breaker
+
+    @property
+    def now(self) -> float:
+        return self.snapshot.now
+
+    def moved_to(self, snapshot: Snapshot) -> "Scene":
+        """The same agent at another moment, or as it was last seen if it has gone."""
+        same = (agent for agent in snapshot.agents if agent.view.name == self.view.name)
+        return Scene(snapshot, next(same, self.agent))
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    width: int
+    height: int  # means nothing to a panel that grows with its text
+    screen_height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    lines: Sequence[Content] = ()
+    title: Content = BLANK
+    subtitle: Content = BLANK
+    tone: str = ""  # a class for the stylesheet
+
+
+def same_lines(old: Sequence[Content], new: Sequence[Content]) -> bool:
+    # Content's own equality ignores styles.
+    return len(old) == len(new) and all(map(Content.is_same, old, new))
+
+
+class Panel(Static):
+    """Repaints only when its drawing changes, which keeps an idle screen still."""
+
+    def __init__(self, draw: Callable[[Scene, Room], Drawing], *, id: str, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes, markup=False)
+        self.auto_links = False
+        self._draw = draw
+        self._scene: Scene | None = None
+        self._drawing = Drawing()
+
+    def show(self, scene: Scene) -> None:
+        self._scene = scene
+        self.redraw()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._drawing.lines)
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if self._scene is None or not all(node.display for node in self._lineage()):
+            return
+        terminal = self.app.size
+        room = Room(self.size.width or terminal.width, self.size.height, terminal.height)
+        old, new = self._drawing, self._draw(self._scene, room)
+        self._drawing = new
+        if not same_lines(old.lines, new.lines):
+            self.update(stacked(new.lines), layout=len(old.lines) != len(new.lines))
+        if not same_lines((old.title, old.subtitle), (new.title, new.subtitle)):
+            self.border_title, self.border_subtitle = new.title or None, new.subtitle or None
+        if old.tone != new.tone:
+            self.set_classes((self.classes - {old.tone}) | ({new.tone} - {""}))
+
+    def _lineage(self) -> list[DOMNode]:
+        return [node for node in self.ancestors_with_self if node is not self.app]

@@ -1,0 +1,153 @@
+"""The breaker: its state, its strikes, its budget and what it has done."""
+
+from textual.content import Content
+
+from breaker.settings import Mode
+from breaker.views import Action, BreakerView, Phase, StepResult
+from collectors.phrases import clock, sentence
+from tui import keys
+from tui.look import (
+    BLANK,
+    BOLD,
+    CRITICAL,
+    DONE,
+    DOT,
+    FAILED,
+    GOOD,
+    MUTED,
+    PLAIN,
+    SKIPPED,
+    WARNING,
+    hints,
+    line,
+    marked,
+    wrapped,
+)
+from tui.panel import Drawing, Room, Scene
+
+_PHASES = {
+    Phase.CLOSED: ("● CLOSED", GOOD),
+    Phase.OPEN: ("▲ OPEN", WARNING),
+    Phase.HALF_OPEN: ("◐ HALF OPEN", WARNING),
+    Phase.LOCKED: ("■ LOCKED", CRITICAL),
+}
+_MEANINGS = {
+    Phase.OPEN: "Resetting the agent now.",
+    Phase.HALF_OPEN: "Waiting for the next call to show whether the reset helped.",
+    Phase.LOCKED: "No more resets until you release the lock.",
+}
+_MOST_PIPS = 5
+
+
+def is_paused(scene: Scene) -> bool:
+    return (scene.breaker.paused_until or 0) > scene.now
+
+
+def breaker_keys(scene: Scene) -> list[keys.Key]:
+    """The actions that make sense now, the most pressing first."""
+    breaker = scene.breaker
+    offered = {
+        keys.RELEASE: breaker.phase is Phase.LOCKED,
+        keys.RESUME: is_paused(scene),
+        keys.ARM: breaker.mode is Mode.OBSERVE,
+        keys.DISARM: breaker.mode is Mode.ARMED,
+        keys.PAUSE: not is_paused(scene),
+        keys.RESET: True,
+        keys.UNDO: breaker.can_undo,
+    }
+    return [] if scene.snapshot.read_only else [key for key, sensible in offered.items() if sensible]
+
+
+def draw_breaker(scene: Scene, room: Room) -> Drawing:
+    offered = [key.hint for key in breaker_keys(scene)]
+    while offered and hints([*offered, keys.BREAKER.hint]).cell_length > room.width - 2:
+        offered.pop()
+    lines = breaker_state(scene, room.width, room.height)
+    return Drawing(lines, line(("Breaker", BOLD)), hints([*offered, keys.BREAKER.hint]))
+
+
+def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
+    breaker = scene.breaker
+    phase, style = _PHASES[breaker.phase]
+    mode = ("armed", BOLD) if breaker.mode is Mode.ARMED else ("observing", PLAIN)
+    lines = [
+        line((phase, f"bold {style}"), DOT, mode),
+        *_counters(breaker, roomy=height >= 7 and width >= 36),
+    ]
+    for remark in _remarks(scene):
+        if len(lines) < height:
+            lines += wrapped(remark, width, most=height - len(lines))
+    return lines
+
+
+def _counters(breaker: BreakerView, *, roomy: bool) -> list[Content]:
+    strikes = {"overflow": breaker.overflow_strikes, "reasoning": breaker.reasoning_strikes}
+    used, budget, threshold = breaker.resets_this_hour, breaker.max_resets_per_hour, breaker.threshold
+    if roomy:
+        rows = [(label, count, threshold, "strikes") for label, count in strikes.items()]
+        return [
+            line((f"{label:<11}", MUTED), _pips(count, limit), f"{count} of {limit} ", (unit, MUTED))
+            for label, count, limit, unit in (*rows, ("budget", used, budget, "resets this hour"))
+        ]
+    tallies = [
+        line(
+            (f"{label} ", MUTED), _pips(count, threshold) if threshold <= 3 else f"{count}/{threshold} ", " "
+        )
+        for label, count in strikes.items()
+    ]
+    return [line(*tallies).rstrip(), line(f"{used} of {budget} ", ("resets this hour", MUTED))]
+
+
+def _pips(count: int, limit: int) -> Content:
+    if limit > _MOST_PIPS:
+        return BLANK
+    lit = min(count, limit)
+    return line(("●" * lit, CRITICAL if lit == limit else WARNING), ("○" * (limit - lit), MUTED), " ")
+
+
+def _remarks(scene: Scene) -> list[Content]:
+    breaker = scene.breaker
+    remarks = []
+    if breaker.paused_until is not None and is_paused(scene):
+        remarks.append((f"Paused until {clock(breaker.paused_until, scene.now)}.", WARNING))
+    if scene.snapshot.read_only:
+        remarks.append(("Read-only: actions are off.", WARNING))
+    elif breaker.hindrance:
+        remarks.append((sentence(breaker.hindrance), WARNING if breaker.mode is Mode.ARMED else MUTED))
+    if breaker.phase in _MEANINGS:
+        remarks.append((_MEANINGS[breaker.phase], PLAIN))
+    if breaker.cooldown_until is not None and breaker.cooldown_until > scene.now:
+        remarks.append((f"Cooldown until {clock(breaker.cooldown_until, scene.now, seconds=True)}.", MUTED))
+    if remarks:
+        return [line(remark) for remark in remarks]
+    if breaker.mode is Mode.ARMED:
+        return [line((f"Resets by itself after {breaker.threshold} strikes in a row.", MUTED))]
+    return [line(("Will not reset by itself.", MUTED))]
+
+
+def step_lines(result: StepResult, width: int) -> list[Content]:
+    mark = SKIPPED if result.skipped else DONE if result.ok else FAILED
+    word = "skipped" if result.skipped else "" if result.ok else "failed"
+    outcome = ": ".join(filter(None, (word, result.detail)))
+    style = CRITICAL if mark is FAILED else MUTED
+    return marked(mark, line(result.step, (outcome and f"  {outcome}", style)), width)
+
+
+def _action_lines(action: Action, width: int, now: float) -> list[Content]:
+    lead = line((clock(action.time, now), MUTED), " ", "" if action.ok else line(FAILED, " "))
+    steps = [row.pad_left(6) for result in action.results for row in step_lines(result, width - 6)]
+    return [*wrapped(line(action.text), width, lead), *steps]
+
+
+def action_log(scene: Scene, width: int, most: int | None = None) -> list[Content]:
+    """Newest first."""
+    lines: list[Content] = []
+    for action in reversed(scene.breaker.actions):
+        lines += _action_lines(action, width, scene.now)
+        if most is not None and len(lines) > most:
+            return [*lines[: max(most - 1, 1)], line(("…", MUTED))]
+    return lines or [line(("Nothing done yet.", MUTED))]
+
+
+def draw_actions(scene: Scene, room: Room) -> Drawing:
+    return Drawing(action_log(scene, room.width, room.height), line(("Breaker log", BOLD)), keys.BREAKER.hint)

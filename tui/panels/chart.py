@@ -1,0 +1,112 @@
+"""The context's size, reading by reading, with resets marked.
+
+Readings are spaced evenly and the axis names their times, so a night's sleep does not squeeze the day's work.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from textual.content import Content
+
+from collectors.phrases import clock
+from collectors.snapshot import CRITICAL_SHARE, WARN_SHARE, ContextPoint
+from tui.look import ACCENT, CRITICAL, FAINT, MUTED, PLAIN, WARNING, Mark, line
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_AXIS_WIDTH = 6
+_WIDEST_READING = 6
+_ROWS_FOR_DETAIL = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    tokens: int | None
+    time: float | None
+    reset: bool
+
+
+def share_style(share: float) -> str:
+    return CRITICAL if share >= CRITICAL_SHARE else WARNING if share >= WARN_SHARE else ACCENT
+
+
+def chart(
+    points: Sequence[ContextPoint], window: int | None, width: int, height: int, now: float
+) -> list[Content]:
+    width -= _AXIS_WIDTH
+    if not points or width < 4 or height < 1:
+        return []
+    columns = _columns(points, width)
+    ceiling = _ceiling(max(column.tokens or 0 for column in columns), window)
+    detailed = height >= _ROWS_FOR_DETAIL
+    timed = detailed and any(column.time is not None for column in columns)
+    rows = height - timed
+    warn_row = int(WARN_SHARE * window / ceiling * rows) if window and detailed else None
+    lines = []
+    for row in reversed(range(rows)):
+        empty = ("╌" if row == warn_row else " ", FAINT)
+        cells = [_cell(column, row, rows, ceiling, window) or empty for column in columns]
+        cells += [empty] * (width - len(cells))
+        label = _short(ceiling) if row == rows - 1 else "80%" if row == warn_row else "0" if row == 0 else ""
+        runs = (
+            ("".join(cell[0] for cell in run), style) for style, run in groupby(cells, lambda cell: cell[1])
+        )
+        lines.append(line((f"{label:>4} ", MUTED), ("┤" if label else "│", FAINT), *runs))
+    return [*lines, _time_axis(columns, now)] if timed else lines
+
+
+def _columns(points: Sequence[ContextPoint], width: int) -> list[_Column]:
+    """Each column shows the peak of its readings, so that no spike is averaged away."""
+    if len(points) <= width:
+        resets = sum(point.tokens is None for point in points)
+        readings = max(len(points) - resets, 1)
+        room = min(width - resets, readings * _WIDEST_READING)
+        widths = ((index + 1) * room // readings - index * room // readings for index in range(readings))
+        return [
+            _column([point]) for point in points for _ in range(1 if point.tokens is None else next(widths))
+        ]
+    # The newest reading has the last column to itself, so that the chart ends where the gauge stands.
+    edges = [index * (len(points) - 1) // (width - 1) for index in range(width)]
+    return [_column(points[start:end]) for start, end in pairwise([*edges, len(points)])]
+
+
+def _column(points: Sequence[ContextPoint]) -> _Column:
+    sizes = [point.tokens for point in points if point.tokens is not None]
+    return _Column(max(sizes, default=None), points[-1].time, reset=len(sizes) < len(points))
+
+
+def _ceiling(peak: int, window: int | None) -> int:
+    """The window, unless the readings would be a sliver under it."""
+    if window and peak * 3 >= window:
+        return max(window, peak)
+    step: int = 10 ** (len(str(peak)) - 1)
+    return (peak // step + 1) * step
+
+
+def _cell(column: _Column, row: int, rows: int, ceiling: int, window: int | None) -> Mark | None:
+    if column.reset and row == rows - 1:
+        return "↺", f"bold {PLAIN}"
+    eighths = max(round((column.tokens or 0) / ceiling * rows * 8), 1) - row * 8
+    if not column.tokens or eighths <= 0:
+        return ("┊", MUTED) if column.reset else None
+    return _EIGHTHS[min(eighths, 8)], f"{share_style(column.tokens / window if window else 0)} 60%"
+
+
+def _short(tokens: int) -> str:
+    if tokens >= 999_500:
+        return f"{tokens / 1e6:.1f}M" if tokens < 9_950_000 else f"{tokens / 1e6:.0f}M"
+    return f"{tokens / 1000:.0f}k" if tokens >= 1000 else str(tokens)
+
+
+def _time_axis(columns: Sequence[_Column], now: float) -> Content:
+    """Each time starts under the column that it names; the last one ends under its own."""
+    last = "" if columns[-1].time is None else clock(columns[-1].time, now)
+    end = max(len(columns) - len(last), 0)
+    axis = previous = ""
+    for index, column in enumerate(columns):
+        if column.time is None or (axis and index < len(axis) + 10):
+            continue
+        label = clock(column.time, now)
+        if label not in (previous, last) and index + len(label) + 4 <= end:
+            axis, previous = axis.ljust(index) + label, label
+    return line(" " * _AXIS_WIDTH, (axis.ljust(end) + last, MUTED))

@@ -1,0 +1,140 @@
+"""Events as rows, as a strip, as counters and as evidence."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from textual.content import Content
+
+from collectors.events import CALLS, Event, Kind
+from collectors.phrases import clock
+from collectors.snapshot import AgentView, Streaks
+from collectors.text import printable
+from tui.look import (
+    ACCENT,
+    BLANK,
+    BOLD,
+    DOT,
+    FAINT,
+    KIND_MARKS,
+    MUTED,
+    PLAIN,
+    WARNING,
+    Mark,
+    joined,
+    line,
+    wrapped,
+)
+
+_NARROWEST_KIND = len(Kind.PREMATURE_END)
+
+
+def mark_of(kind: Kind) -> Mark:
+    return KIND_MARKS.get(kind, KIND_MARKS[Kind.UNKNOWN])
+
+
+def _when(event: Event, now: float) -> str:
+    return "" if event.time is None else clock(event.time, now, seconds=True)
+
+
+def event_rows(events: Sequence[Event], now: float) -> list[Content]:
+    """A column that none of these events can fill takes no room."""
+    times = [_when(event, now) for event in events]
+    turns = ["" if event.turn is None else str(event.turn) for event in events]
+    time_width, turn_width = (max(map(len, column), default=0) for column in (times, turns))
+    kind_width = max([_NARROWEST_KIND, *(len(event.kind) for event in events)])
+    rows = []
+    for event, time, turn in zip(events, times, turns, strict=True):
+        symbol, style = mark_of(event.kind)
+        rows.append(
+            line(
+                (f"{time:>{time_width}}  " if time_width else "", MUTED),
+                (f"{turn:>{turn_width}}  " if turn_width else "", MUTED),
+                (f"{symbol} {event.kind.words:<{kind_width}}  ", style),
+                ("subagent: " if event.subagent else "", ACCENT),
+                (event.reason, MUTED if event.kind is Kind.OK else PLAIN),
+            )
+        )
+    return rows
+
+
+def matcher(query: str, now: float) -> Callable[[Event], bool]:
+    """Every word must begin a word of the event, so "ok" does not find "tokens"; "-word" must not."""
+    terms = []
+    for word in query.split():
+        unwanted = word.startswith("-")
+        if stem := word[unwanted:]:
+            terms.append((re.compile(rf"(?<!\w){re.escape(stem)}", re.IGNORECASE), unwanted))
+
+    def matches(event: Event) -> bool:
+        facts = (event.kind, event.kind.words, event.reason, event.model, event.session, _when(event, now))
+        text = " ".join(filter(None, facts)) + (" subagent" if event.subagent else "")
+        text += "" if event.turn is None else f" turn {event.turn}"
+        return all(bool(pattern.search(text)) != unwanted for pattern, unwanted in terms)
+
+    return matches
+
+
+def streak_counters(streaks: Streaks) -> Content:
+    in_a_row = {
+        "overflow": streaks.overflow,
+        "reasoning": streaks.reasoning,
+        "cut": streaks.cut,
+        "resets": streaks.resets,
+        "exits": streaks.exits,
+    }
+    counters = (
+        (f"{name} {count:,}", f"bold {WARNING}" if count else MUTED) for name, count in in_a_row.items()
+    )
+    return line("streaks: ", joined(DOT, counters))
+
+
+def call_count(view: AgentView) -> int:
+    return sum(count for kind, count in view.counts.items() if kind in CALLS)
+
+
+def kind_counts(view: AgentView) -> Content:
+    """The commonest first. It doubles as the strip's legend."""
+    counts = sorted(view.counts.items(), key=lambda item: -item[1])
+    return joined("   ", (line(mark_of(kind), f" {count:,} ", (kind.words, MUTED)) for kind, count in counts))
+
+
+def _facts(event: Event) -> list[str]:
+    sizes = {
+        "prompt": event.prompt_tokens,
+        "output": event.output_tokens,
+        "reasoning": event.reasoning_tokens,
+    }
+    names = {"finish reason": event.finish_reason, "model": event.model, "session": event.session}
+    return [
+        *(f"{name} {size:,} tokens" for name, size in sizes.items() if size is not None),
+        *(f"{name} {value}" for name, value in names.items() if value),
+        *(["subagent"] if event.subagent else []),
+    ]
+
+
+def _place(event: Event, now: float) -> list[str]:
+    return [*filter(None, [_when(event, now)]), *([] if event.turn is None else [f"turn {event.turn}"])]
+
+
+def evidence_lines(event: Event, width: int, now: float) -> list[Content]:
+    symbol, style = mark_of(event.kind)
+    lines = [joined(DOT, [(f"{symbol} {event.kind.words}", f"bold {style}"), *_place(event, now)])]
+    lines += wrapped(line((event.reason, BOLD)), width, "  ")
+    if facts := _facts(event):
+        lines += wrapped(line((" · ".join(facts), MUTED)), width, "  ")
+    for evidence in event.evidence:
+        lines += [BLANK, *wrapped(line((evidence.where, ACCENT)), width, "  ")]
+        for quoted in evidence.text.split("\n"):
+            lines += [line(("  │ ", FAINT), piece) for piece in line(quoted).fold(max(width - 4, 4))]
+    if not event.evidence:
+        lines += [BLANK, line(("  No line or row was kept for this event.", MUTED))]
+    return lines
+
+
+def evidence_text(event: Event) -> str:
+    """For the clipboard: nothing is wrapped, and the date is always there."""
+    head = ", ".join([event.kind.words, *_place(event, now=0)])
+    lines = [f"{head}: {event.reason}", *filter(None, [", ".join(_facts(event))])]
+    for evidence in event.evidence:
+        lines += [evidence.where, *(f"    {quoted}" for quoted in evidence.text.split("\n"))]
+    return printable("\n".join(lines))

@@ -1,0 +1,35 @@
+"""What the screen says when there is no agent to show."""
+
+from tui.look import BLANK, BOLD, CRITICAL, KEY, MUTED, line, marked, path_end, wrapped
+from tui.panel import Drawing, Room, Scene
+
+_WAYS_IN = {
+    "turnwatch PATH": "watch a log, a journal or a folder",
+    "turnwatch demo": "see it work on built-in agents",
+    "turnwatch doctor": "what was found, and what was not understood",
+    "turnwatch init": "write a config that names your agent",
+}
+_WIDEST = 72
+LOOKING = Drawing([line(("Looking for agents…", MUTED))])
+
+
+def draw_failure(reason: str, room: Room) -> Drawing:
+    width = min(room.width, _WIDEST)
+    heading = marked(("■", CRITICAL), ("turnwatch could not start watching", BOLD), width)
+    return Drawing([*heading, BLANK, *wrapped(line(reason), width, "  ")])
+
+
+def draw_welcome(scene: Scene, room: Room) -> Drawing:
+    width = min(room.width, _WIDEST)
+    lines = [line(("○ ", MUTED), ("No agent found", BOLD)), BLANK]
+    if places := scene.snapshot.looked_in:
+        most = max(room.screen_height - 15, 1)
+        lines.append(line(("  Looked in", MUTED)))
+        lines += [line("    ", path_end(place, width - 4)) for place in places[:most]]
+        if len(places) > most:
+            lines.append(line((f"    and {len(places) - most} more", MUTED)))
+        lines.append(BLANK)
+    lines.append(line(("  Start your agent under PM2, or try", MUTED)))
+    for command, purpose in _WAYS_IN.items():
+        lines += wrapped(line(purpose), width, (f"    {command:<19}", KEY))
+    return Drawing(lines)

@@ -1,0 +1,33 @@
+"""What the main screen and the dialogs have in common."""
+
+from typing import Literal
+
+from textual.screen import Screen
+
+from collectors.text import one_line
+from tui.backend import Snapshot
+from tui.link import Link
+from tui.panel import Panel, Scene
+
+
+class SceneScreen(Screen[None]):
+    """Hands each new snapshot to its panels, seen from the agent that it was opened for."""
+
+    def __init__(self, link: Link, scene: Scene) -> None:
+        super().__init__()
+        self.link = link
+        self.scene = scene
+
+    def on_mount(self) -> None:
+        self.redraw()
+
+    def show(self, snapshot: Snapshot) -> None:
+        self.scene = self.scene.moved_to(snapshot)
+        self.redraw()
+
+    def redraw(self) -> None:
+        for panel in self.query(Panel):
+            panel.show(self.scene)
+
+    def tell(self, text: str, severity: Literal["information", "warning", "error"] = "information") -> None:
+        self.notify(one_line(text, 1000), severity=severity, markup=False)
