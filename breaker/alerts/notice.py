@@ -18,3 +18,6 @@ class Notice:
     tokens: int | None = None
     window: int | None = None
     advice: str = ""
+    # Seen as it happened, so it can only repeat what another process has just sent. An older notice with
+    # this key is then another episode that looked the same, as in a log without times that was emptied.
+    witnessed: bool = False

@@ -1,0 +1,67 @@
+"""Edits to a config's text that keep its comments and layout.
+
+New tables go at the end, since in the middle they could part a comment from the heading below it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tomlkit
+from tomlkit.items import AoT, Array, InlineTable
+
+from turnwatch.config.entry import fold
+
+
+def keep_discovering(text: str) -> str:
+    if "discover" in map(fold, tomlkit.parse(text)):
+        return text
+    line = "discover = true  # also show the agents that are found under PM2\n"
+    return f"{line}\n{text}" if text else line
+
+
+def add_agent(text: str, name: str, keys: Mapping[str, Any]) -> str:
+    document: Any = tomlkit.parse(text)
+    agents = _spelling(document, "agents")
+    if isinstance(document.get(agents), InlineTable):
+        document[agents][name] = _inline(keys)
+        return tomlkit.dumps(document)
+    return _appended(text, [agents, name], keys)
+
+
+def set_steps(text: str, name: str, steps: Sequence[Mapping[str, Any]]) -> str:
+    document: Any = tomlkit.parse(text)
+    agents = _spelling(document, "agents")
+    agent = document[agents][name]
+    breaker = agent.get(_spelling(agent, "breaker"))
+    if breaker is None:
+        if not isinstance(agent, InlineTable) and not isinstance(document[agents], InlineTable):
+            return _appended(text, [agents, name, "breaker"], {"reset": _array(steps).multiline(True)})
+        agent["breaker"] = _inline({"reset": _array(steps)})
+    elif isinstance(old := breaker.get(_spelling(breaker, "reset")), Array | AoT):
+        # In place, for the comments between the brackets.
+        del old[:]
+        old.extend(map(_inline, steps) if isinstance(old, Array) else steps)
+    else:
+        breaker[_spelling(breaker, "reset")] = _array(steps).multiline(not isinstance(breaker, InlineTable))
+    return tomlkit.dumps(document)
+
+
+def _spelling(table: Mapping[str, Any], key: str) -> str:
+    return next((spelled for spelled in table if fold(spelled) == key), key)
+
+
+def _appended(text: str, heading: Sequence[str], keys: Mapping[str, Any]) -> str:
+    gap = "" if text.endswith("\n\n") else "\n" if text.endswith("\n") else "\n\n"
+    return f"{text}{gap}[{tomlkit.key(heading).as_string()}]\n{tomlkit.dumps(keys)}"
+
+
+def _inline(keys: Mapping[str, Any]) -> InlineTable:
+    table = tomlkit.inline_table()
+    table.update(keys)
+    return table
+
+
+def _array(steps: Sequence[Mapping[str, Any]]) -> Array:
+    array = tomlkit.array()
+    array.extend(map(_inline, steps))
+    return array

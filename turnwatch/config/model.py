@@ -1,0 +1,40 @@
+"""A config that has been read and checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from breaker.settings import AlertTarget, BreakerSettings, Mode
+from collectors.spec import AgentSpec
+from turnwatch.places import config_dir
+
+FILE_NAME = "turnwatch.toml"
+HISTORY_DAYS = 90.0
+
+
+def user_config_path() -> Path:
+    return config_dir() / FILE_NAME
+
+
+@dataclass(frozen=True, slots=True)
+class AgentConfig:
+    spec: AgentSpec
+    breaker: BreakerSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """With no arguments, what a user who has no config file gets."""
+
+    path: Path | None = None
+    trusted: bool = True
+    agents: tuple[AgentConfig, ...] = ()
+    alerts: tuple[AlertTarget, ...] = ()
+    history_days: float = HISTORY_DAYS
+    warnings: tuple[str, ...] = ()
+    discover: bool = True  # also show the agents that are found under PM2
+    digest: str = ""  # of the bytes that were loaded; this is what `trust` approves
+    variables: tuple[str, ...] = ()  # every NAME of an `env:NAME`, set or not
+
+    @property
+    def armed(self) -> bool:
+        return any(agent.breaker.mode is Mode.ARMED for agent in self.agents)

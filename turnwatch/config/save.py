@@ -1,0 +1,117 @@
+"""Add reset steps to the config, and leave the rest of the user's file as it is."""
+
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from breaker.alerts.atomic import write_atomically
+from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, SignalStep, Step
+from breaker.views import Refusal
+from collectors.spec import AgentSpec
+from turnwatch.config.agents import AGENT_KEYS
+from turnwatch.config.document import Document, locate, read_document
+from turnwatch.config.load import read_config
+from turnwatch.config.model import Config, user_config_path
+from turnwatch.config.trust import is_trusted, trust
+from turnwatch.errors import UserError
+
+
+def save_steps(config: Config, spec: AgentSpec, steps: Sequence[Step]) -> Path:
+    """Return the file that was written. Raises `Refusal`, and then the file is as it was."""
+    if not steps:
+        raise Refusal("No steps were chosen. Choose at least one.")
+    try:
+        document = _editable(config)
+        edited = _with_steps(document, spec, steps)
+        saved = read_config(edited, trusted=True)
+        _write(edited)
+    except UserError as error:
+        raise Refusal(f"Nothing was saved. {error.message}") from None
+    if not is_trusted(edited):
+        try:
+            trust(saved)
+        except UserError as error:
+            raise Refusal(f"The steps were saved, but are not approved. {error.message}") from None
+    return edited.path
+
+
+def _editable(config: Config) -> Document:
+    path = config.path or locate(user_config_path())
+    if config.path is None and not os.path.lexists(path):
+        return Document(path)
+    document = read_document(path)
+    # Saving approves the whole file, so all that is in it must be approved already.
+    if is_trusted(document) or (config.trusted and document.digest == config.digest):
+        return document
+    if config.trusted:
+        raise UserError(f"{path} has changed since it was loaded. Check it, and start turnwatch again.")
+    raise UserError(f"{path} is not trusted yet. Read it, run `turnwatch trust`, and save again.")
+
+
+def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> Document:
+    from turnwatch.config import editing  # tomlkit is slow to import
+
+    before = read_config(document, trusted=True)
+    folder = document.path.parent
+    known = next((agent.spec for agent in before.agents if agent.spec.name == spec.name), None)
+    text = document.text
+    if known is None:
+        if not before.agents:
+            # Naming a first agent would otherwise hide the others that PM2 runs.
+            text = editing.keep_discovering(text)
+        text = editing.add_agent(text, spec.name, _agent_table(spec, folder))
+    tables = [_step_table(step, known or spec, folder) for step in steps]
+    return document.with_text(editing.set_steps(text, spec.name, tables))
+
+
+def _agent_table(spec: AgentSpec, folder: Path) -> dict[str, Any]:
+    # PM2 knows where its logs are, also after they move.
+    keys = [key for key in AGENT_KEYS if getattr(spec, key) and not (key == "logs" and spec.pm2)]
+    return {key: _plain(getattr(spec, key), folder) for key in keys}
+
+
+def _step_table(step: Step, spec: AgentSpec, folder: Path) -> dict[str, Any]:
+    table: dict[str, Any]
+    match step:
+        case ArchiveStep():
+            table = {"archive": step.path}
+        case Pm2Step():
+            table = {"pm2": step.action, "name": None if step.name == (spec.pm2 or spec.name) else step.name}
+        case RunStep():
+            table = {
+                "run": step.argv,
+                "timeout": step.timeout_s,
+                "cwd": None if step.cwd == folder else step.cwd,
+            }
+        case SignalStep():
+            table = {"signal": step.signal, "pid_file": step.pid_file}
+        case PruneStep():
+            table = {"prune": step.path, "keep": step.keep_tokens}
+        case HttpStep():
+            raise UserError('A URL may be a secret, so add { http = "env:NAME" } to the config yourself.')
+    return {key: _plain(value, folder) for key, value in table.items() if value is not None}
+
+
+def _plain(value: object, folder: Path) -> object:
+    if isinstance(value, tuple):
+        return [_plain(item, folder) for item in value]
+    if not isinstance(value, Path):
+        return value
+    if value.is_relative_to(folder):
+        relative = str(value.relative_to(folder))
+        return f"./{relative}" if relative.startswith(("~", "$", "env:", " ")) else relative
+    return f"~/{value.relative_to(Path.home())}" if value.is_relative_to(Path.home()) else str(value)
+
+
+def _write(document: Document) -> None:
+    target = Path(os.path.realpath(document.path))
+    try:
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+        if not mode & stat.S_IWUSR:
+            raise UserError(f"{document.path} is read-only. Make it writable, or add the steps yourself.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, document.data, mode)
+    except OSError as error:
+        raise UserError(f"Cannot write {target} ({error.strerror}). Check the folder and the disk.") from None
