@@ -12,9 +12,11 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES, Theme
 
+from collectors.text import printable
 from themes.palettes import DEFAULT, STYLESHEET, Palette, load_palettes, read_choice, save_choice
 from tui import keys
 from tui.backend import Backend, Snapshot
+from tui.dialogs.reset import ResetDialog
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
 from tui.scene_screen import SceneScreen
@@ -45,6 +47,7 @@ def _textual_theme(palette: Palette) -> Theme:
 
 class Dashboard(App[None]):
     TITLE = "turnwatch"
+    NOTIFICATION_TIMEOUT = 8
     CSS_PATH = STYLESHEET
     # Ctrl+C quits here, so a selection could not be copied; the terminal's own (shift and drag) can.
     ALLOW_SELECT = False
@@ -114,7 +117,15 @@ class Dashboard(App[None]):
         elif not self._quitting:
             self._quitting = True
             self._main.tell("Finishing what is under way, then quitting.", "warning")
-            self._link.ask(self, lambda _: self._link.wait_for_actions(), self.exit)
+            self._link.ask(self, lambda _: self._link.wait_for_actions(), self._after_actions)
+
+    def _after_actions(self, _: None) -> None:
+        # Through the dialog's own queue, so that it has heard the outcome first.
+        screen = self.screen
+        if isinstance(screen, ResetDialog):
+            screen.call_later(lambda: self.exit(message=Text(printable(screen.summary))))
+        else:
+            self.exit()
 
     def action_next_theme(self) -> None:
         names = list(self.available_themes)
@@ -135,5 +146,5 @@ class Dashboard(App[None]):
             acting = () if self._main.scene.snapshot.read_only else keys.ACTING
             offered += [*keys.LOOKING, *acting, keys.HELP]
         for key in offered:
-            yield SystemCommand(key.label, f"{key.help} ({key.key})", partial(self.run_action, key.action))
+            yield SystemCommand(key.title, f"{key.help} ({key.key})", partial(self.run_action, key.action))
         yield SystemCommand("Theme", "Choose the colours", self.action_change_theme)

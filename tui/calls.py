@@ -52,6 +52,7 @@ class Calls(Vertical):
         yield self._field
 
     def show(self, scene: Scene) -> None:
+        """The strip is a panel, and gets the scene with the screen's other panels, after this."""
         old, self._scene = self._scene, scene
         if old is None or old.view.name != scene.view.name:
             self.rows.following = True
@@ -97,7 +98,6 @@ class Calls(Vertical):
         labels = (title, streak_counters(view.streaks))
         if not same_lines(labels, self._labels):
             self.border_title, self.border_subtitle = self._labels = labels
-        self._strip.show(self._scene)
 
     def _draw_rows(self, events: Sequence[Event], width: int) -> list[Content]:
         return event_rows(events, self._scene.now) if self._scene else []
@@ -128,7 +128,7 @@ class Calls(Vertical):
             self.rows.move_to(self._in_strip[at.x - 1])
 
     def on_rows_moved(self) -> None:
-        self._label()
+        self._strip.redraw()
 
     def open_filter(self) -> None:
         self._field.display = True
@@ -138,6 +138,7 @@ class Calls(Vertical):
         if self._scene is not None:
             self._list(self._scene, self._positions[self.rows.cursor] if self._positions else 0)
             self._label()
+            self._strip.redraw()
 
     def on_input_submitted(self) -> None:
         self.screen.set_focus(self.rows)

@@ -15,6 +15,11 @@ class Key:
     label: str
     action: str
     help: str
+    long_label: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.long_label or self.label
 
     @property
     def hint(self) -> Content:
@@ -23,21 +28,21 @@ class Key:
 
 EVIDENCE = Key("enter", "Evidence", "screen.evidence", "The lines and rows behind a call")
 FILTER = Key("/", "Filter", "screen.filter", "Narrow the calls; -word leaves out")
-LOG = Key("l", "Log", "screen.log", "The raw log, as it is written")
+LOG = Key("l", "Log", "screen.log", "The raw log, as it is written", "Raw log")
 INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its evidence")
 SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
 BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
-OVERVIEW = Key("o", "Overview", "screen.overview", "All agents, worst first")
-NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "The next agent; also ← → and 1 to 9")
+OVERVIEW = Key("o", "Overview", "screen.overview", "All agents, worst first", "All agents")
+NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "Also ← → and 1 to 9", "Next agent")
 
 RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
-UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived")
-ARM = Key("a", "Arm", "screen.arm", "Let the breaker reset by itself")
-DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe")
-PAUSE = Key("z", "Pause", "screen.pause", "Hold the breaker for a while")
-RESUME = Key("Z", "Resume", "screen.resume", "End the breaker's pause")
-RELEASE = Key("x", "Release", "screen.release", "Release the breaker's lock")
-TRUST = Key("T", "Trust", "screen.trust", "Review a config that was only found")
+UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived", "Undo reset")
+ARM = Key("a", "Arm", "screen.arm", "Let the breaker reset by itself", "Arm breaker")
+DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe", "Disarm breaker")
+PAUSE = Key("z", "Pause", "screen.pause", "Hold the breaker for a while", "Pause breaker")
+RESUME = Key("Z", "Resume", "screen.resume", "End the breaker's pause", "Resume breaker")
+RELEASE = Key("x", "Release", "screen.release", "Release the breaker's lock", "Release lock")
+TRUST = Key("T", "Trust", "screen.trust", "Review a config that was only found", "Trust config")
 
 THEME = Key("ctrl+t", "Next theme", "app.next_theme", "The choice is remembered")
 PALETTE = Key("ctrl+p", "Commands", "app.command_palette", "Find a command by name")

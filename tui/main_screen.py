@@ -1,6 +1,7 @@
 """The main screen. It answers, top to bottom: is it healthy, why not, what do I do."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -31,6 +32,12 @@ from tui.panels.welcome import LOOKING, draw_failure, draw_welcome
 _NOT_YET = Snapshot(now=0, agents=(), badge="")
 
 
+def _apart_from_others(scene: Scene) -> object:
+    """All that the panels below the top bar depend on, to the minute: busy neighbours cost them nothing."""
+    snapshot = scene.snapshot
+    return scene.agent, len(snapshot.agents), replace(snapshot, agents=(), notices=(), now=snapshot.now // 60)
+
+
 class MainScreen(Controls):
     DEFAULT_CLASSES = "-empty"
     AUTO_FOCUS = "Rows"
@@ -43,12 +50,13 @@ class MainScreen(Controls):
 
     def __init__(self, link: Link) -> None:
         super().__init__(link, Scene(_NOT_YET))
+        self._agents = Panel(draw_agents, id="agents")
         self._calls = Calls()
         self._settled = False
         self._failure: str | None = None
 
     def compose(self) -> ComposeResult:
-        yield Panel(draw_agents, id="agents")
+        yield self._agents
         yield Panel(draw_verdict, id="verdict", classes="box")
         yield Panel(draw_banners, id="banners")
         yield Panel(self._draw_welcome, id="welcome")
@@ -83,12 +91,16 @@ class MainScreen(Controls):
         chosen = next((agent for agent in agents if agent.view.name == name), None)
         if chosen is None and self.scene.agent is not NOBODY:
             self.tell(f"{name} is no longer watched.", "warning")
+        self._settled |= chosen is not None and not self.is_active
         if chosen is None or not self._settled:
             chosen = min(agents, key=urgency, default=NOBODY)
         judged = any(agent.view.verdict.status is not Status.UNKNOWN for agent in agents)
         self._settled |= judged and all(agent.view.reading is None for agent in agents)
-        self.scene = Scene(snapshot, chosen)
-        self.redraw()
+        old, self.scene = self.scene, Scene(snapshot, chosen)
+        if _apart_from_others(old) == _apart_from_others(self.scene):
+            self._agents.show(self.scene)
+        else:
+            self.redraw()
 
     def redraw(self) -> None:
         self.set_class(self.scene.agent is NOBODY, "-empty")

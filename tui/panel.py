@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.geometry import Size
 from textual.widgets import Static
 
 from breaker.views import BreakerView
@@ -75,9 +74,6 @@ class Panel(Static):
         self._scene = scene
         self.redraw()
 
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._drawing.lines)
-
     def on_resize(self) -> None:
         self.redraw()
 
@@ -92,7 +88,10 @@ class Panel(Static):
         old, new = self._drawing, self._draw(self._scene, room)
         self._drawing = new
         if not same_lines(old.lines, new.lines):
-            self.update(stacked(new.lines), layout=len(old.lines) != len(new.lines))
+            self.update(stacked(new.lines), layout=False)
+        if (height := self.styles.base.height) is not None and height.is_auto:
+            # Stated outright: Textual keeps a stale automatic height if a layout was already due.
+            self.styles.height = len(new.lines) + self.styles.gutter.height
         if not same_lines((old.title, old.subtitle), (new.title, new.subtitle)):
             self.border_title, self.border_subtitle = new.title or None, new.subtitle or None
         if old.tone != new.tone:

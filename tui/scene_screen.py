@@ -21,6 +21,10 @@ class SceneScreen(Screen[None]):
     def on_mount(self) -> None:
         self.redraw()
 
+    def on_resize(self) -> None:
+        # A panel that was hidden and never drawn has no size, so it gets no event of its own.
+        self.call_after_refresh(self.redraw)
+
     def show(self, snapshot: Snapshot) -> None:
         self.scene = self.scene.moved_to(snapshot)
         self.redraw()

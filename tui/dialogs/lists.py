@@ -27,9 +27,6 @@ def _identity(incident: Incident) -> object:
 class _ListPage(Dialog):
     DEFAULT_CLASSES = "-list"
 
-    def on_resize(self) -> None:
-        self.redraw()
-
     def rows_that_fit(self, count: int) -> int:
         return max(min(count, self.room_for_body - 1), 1)
 

@@ -1,5 +1,6 @@
 """Pages to read: evidence, sources, the breaker in full, and help."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -21,16 +22,24 @@ from tui.look import (
     MUTED,
     STATUS_MARKS,
     WARNING,
-    Mark,
     hint,
+    hints,
     line,
     padded,
+    wrapped,
 )
 from tui.panel import Drawing, Room, Scene
 from tui.panels.breaker import action_log, breaker_keys, breaker_state
 from tui.panels.events import evidence_lines, evidence_text
 from tui.panels.incidents import incident_name, incident_row, incident_story
 from tui.panels.sources import draw_source_details
+
+_MOVING = (
+    keys.Key("↑ ↓", "Move", "", "Also PgUp, PgDn, Home and the mouse"),
+    keys.Key("End", "Follow calls", "", "Back to the newest call"),
+)
+_ROWS_FOR_FULL_HELP = 38
+_CELL_WIDTH = 24
 
 
 def _section(title: str, width: int) -> Content:
@@ -105,30 +114,23 @@ class HelpPage(Dialog):
     def heading(self) -> Content:
         return line(("Help", BOLD))
 
-    def key_hints(self) -> list[Content]:
-        return [hint("↑↓", "Scroll"), CLOSE]
-
     def draw(self, scene: Scene, room: Room) -> Drawing:
         width = room.width
-        moving = keys.Key("↑ ↓", "Move", "", "Also PgUp, PgDn and Home; End follows")
-        off = [line(("Read-only: these are off.", WARNING))] if scene.snapshot.read_only else []
-        return Drawing(
-            [
-                _section("Symbols", width),
-                *_legend([(mark, status.value) for status, mark in STATUS_MARKS.items()], width),
-                *_legend([(mark, kind.words) for kind, mark in KIND_MARKS.items()], width),
-                *(BLANK, _section("Look", width), *_key_rows([moving, *keys.LOOKING])),
-                *(BLANK, _section("Act", width), *off, *_key_rows(keys.ACTING)),
-                *(BLANK, _section("General", width), *_key_rows(keys.GENERAL)),
-            ]
-        )
+        listed = [*_MOVING, *keys.LOOKING, *keys.ACTING, *keys.GENERAL]
+        key_rows = [line((f"{key.key:<7}", KEY), f"{key.title:<16}") for key in listed]
+        if room.screen_height >= _ROWS_FOR_FULL_HELP:
+            key_rows = [line(row, (key.help, MUTED)) for row, key in zip(key_rows, listed, strict=True)]
+        else:
+            key_rows = _grid(key_rows, width)
+        if scene.snapshot.read_only:
+            key_rows.append(line(("Read-only: reset, undo and the breaker's keys are off.", WARNING)))
+        statuses = hints([line(mark, f" {status}") for status, mark in STATUS_MARKS.items()])
+        kinds = _grid([line(mark, f" {kind.words}") for kind, mark in KIND_MARKS.items()], width)
+        lines = [_section("Keys", width), *key_rows, BLANK, _section("Symbols", width)]
+        return Drawing([*lines, *wrapped(statuses, width), *kinds])
 
 
-def _key_rows(listed: Sequence[keys.Key]) -> list[Content]:
-    return [line((f"{key.key:<8}", KEY), f"{key.label:<12}", (key.help, MUTED)) for key in listed]
-
-
-def _legend(entries: Sequence[tuple[Mark, str]], width: int) -> list[Content]:
-    cells = [padded(line(mark, " ", words), 23) for mark, words in entries]
-    across = max(width // 23, 1)
-    return [line(*cells[start : start + across]) for start in range(0, len(cells), across)]
+def _grid(cells: Sequence[Content], width: int) -> list[Content]:
+    """Read down each column, then across."""
+    rows = math.ceil(len(cells) / max(width // _CELL_WIDTH, 1))
+    return [line(*(padded(cell, _CELL_WIDTH) for cell in cells[row::rows])) for row in range(rows)]

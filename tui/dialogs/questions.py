@@ -61,7 +61,7 @@ class PauseDialog(Question):
         return [Button(label, compact=True, action=f"screen.pause({s})") for label, s in _PAUSES_S.items()]
 
     def key_hints(self) -> list[Content]:
-        return [*(hint(str(number), label) for number, label in enumerate(_PAUSES_S, 1)), CANCEL]
+        return [*(hint(str(number), f"for {label}") for number, label in enumerate(_PAUSES_S, 1)), CANCEL]
 
     def action_pause(self, seconds: int) -> None:
         if self.is_active:

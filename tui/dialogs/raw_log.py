@@ -23,6 +23,12 @@ _REFRESH_S = 0.5
 _MARGIN = 5  # the frame, the cursor and the scrollbar
 
 
+def _folded(text: str, width: int) -> list[str]:
+    """Later rows are indented, so that the eye finds where each line begins."""
+    first, *rest = chop_cells(printable(text), width - 2) or [""]
+    return [first, *(f"  {row}" for row in rest)]
+
+
 class LogPage(Dialog):
     """The text holds still while the user reads further up."""
 
@@ -73,9 +79,6 @@ class LogPage(Dialog):
     def _failed(self, problem: str) -> None:
         self._fetched((), problem)
 
-    def on_resize(self) -> None:
-        self.redraw()
-
     def on_rows_moved(self) -> None:
         self.redraw()
 
@@ -83,7 +86,7 @@ class LogPage(Dialog):
         lines, width = self._tail.lines if self._tail else (), max(self.app.size.width - _MARGIN, 4)
         if self._rows.following and self._listed != (lines, width):
             self._listed = lines, width
-            self._rows.show([row for text in lines for row in chop_cells(printable(text), width) or [""]])
+            self._rows.show([row for text in lines for row in _folded(text, width)])
         super().redraw()
 
     def draw(self, scene: Scene, room: Room) -> Drawing:

@@ -52,6 +52,10 @@ class ResetDialog(Confirmation):
         return self._plan is not None and not self._begun
 
     @property
+    def summary(self) -> str:
+        return self._outcome.summary if self._outcome else ""
+
+    @property
     def _under_way(self) -> bool:
         return self._begun and self._outcome is None
 

@@ -68,6 +68,7 @@ def matcher(query: str, now: float) -> Callable[[Event], bool]:
     def matches(event: Event) -> bool:
         facts = (event.kind, event.kind.words, event.reason, event.model, event.session, _when(event, now))
         text = " ".join(filter(None, facts)) + (" subagent" if event.subagent else "")
+        text += " cut" if event.kind is Kind.PREMATURE_END else ""  # the verdict's and the streak's word
         text += "" if event.turn is None else f" turn {event.turn}"
         return all(bool(pattern.search(text)) != unwanted for pattern, unwanted in terms)
 

@@ -70,5 +70,5 @@ def draw_banners(scene: Scene, room: Room) -> Drawing:
         lines.append(spread(text, keys.SOURCES.hint, room.width))
     if (reading := scene.view.reading) is not None:
         label = f"Reading the past {percent(reading):>4} "
-        lines.append(line((label, ACCENT), bar(reading, room.width - len(label), ACCENT)))
+        lines.append(line((label, ACCENT), bar(reading, min(room.width - len(label), 24), ACCENT)))
     return Drawing(lines)
