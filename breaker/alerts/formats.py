@@ -1,0 +1,128 @@
+"""A notice as each service wants it: within its limits, and with nothing in it that pings or formats."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from breaker.alerts.ledger import Letter
+from breaker.alerts.notice import Notice
+from breaker.settings import Secret
+from collectors.phrases import clock, percent
+from collectors.text import one_line
+
+_SIGNS = {"critical": "🔴", "warning": "🟠", "resolved": "🟢", "info": "🔵"}
+_NTFY_PRIORITIES = {"critical": 5, "warning": 4, "resolved": 3, "info": 3}
+_LATE_S = 120
+_LONGEST_FIELD = 1500
+_DISCORD_SUPPRESS_EMBEDS = 4
+# Where a mention or a link begins. Plain webhooks too may end up in a chat.
+_LIVE_SPOTS = re.compile(r"@(?=\S)|<(?=[!@#])|:(?=//)")
+# A lone underscore inside a word is not markup, and agents' names often have one.
+_DISCORD_MARKUP = re.compile(r"[\\*~`|\[\]<>#]|^-|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+
+Escape = Callable[[str], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    url: Secret
+    json: dict[str, Any]
+
+
+def discord(url: Secret, letter: Letter, now: float) -> Post:
+    def escape(text: str) -> str:
+        return _DISCORD_MARKUP.sub(r"\\\g<0>", text)
+
+    parts = urlsplit(url.reveal())
+    # Without `wait`, Discord reports success for a message that it failed to save.
+    query = "&".join([*(q for q in parts.query.split("&") if q and not q.startswith("wait=")), "wait=true"])
+    content = "\n".join(_lines(letter, now, 2000, escape))
+    return Post(
+        Secret(parts._replace(query=query).geturl()),
+        {"content": content, "allowed_mentions": {"parse": []}, "flags": _DISCORD_SUPPRESS_EMBEDS},
+    )
+
+
+def slack(url: Secret, letter: Letter, now: float) -> Post:
+    def escape(text: str) -> str:
+        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    text = "\n".join(_lines(letter, now, 3900, escape))
+    return Post(url, {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
+
+
+def ntfy(url: Secret, letter: Letter, now: float) -> Post:
+    """As JSON to the server's root, because a title in a header cannot be any text."""
+    parts = urlsplit(url.reveal())
+    root, _, topic = parts.path.rstrip("/").rpartition("/")
+    title, *rest = _lines(letter, now, 3900)
+    return Post(
+        Secret(parts._replace(path=f"{root}/").geturl()),
+        {
+            "topic": topic,
+            "title": title,
+            "message": "\n".join(rest) or title,
+            "priority": _NTFY_PRIORITIES[letter.notice.level],
+        },
+    )
+
+
+def webhook(url: Secret, letter: Letter, now: float) -> Post:
+    return Post(url, as_json(letter, now))
+
+
+POSTS = {"discord": discord, "slack": slack, "ntfy": ntfy, "webhook": webhook}
+
+
+def as_json(letter: Letter, now: float) -> dict[str, Any]:
+    notice = letter.notice
+    return {
+        "schema": 1,
+        "id": letter.id,
+        "time": datetime.fromtimestamp(letter.time, UTC).isoformat(timespec="seconds"),
+        "agent": one_line(notice.agent),
+        "level": notice.level,
+        "title": _inert(notice.title, _LONGEST_FIELD),
+        "body": _inert(notice.body, _LONGEST_FIELD),
+        "advice": _inert(notice.advice, _LONGEST_FIELD),
+        "tokens": notice.tokens,
+        "window": notice.window,
+        "text": "\n".join(_lines(letter, now, 3900)),
+    }
+
+
+def _lines(letter: Letter, now: float, limit: int, escape: Escape = str) -> list[str]:
+    """The heading first. The longest field gives way, so that the next step is never cut off the end."""
+    notice = letter.notice
+    room = _LONGEST_FIELD
+    while True:
+        agent, title = (escape(_inert(text, min(room, 100))) for text in (notice.agent, notice.title))
+        body, advice = (escape(_inert(text, room)) for text in (notice.body, notice.advice))
+        lines = [
+            f"{_SIGNS[notice.level]} {agent}: {title}",
+            body,
+            _context(notice),
+            advice and f"Next: {advice}",
+            f"Delayed: this was raised at {clock(letter.time, now)}." if now - letter.time > _LATE_S else "",
+        ]
+        # Bytes are the strictest way to count, whichever a service uses.
+        if len("\n".join(lines).encode()) <= limit:
+            return [line for line in lines if line]
+        room = room * 3 // 4
+
+
+def _inert(text: str, limit: int) -> str:
+    return _LIVE_SPOTS.sub("\\g<0>\u200b", one_line(text, limit))
+
+
+def _context(notice: Notice) -> str:
+    if notice.tokens is None:
+        return ""
+    if not notice.window:
+        return f"Context: {notice.tokens:,} tokens"
+    return (
+        f"Context: {notice.tokens:,} of {notice.window:,} tokens ({percent(notice.tokens / notice.window)})"
+    )
