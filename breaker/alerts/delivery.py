@@ -3,7 +3,6 @@
 Errors and answers may quote the URL, so only our own words and a status code leave this module.
 """
 
-import ipaddress
 import json
 import logging
 import os
@@ -18,7 +17,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from breaker.alerts.formats import POSTS, Post, as_json
-from breaker.alerts.labels import host_of
+from breaker.alerts.labels import host_of, is_loopback
 from breaker.alerts.ledger import Letter
 from breaker.settings import AlertTarget
 
@@ -84,17 +83,9 @@ def _post(target: AlertTarget, post: Post, wait: Wait) -> Failure | None:
             outcome.append(Failure(f"the request failed ({type(error).__name__})"))
 
     # httpx times each read, not the whole, and never a name lookup: only a thread can be walked away from.
-    with httpx.Client(trust_env=not _is_loopback(host_of(post.url)), timeout=60) as client:
+    with httpx.Client(trust_env=not is_loopback(host_of(post.url)), timeout=60) as client:
         threading.Thread(target=exchange, name="alert request", daemon=True).start()
         return outcome[0] if wait(lambda: bool(outcome)) else Failure("no answer in time")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 def _judge(response: "httpx.Response") -> Failure | None:

@@ -1,5 +1,6 @@
 """How to speak of a target without giving away its URL."""
 
+import ipaddress
 from collections.abc import Sequence
 from pathlib import PurePath
 from urllib.parse import urlsplit
@@ -15,6 +16,14 @@ def host_of(url: Secret) -> str:
         return one_line(urlsplit(url.reveal()).hostname or "no host")
     except ValueError:
         return "no host"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def label(target: AlertTarget) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from breaker.alerts.atomic import make_private_folder, write_atomically
 from breaker.alerts.ledger import Ledger
+from breaker.files import cause_of, make_private, read_regular, replace_private
 from breaker.settings import AlertTarget
 
 if TYPE_CHECKING:
@@ -68,26 +68,26 @@ class Spool:
             with self._lock(".lock", _LOCK_WAIT_S):
                 if len(self._unsaved) <= _MAX_UNSAVED:
                     self._load()
-                write_atomically(self._path, msgspec.json.encode(self._ledger))
+                replace_private(self._path, msgspec.json.encode(self._ledger))
             self._unsaved.clear()
             self.trouble = None
         except TimeoutError:
             return  # another process is writing; the next call catches up
         except OSError as error:
             self.trouble = (
-                f"Cannot store alerts in {self._path.parent} ({error.strerror}). "
+                f"Cannot store alerts in {self._path.parent} ({cause_of(error)}). "
                 "They are sent from memory, and a restart would lose any that are waiting."
             )
 
     def _load(self) -> None:
         # A missing or damaged file is replaced by what we know.
         with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-            self._ledger = msgspec.json.decode(self._path.read_bytes(), type=Ledger)
+            self._ledger = msgspec.json.decode(read_regular(self._path), type=Ledger)
             for change in self._unsaved:
                 change(self._ledger)
 
     def _lock(self, suffix: str, timeout_s: float) -> "BaseFileLock":
         from filelock import FileLock
 
-        make_private_folder(self._path.parent)
+        make_private(self._path.parent)
         return FileLock(self._path.with_suffix(suffix), timeout=timeout_s, mode=0o600)

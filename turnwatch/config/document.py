@@ -28,6 +28,7 @@ _HINTS = (
     (r"[“”„‘’«»]", 'It has curly quotes, as word processors type them: use straight ones (").'),
     ("[\u00a0\u200b\u202f\u3000\ufeff]", "It has an invisible or no-break space: type the line again."),
     (r'"[^"]*\\[^"\\]', "A backslash in double quotes is an escape: use / or single quotes."),
+    (r"^\s*```", "This is a Markdown fence: remove the line."),
     (r"^\s*(//|;)", "Comments start with #."),
     (r"^\s*[\w-]+\s*:", "Write key = value, not key: value."),
     (r"=\s*\d+([, ]\d{3})+", "Write large numbers as 200_000."),

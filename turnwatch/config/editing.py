@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT, Array, InlineTable
+from tomlkit.items import AoT, Array, InlineTable, Table
 
 from turnwatch.config.entry import fold
 
@@ -42,8 +42,19 @@ def set_steps(text: str, name: str, steps: Sequence[Mapping[str, Any]]) -> str:
         del old[:]
         old.extend(map(_inline, steps) if isinstance(old, Array) else steps)
     else:
-        breaker[_spelling(breaker, "reset")] = _array(steps).multiline(not isinstance(breaker, InlineTable))
+        array = _array(steps).multiline(not isinstance(breaker, InlineTable))
+        _set_after_last_key(breaker, _spelling(breaker, "reset"), array)
     return tomlkit.dumps(document)
+
+
+def _set_after_last_key(table: Any, key: str, value: Array) -> None:
+    """To tomlkit, the comments above the next heading are the end of this table."""
+    body = table.value.body if isinstance(table, Table) else []
+    trailing = []
+    while body and body[-1][0] is None:
+        trailing.append(body.pop())
+    table[key] = value
+    body.extend(reversed(trailing))
 
 
 def _spelling(table: Mapping[str, Any], key: str) -> str:

@@ -3,10 +3,11 @@
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from breaker.alerts.atomic import write_atomically
+from breaker.files import cause_of, write_synced
 from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, SignalStep, Step
 from breaker.views import Refusal
 from collectors.spec import AgentSpec
@@ -107,11 +108,18 @@ def _plain(value: object, folder: Path) -> object:
 
 def _write(document: Document) -> None:
     target = Path(os.path.realpath(document.path))
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
     try:
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
         if not mode & stat.S_IWUSR:
             raise UserError(f"{document.path} is read-only. Make it writable, or add the steps yourself.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(target, document.data, mode)
+        write_synced(draft, document.data)
+        draft.chmod(mode)
+        draft.replace(target)
     except OSError as error:
-        raise UserError(f"Cannot write {target} ({error.strerror}). Check the folder and the disk.") from None
+        with suppress(OSError):
+            draft.unlink()
+        raise UserError(
+            f"Cannot write {target} ({cause_of(error)}). Check the folder and the disk."
+        ) from None

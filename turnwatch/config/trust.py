@@ -10,8 +10,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from breaker.alerts.atomic import make_private_folder, write_atomically
 from breaker.alerts.labels import host_of, label
+from breaker.files import cause_of, read_regular, replace_private
 from breaker.settings import ArchiveStep, HttpStep, Mode, Pm2Step, PruneStep, RunStep, SignalStep, Step
 from collectors.phrases import counted, duration, listed, percent
 from collectors.text import mask_secrets
@@ -28,7 +28,7 @@ def is_trusted(document: Document) -> bool:
     if document.path == locate(user_config_path()):
         return True
     try:
-        return _approval(document.path).read_bytes() == document.digest.encode()
+        return read_regular(_approval(document.path)) == document.digest.encode()
     except OSError:
         return False
 
@@ -39,11 +39,10 @@ def trust(config: Config) -> None:
         raise UserError("There is no turnwatch.toml here to trust. Run this in the folder that has it.")
     approval = _approval(config.path)
     try:
-        make_private_folder(approval.parent)
-        write_atomically(approval, config.digest.encode())
+        replace_private(approval, config.digest.encode())
     except OSError as error:
         raise UserError(
-            f"Cannot record the approval in {approval.parent} ({error.strerror}). "
+            f"Cannot record the approval in {approval.parent} ({cause_of(error)}). "
             "Set TURNWATCH_HOME to a folder that you can write to."
         ) from None
 

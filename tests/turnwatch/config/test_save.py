@@ -59,6 +59,8 @@ def test_a_second_save_keeps_the_first(home):
         "[agents.sol]\npm2='sol'   # odd   spacing\n\n# pages\n[[alerts]]\nrun = ['page']\n",
         "[agents.sol.breaker]\nthreshold = 2 # few\n\n# pages\n[[alerts]]\nrun = ['page']\n",
         "[agents.sol.breaker]\nthreshold = 2",
+        "[agents.sol.breaker] # none yet",
+        "[agents.sol.breaker]\nthreshold = 2\n# the end",
         "[agents.sol]\n[agents.wren]\n[history]\n[agents.sol.breaker]\nthreshold = 2\n",
         "[agents.sol.breaker]\nreset = [\n  # { pm2 = 'restart' },\n]  # later\n",
         "[Agents.sol.Breaker]\nReset = []\n",
@@ -102,6 +104,12 @@ def test_the_encoding_and_line_endings_are_kept(load, path, encoding):
     assert path.read_bytes().startswith(content)
     assert "\n" not in path.read_bytes().decode(encoding).replace("\r\n", "")
     assert steps_of(load_config(path)) == steps
+
+
+def test_a_comment_stays_with_the_heading_below_it(load, path):
+    alerts = "\n\n# pages\n[[alerts]]\nrun = ['page']\n"
+    save_steps(load(f"[agents.sol.breaker]\nthreshold = 2{alerts}"), SOL, STEPS)
+    assert path.read_text().endswith(f"]{alerts}")
 
 
 def test_a_link_stays_a_link_and_the_mode_stays(path, home):
