@@ -32,7 +32,7 @@ LOG = Key("l", "Log", "screen.log", "The raw log, as it is written", "Raw log")
 INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its evidence")
 SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
 BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
-OVERVIEW = Key("o", "Overview", "screen.overview", "All agents, worst first", "All agents")
+OVERVIEW = Key("o", "Overview", "screen.overview", "A list to pick from, worst first", "All agents")
 NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "Also ← → and 1 to 9", "Next agent")
 
 RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
