@@ -1,0 +1,159 @@
+"""One agent's breaker and manual reset, as the engine sees them."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from breaker import causes, jobs, machine, messages, plans
+from breaker.actions import ActionLog, Entry
+from breaker.alerts.notice import Notice
+from breaker.archive import next_to_undo
+from breaker.files import shown
+from breaker.runner import OnStep, Site
+from breaker.sentry import Orders, Sentry
+from breaker.settings import BreakerSettings
+from breaker.state import obey
+from breaker.store import EMPTY, Damaged, Record, Store
+from breaker.views import BreakerView, Command, Outcome, Phase, Plan, Refusal
+from collectors.events import CALLS, Event
+from collectors.snapshot import AgentView
+from collectors.spec import AgentSpec
+
+_WAIT_FOR_OTHERS_S = 1.0
+_LONGEST_PAUSE_S = 366 * 86400
+
+
+class Circuit:
+    """Nothing is created on disk until there is something to record."""
+
+    def __init__(
+        self,
+        spec: AgentSpec,
+        settings: BreakerSettings,
+        state_dir: Path,
+        *,
+        alert: Callable[[Notice], None],
+        read_only: bool = False,
+        trusted: bool = True,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._store = Store(state_dir, spec.name)
+        self._log = ActionLog(self._store.folder / "actions.jsonl", read_only=read_only)
+        self._site = Site(spec, self._store, self._log, clock)
+        self._sentry = Sentry(self._site, Orders(settings, trusted, read_only), alert)
+        self._undoable: tuple[Record | None, bool] = (None, False)
+
+    def catch_up(self, events: Sequence[Event]) -> None:
+        """What was in the files at the start. These count as strikes, but never trip it."""
+        self._sentry.catch_up(events)
+
+    def observe(self, events: Sequence[Event], view: AgentView) -> None:
+        """Call from one thread about once a second, with each live event once. Blocks while it resets."""
+        self._sentry.observe(events, view)
+
+    def reconfigure(self, settings: BreakerSettings, *, trusted: bool) -> None:
+        self._sentry.orders = Orders(settings, trusted, self._sentry.orders.read_only)
+
+    def own_resets(self) -> Sequence[Event]:
+        return self._log.resets()
+
+    def view(self) -> BreakerView:
+        orders, tally, now = self._sentry.orders, self._sentry.tally, self._site.clock()
+        settings, hindrance = orders.settings, orders.hindrance or self._sentry.trouble
+        try:
+            record = self._store.read()
+            phase = record.state.phase
+        except Refusal as refusal:
+            record, phase, hindrance = EMPTY, Phase.LOCKED, str(refusal)
+        state = record.state
+        is_current = (state.last and state.last.id) == (tally.reset and tally.reset.id)
+        streaks = tally.streaks.values() if is_current else ()
+        return BreakerView(
+            phase=phase,
+            mode=state.mode_under(settings),
+            threshold=settings.threshold,
+            overflow_strikes=max((streak.overflow for streak in streaks), default=0),
+            reasoning_strikes=max((streak.reasoning for streak in streaks), default=0),
+            resets_this_hour=len(state.trips_this_hour(now)),
+            max_resets_per_hour=settings.max_resets_per_hour,
+            paused_until=state.pause_end(now),
+            cooldown_until=state.cooldown_end(settings, now),
+            has_steps=bool(settings.reset),
+            can_undo=self._can_undo(record),
+            hindrance=hindrance,
+            actions=self._log.latest(),
+        )
+
+    def plan_reset(self) -> Plan:
+        return plans.plan_reset(self._site.spec, self._sentry.orders.settings, self._store.state_dir)
+
+    def reset(self, view: AgentView | None, on_step: OnStep) -> Outcome:
+        with self._by_hand() as settings:
+            cause = causes.manual(view)
+            intent = machine.intent(self._sentry.tally, cause, self._site.clock(), automatic=False)
+            if intent.last_stamp is None and view is not None:
+                stamps = [event.time for event in view.events if event.kind in CALLS and not event.subagent]
+                intent = replace(intent, last_stamp=stamps[-1] if stamps else None)
+            return jobs.reset(self._site, settings, cause, intent, on_step)
+
+    def plan_undo(self) -> Plan:
+        site = self._site
+        return plans.plan_undo(site.spec, self._sentry.orders.settings, self._store.archives, site.clock())
+
+    def undo(self, on_step: OnStep) -> Outcome:
+        with self._by_hand() as settings:
+            return jobs.undo(self._site, settings, on_step)
+
+    def plan_prune(self) -> Plan:
+        return plans.plan_prune(self._site.spec)
+
+    def prune(self, on_step: OnStep) -> Outcome:
+        with self._by_hand():
+            return jobs.prune(self._site, "a person asked for it", on_step)
+
+    def command(self, command: Command, pause_s: float = 0.0) -> str:
+        orders, now = self._orders_for_action(), self._site.clock()
+        if command is Command.ARM and orders.hindrance:
+            raise Refusal(f"The breaker cannot be armed. {orders.hindrance}")
+        if command is Command.PAUSE and not (math.isfinite(pause_s) and 0 < pause_s <= _LONGEST_PAUSE_S):
+            raise Refusal("A pause lasts between a second and a year, like 30m. For longer, disarm it.")
+        try:
+            before = self._store.read().state
+        except Damaged:
+            if command is not Command.RELEASE:
+                raise
+            said = f"The damaged state is kept as {shown(self._store.set_aside())}; the breaker starts again."
+        else:
+            after = self._store.change_state(
+                lambda state: obey(state, command, orders.settings, now, pause_s)
+            )
+            said = messages.obeyed(command, before, after, now)
+        self._sentry.trouble = None
+        self._log.add(Entry(now, said))
+        return said
+
+    def _orders_for_action(self) -> Orders:
+        orders = self._sentry.orders
+        if orders.read_only:
+            raise Refusal("This turnwatch is read-only. Start it without --read-only to act.")
+        return orders
+
+    @contextlib.contextmanager
+    def _by_hand(self) -> Iterator[BreakerSettings]:
+        orders = self._orders_for_action()
+        with self._store.acting(_WAIT_FOR_OTHERS_S):
+            self._sentry.recover(orders)
+            yield orders.settings
+
+    def _can_undo(self, record: Record) -> bool:
+        """The archive changes only with the record, so it is not searched every second."""
+        if self._undoable[0] != record:
+            try:
+                self._undoable = (record, next_to_undo(self._store.archives) is not None)
+            except Refusal:
+                self._undoable = (record, True)  # Trying it says what is wrong.
+        return self._undoable[1]

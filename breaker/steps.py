@@ -1,0 +1,117 @@
+"""What each step is called, what it does to the agent's process, and how it is carried out."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from breaker import pm2
+from breaker.alerts.labels import host_of
+from breaker.archive import Archive
+from breaker.commands import run_command
+from breaker.failures import NotTried, StepFailed
+from breaker.files import cause_of, shown
+from breaker.hooks import call_hook
+from breaker.matching import matches
+from breaker.prune import prune_file
+from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, SignalStep, Step
+from breaker.signals import send_signal
+from collectors.phrases import counted
+from collectors.spec import AgentSpec
+from collectors.text import mask_secrets, one_line
+
+_STOP_WORDS = frozenset({"stop", "kill", "pkill", "down", "unload", "bootout", "pause"})
+_START_WORDS = frozenset({"start", "restart", "up", "load", "bootstrap", "kickstart", "unpause", "resume"})
+# Under PM2 these name a channel that only our own process has; a Node child would crash on them.
+_NOT_INHERITED = ("NODE_CHANNEL_FD", "NODE_CHANNEL_SERIALIZATION_MODE")
+
+
+@dataclass(frozen=True, slots=True)
+class RestoreStep:
+    """The middle of an undo."""
+
+    folder: Path
+
+
+AnyStep = Step | RestoreStep
+
+
+def describe(step: AnyStep) -> str:
+    match step:
+        case ArchiveStep(path):
+            text = f"Archive {path}"
+        case Pm2Step(action, name):
+            text = f"pm2 {action} {name}"
+        case RunStep(argv, cwd, timeout_s):
+            text = mask_secrets(f"Run {shlex.join(argv)} (in {cwd}, {timeout_s:g} s at most)")
+        case HttpStep(url, method):
+            text = f"HTTP {method} to {host_of(url)}"
+        case SignalStep(signal, pid_file):
+            text = f"Send {signal} to " + (f"the process in {pid_file}" if pid_file else "its PM2 process")
+        case PruneStep(path, keep_tokens):
+            text = f"Prune {path} to about {keep_tokens:,} tokens"
+        case RestoreStep(folder):
+            text = f"Restore the files in {folder}"
+    # Never shortened: a person agrees to exactly this.
+    return one_line(text, len(text) * 4)
+
+
+def stops(step: AnyStep) -> bool:
+    """A command is known by its words, as in `systemctl stop sol` or `./stop-agent.sh`."""
+    if isinstance(step, Pm2Step):
+        return step.action == "stop"
+    return bool(_words(step) & _STOP_WORDS) and not starts(step)
+
+
+def starts(step: AnyStep) -> bool:
+    if isinstance(step, Pm2Step):
+        return step.action != "stop"
+    return bool(_words(step) & _START_WORDS)
+
+
+def _words(step: AnyStep) -> set[str]:
+    """Folders' names say nothing about what a command does."""
+    tokens = " ".join(step.argv).lower().split() if isinstance(step, RunStep) else []
+    return {word for token in tokens for word in re.findall("[a-z]+", token.rpartition("/")[2])}
+
+
+def carry_out(step: AnyStep, spec: AgentSpec, archive: Archive, state_dir: Path) -> str:
+    """Return what happened, or raise `StepFailed`."""
+    try:
+        match step:
+            case ArchiveStep(pattern):
+                return _archive(matches(pattern, state_dir), archive)
+            case Pm2Step():
+                return pm2.control(step, pm2.home_of(spec))
+            case RunStep(argv, cwd, timeout_s):
+                env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+                return run_command(argv, cwd, timeout_s, env)
+            case HttpStep():
+                return call_hook(step)
+            case SignalStep():
+                return send_signal(step, spec)
+            case PruneStep():
+                return prune_file(step, archive)
+            case RestoreStep(folder):
+                return _restore(folder, archive)
+    except OSError as error:
+        culprit = f"{one_line(str(error.filename), 1000)}: " if error.filename else ""
+        raise StepFailed(culprit + cause_of(error)) from None
+
+
+def _archive(paths: list[Path], archive: Archive) -> str:
+    archive.take(paths)
+    if not archive.held():
+        return "nothing was there"
+    return f"moved to {shown(archive.folder)}" if paths else "nothing more was there"
+
+
+def _restore(folder: Path, displaced: Archive) -> str:
+    archive = Archive.load(folder)
+    if archive is None:
+        raise NotTried(f"{shown(folder)} is gone")
+    restored = f"{counted(archive.restore(displaced), 'item')} restored"
+    return (
+        f"{restored}; what was in the way is in {shown(displaced.folder)}" if displaced.held() else restored
+    )
