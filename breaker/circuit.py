@@ -132,7 +132,6 @@ class Circuit:
                 lambda state: obey(state, command, orders.settings, now, pause_s)
             )
             said = messages.obeyed(command, before, after, now)
-        self._sentry.trouble = None
         self._log.add(Entry(now, said))
         return said
 

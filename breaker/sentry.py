@@ -68,6 +68,8 @@ class Sentry:
         orders, now = self.orders, self._site.clock()
         self._hear(events, now, live=True)
         try:
+            if self.trouble is not None:
+                self._try_again(orders)
             if self._site.store.read().job is not None and orders.may_act:
                 with self._site.store.acting():
                     self.recover(orders)
@@ -85,6 +87,11 @@ class Sentry:
         if job := self._site.store.read().job:
             outcome = recover(self._site, orders.settings, job)
             self._send(messages.half_done(self._agent, job, outcome), orders)
+
+    def _try_again(self, orders: Orders) -> None:
+        if not orders.read_only:
+            self._site.store.update(lambda record: record)
+        self.trouble = None
 
     def _hear(self, events: Sequence[Event], now: float, *, live: bool) -> None:
         with contextlib.suppress(Refusal):
@@ -104,7 +111,6 @@ class Sentry:
                 if self._site.store.read().job is not None or self._decide(orders, view, now) != decision:
                     return True
                 self._act(decision, orders, view)
-            self.trouble = None
         self.tally = machine.noted(self.tally, decision, view)
         # After a job, what we have heard is old news.
         return not isinstance(decision, Trip | Prune)
