@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-BYTES_PER_TOKEN = 4
+from collectors.snapshot import BYTES_PER_TOKEN
+
 OWN_HEADING = "## turnwatch: "
 OWN_END = "<!-- end of turnwatch note -->"
 POINTER = "<!-- turnwatch: older notes are in "

@@ -78,7 +78,9 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     evidence: tuple[Evidence, ...] = ()
     session: str | None = None
     subagent: bool = False
-    prompt_tokens: int | None = None  # the whole prompt, cached tokens included; the rejected size on overflow
+    prompt_tokens: int | None = (
+        None  # the whole prompt, cached tokens included; the rejected size on overflow
+    )
     output_tokens: int | None = None  # as the source counts them
     reasoning_tokens: int | None = None
     window: int | None = None

@@ -9,7 +9,7 @@ _SMALL = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 def percent(share: float) -> str:
     """Rounded to nearest, halves up."""
-    return f"{math.floor(share * 100 + 0.5)}%"
+    return f"{math.floor(round(share * 100, 9) + 0.5)}%"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

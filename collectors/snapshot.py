@@ -8,6 +8,7 @@ from collectors.events import Event, Incident, Kind
 
 WARN_SHARE = 0.80
 CRITICAL_SHARE = 0.95
+BYTES_PER_TOKEN = 4  # for estimates from the size of a file
 
 
 class Status(StrEnum):
@@ -75,6 +76,7 @@ class SourceState(StrEnum):
     MISSING = "missing"
     UNREADABLE = "unreadable"
     NOT_UNDERSTOOD = "not understood"
+    DAMAGED = "damaged"  # read, but for the damage
 
 
 class SourceView(Struct, frozen=True):
@@ -97,7 +99,7 @@ class AgentView(Struct, frozen=True):
     chart: tuple[ContextPoint, ...] = ()  # oldest first
     events: tuple[Event, ...] = ()  # the newest few thousand, oldest first; the last few may still be revised
     events_before: int = 0  # how many came before `events[0]`
-    counts: dict[Kind, int] = {}  # of all events; no zeros  # noqa: RUF012 - msgspec copies it
+    counts: dict[Kind, int] = {}  # of all events; no zeros
     incidents: tuple[Incident, ...] = ()  # oldest first
     streaks: Streaks = Streaks()
     last_ok: Event | None = None

@@ -2,6 +2,8 @@
 
 import re
 
+EXCERPT_CHARS = 1_200
+
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -40,3 +42,8 @@ def mask_secrets(text: str) -> str:
     if not _SECRET_HINT.search(text.lower()):
         return text
     return _SECRETS.sub(lambda found: f"{found['label'] or found['scheme'] or ''}[hidden]", text)
+
+
+def excerpt(text: str) -> str:
+    """A record as it is kept for evidence."""
+    return shorten(mask_secrets(printable(text[: EXCERPT_CHARS + 200])), EXCERPT_CHARS)

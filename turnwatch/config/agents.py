@@ -54,6 +54,7 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "notes": Entry.paths,
     "notes_budget": Entry.count,
     "workspace": Entry.path,
+    "stall_after": Entry.duration,
 }
 # Each key is a field of `BreakerSettings`, but for its unit.
 BREAKER_KEYS: dict[str, Callable[[Entry], Any]] = {

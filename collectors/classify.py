@@ -1,0 +1,219 @@
+"""Say how one call ended, claiming no more than its sources showed."""
+
+from enum import Enum, auto
+from functools import lru_cache
+
+from collectors.events import NOT_CALLS, Event, Kind, ResetCause
+from collectors.phrases import counted
+from collectors.sighting import Sighting, is_diagnosis
+
+
+class Ending(Enum):
+    NORMAL = auto()
+    TOOL = auto()
+    LIMIT = auto()
+    BLOCKED = auto()
+    OVERFLOW = auto()
+    CANCELLED = auto()
+    FAULT = auto()
+    NEVER_ARRIVED = auto()
+
+
+# Finish reasons of every provider, in lower case without separators. The lists are open: see `ending_of`.
+_FINISH_REASONS = {
+    Ending.NORMAL: "stop endturn stopsequence complete completed eos eostoken finished done pauseturn "
+    "steered compaction",
+    Ending.TOOL: "tooluse toolcalls toolcall functioncall",
+    Ending.LIMIT: "length maxtokens maxoutputtokens modellength continuation maxmessages "
+    "reasoningdeadlineexceeded",
+    Ending.BLOCKED: "contentfilter contentfiltered refusal safety recitation language blocklist spii "
+    "prohibitedcontent escalation modelarmor puplimiteddisabled guardrailintervened imagesafety "
+    "imageprohibitedcontent imagerecitation",
+    Ending.OVERFLOW: "modelcontextwindowexceeded",
+    Ending.CANCELLED: "aborted abort cancelled canceled interrupted",
+    Ending.FAULT: "error failed malformedfunctioncall unexpectedtoolcall toomanytoolcalls malformedresponse "
+    "missingthoughtsignature malformedmodeloutput malformedtooluse schemaenforcementfailed servertimeout",
+    # What SDKs put in the field while they wait for a reason that never comes.
+    Ending.NEVER_ARRIVED: "unknown other finishreasonunspecified unspecified",
+}
+_ENDINGS = {word: ending for ending, words in _FINISH_REASONS.items() for word in words.split()}
+_DECISIVE = {
+    Ending.BLOCKED: Kind.REFUSED,
+    Ending.OVERFLOW: Kind.CONTEXT_OVERFLOW,
+    Ending.CANCELLED: Kind.CANCELLED,
+    Ending.FAULT: Kind.PROVIDER_ERROR,
+    Ending.NEVER_ARRIVED: Kind.PREMATURE_END,
+}
+# A reply with nothing in it still costs a few tokens on some providers.
+_EMPTY_REPLY_TOKENS = 8
+
+
+@lru_cache(maxsize=256)
+def ending_of(finish: str) -> Ending | None:
+    """None for a reason that we do not know."""
+    word = finish.rpartition(".")[2]  # FinishReason.STOP
+    return _ENDINGS.get("".join(filter(str.isalpha, word.lower())))
+
+
+def classify(call: Sighting) -> Kind:
+    claim = call.claim
+    if claim in NOT_CALLS:
+        return claim
+    ending = Ending.NEVER_ARRIVED if call.finish_absent else ending_of(call.finish) if call.finish else None
+    if claim not in (None, Kind.OK, Kind.UNKNOWN) and not is_diagnosis(claim):
+        return _judge_failure(call, claim, ending)
+    if claim is Kind.UNKNOWN and call.finish is None and not _had_begun(call):
+        return Kind.UNKNOWN  # it failed with words that no rule knows
+    # The ending comes first: a cut stream also shows thinking and no action.
+    if ending in _DECISIVE:
+        return _DECISIVE[ending]
+    if ending is Ending.TOOL:
+        return Kind.OK
+    visible = _was_visible(call)
+    if visible is None and is_diagnosis(claim):
+        visible = False
+    if ending is Ending.LIMIT:
+        return Kind.REASONING_EXHAUSTED if visible is False else Kind.TRUNCATED
+    if visible:
+        return Kind.OK
+    if ending is None:
+        return _judge_without_ending(call, visible)
+    return Kind.OK if visible is None else _judge_blank(call)
+
+
+def is_surely_productive(call: Sighting) -> bool:
+    """Whether it is on record that something came back, so that no complaint can be about this call."""
+    return bool(_was_visible(call) or (call.finish and ending_of(call.finish) is Ending.TOOL))
+
+
+def _judge_failure(call: Sighting, claim: Kind, ending: Ending | None) -> Kind:
+    if claim is Kind.TRUNCATED and _was_visible(call) is False:
+        return Kind.REASONING_EXHAUSTED
+    if claim is Kind.NETWORK_ERROR and _had_begun(call):
+        return Kind.PREMATURE_END
+    if call.vague and ending in (Ending.BLOCKED, Ending.OVERFLOW, Ending.CANCELLED):
+        return _DECISIVE[ending]
+    return claim
+
+
+def _had_begun(call: Sighting) -> bool:
+    """Whether part of a reply arrived, and its end did not."""
+    return call.finish_absent and bool(call.reasoning or call.text or call.thought)
+
+
+def _was_visible(call: Sighting) -> bool | None:
+    """Whether there was text or a tool call."""
+    if call.text or call.tools:
+        return True
+    if call.text == 0 and call.tools == 0:
+        return False
+    if call.output is not None and call.reasoning is not None:
+        # Some providers count reasoning inside the output and some beside it. This holds for both.
+        return call.output not in (0, call.reasoning)
+    if call.output == 0:
+        return False
+    # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
+    if call.text == 0 and call.finish is not None and call.finish != "STOP":
+        return False
+    return None
+
+
+def _judge_blank(call: Sighting) -> Kind:
+    if call.reasoning or call.thought:
+        return Kind.REASONING_ONLY
+    if call.reasoning is None and call.thought is None:
+        if call.output is not None:
+            return Kind.REASONING_ONLY if call.output > _EMPTY_REPLY_TOKENS else Kind.EMPTY_RESPONSE
+        if call.claim in (Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED):
+            return Kind.REASONING_ONLY
+    return Kind.EMPTY_RESPONSE
+
+
+def _judge_without_ending(call: Sighting, visible: bool | None) -> Kind:
+    """With no finish reason on record, a blank reply cannot be told from a cut stream."""
+    if call.claim is not None and is_diagnosis(call.claim):
+        return call.claim
+    if visible is None and (call.claim is Kind.OK or call.output):
+        return Kind.OK
+    return Kind.UNKNOWN
+
+
+_FAILURES = {
+    Kind.RATE_LIMITED: "the provider asked it to slow down",
+    Kind.QUOTA_EXHAUSTED: "the account's quota or credit is spent",
+    Kind.AUTH_ERROR: "the provider refused the key or login",
+    Kind.PROVIDER_ERROR: "the provider failed",
+    Kind.NETWORK_ERROR: "the provider could not be reached",
+    Kind.REQUEST_ERROR: "the provider rejected the request as invalid",
+    Kind.REFUSED: "stopped by the provider's policy",
+    Kind.CANCELLED: "stopped by the user",
+    Kind.UNKNOWN: "the sources do not show how it went",
+    Kind.COMPACTION: "the harness summarised the context",
+    Kind.PROCESS_EXIT: "the process ended unasked",
+    Kind.READING: "",
+}
+_RESET_CAUSES = {
+    ResetCause.STUCK: "by the harness, which took the model to be stuck",
+    ResetCause.FULL: "by the harness, because the context was full",
+    ResetCause.REQUESTED: "by the harness, on request or on schedule",
+    None: "by the harness",
+}
+
+
+def explain(call: Sighting, kind: Kind) -> str:
+    """The reason in plain words. It holds numbers from the sources, but none of their text."""
+    if call.reason is not None:
+        return call.reason
+    if kind in _FAILURES:
+        return _FAILURES[kind] + (f" (HTTP {call.status})" if call.status and call.status >= 400 else "")
+    if kind is Kind.CONTEXT_RESET:
+        return _RESET_CAUSES[call.cause]
+    if kind is Kind.CONTEXT_OVERFLOW:
+        size = f"a prompt of {call.prompt:,} tokens" if call.prompt else "the prompt"
+        return f"{size} does not fit " + (f"in {call.window:,}" if call.window else "the window")
+    if kind is Kind.OK:
+        return _explain_ok(call)
+    return _explain_shortfall(call, kind)
+
+
+def _explain_ok(call: Sighting) -> str:
+    parts = [f"{count:,} {way}" for count, way in ((call.prompt, "in"), (call.output, "out")) if count]
+    if call.tools:
+        parts.append(counted(call.tools, "tool call"))
+    return ", ".join(parts) or ("the harness says that it succeeded" if call.claim else "it answered")
+
+
+def _explain_shortfall(call: Sighting, kind: Kind) -> str:
+    thinking = f"{call.reasoning:,} reasoning tokens" if call.reasoning else None
+    if kind is Kind.PREMATURE_END:
+        how = "no finish reason" if call.has_ending else "the stream broke off before its end"
+        return f"{thinking}, {how}" if thinking else how
+    what = {
+        Kind.REASONING_ONLY: f"{thinking or 'reasoning'}, then no text and no tool call",
+        Kind.REASONING_EXHAUSTED: f"hit the output limit with only {thinking or 'reasoning'}",
+        Kind.EMPTY_RESPONSE: "finished with nothing",
+        Kind.TRUNCATED: "the answer hit the output limit",
+    }[kind]
+    return what if call.has_ending else f"{what}, the harness says"
+
+
+def to_event(call: Sighting, kind: Kind, time: float | None) -> Event:
+    return Event(
+        kind=kind,
+        reason=explain(call, kind),
+        time=time,
+        turn=call.turn,
+        evidence=call.evidence,
+        session=call.session,
+        prompt_tokens=call.prompt or call.gauge,
+        output_tokens=call.output,
+        reasoning_tokens=call.reasoning,
+        window=call.window,
+        model=call.model,
+        finish_reason=call.finish,
+        tool_digest=call.tool_digest,
+        by_turnwatch=call.by_turnwatch,
+        cause=call.cause,
+        awaits_tool=bool(call.has_ending and call.tools and call.tool_digest is None),
+        last_error=call.last_error,
+    )

@@ -1,0 +1,112 @@
+"""One agent's set of sources, kept up to date as its globs and its PM2 entry change."""
+
+import glob
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from collectors.journal.database import is_sqlite
+from collectors.journal.source import JournalSource
+from collectors.logs.calendar import Calendar
+from collectors.logs.rotation import original_of
+from collectors.logs.source import LogSource
+from collectors.pm2.exits import apps_started, zone_of_daemon
+from collectors.pm2.home import Pm2Home
+from collectors.reading.rules import Rules
+from collectors.reading.stamps import Form, Zone, parse_stamp
+from collectors.spec import AgentSpec
+
+DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".db3")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+
+
+def expand(pattern: Path) -> list[Path]:
+    """A path is taken literally first, because a folder's name may hold a `[`."""
+    if not glob.has_magic(str(pattern)) or pattern.exists():
+        return [pattern]
+    base = next(parent for parent in pattern.parents if not glob.has_magic(str(parent)) or parent.exists())
+    names = glob.glob(str(pattern.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+    return [base / name for name in sorted(names) if not (base / name).is_dir()]
+
+
+def size_of(patterns: Sequence[Path]) -> tuple[int, float] | None:
+    """The bytes in these files and folders, and when the newest was written; None if there are none."""
+    found = []
+    for path in (path for pattern in patterns for path in expand(pattern)):
+        with suppress(OSError):
+            files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+            found += [file.stat() for file in files]
+    return (sum(one.st_size for one in found), max(one.st_mtime for one in found)) if found else None
+
+
+class AgentFiles:
+    def __init__(self, spec: AgentSpec, rules: Rules, pm2: Pm2Home | None) -> None:
+        self.spec = spec
+        self.sources: dict[Path, LogSource | JournalSource] = {}
+        self.unmatched: list[Path] = []  # globs that match nothing yet
+        self._rules, self._pm2 = rules, pm2
+        self._zone = _zone_of(spec)
+        self._calendar = Calendar(self._zone, self._first_start())
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """True if there is a new source."""
+        count = len(self.sources)
+        spec = self.spec
+        # The largest first: the others take their dates from it, if they must.
+        for path in sorted(self._logs(), key=lambda path: -(size_of([path]) or (0,))[0]):
+            if path not in self.sources:
+                self.sources[path] = self._log(path, is_journal=path.suffix in JSON_LINES_SUFFIXES)
+        if spec.journal is not None and spec.journal not in self.sources:
+            self.sources[spec.journal] = self._journal(spec.journal)
+        if spec.pm2_log is not None and spec.pm2_log not in self.sources and spec.pm2_log.exists():
+            self.sources[spec.pm2_log] = LogSource(
+                spec.pm2_log, spec.pm2 or spec.name, self._rules, self._zone, self._calendar
+            )
+        return len(self.sources) > count
+
+    def close(self) -> None:
+        for source in self.sources.values():
+            source.close()
+
+    def _logs(self) -> list[Path]:
+        spec = self.spec
+        if not spec.logs:
+            return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 else []
+        matches = {pattern: expand(pattern) for pattern in spec.logs}
+        self.unmatched = [pattern for pattern, paths in matches.items() if not paths]
+        paths = [path for paths in matches.values() for path in paths if path != spec.journal]
+        # A live file's tail reads its rotated copies too. One copy, named alone, is read alone.
+        return list(
+            dict.fromkeys(
+                original_of(path) if len(paths) > 1 or path not in spec.logs else path for path in paths
+            )
+        )
+
+    def _log(self, path: Path, *, is_journal: bool) -> LogSource:
+        app = (self.spec.pm2 or self.spec.name) if self.spec.named_in_logs else ""
+        return LogSource(path, app, self._rules, self._zone, self._calendar, is_journal=is_journal)
+
+    def _journal(self, path: Path) -> LogSource | JournalSource:
+        has_content = (size_of([path]) or (0,))[0] > 0
+        is_text = path.suffix in JSON_LINES_SUFFIXES or (has_content and path.suffix not in DATABASE_SUFFIXES)
+        if is_text and not is_sqlite(path):
+            return self._log(path, is_journal=True)
+        return JournalSource(path, self.spec.journal_table, self._rules, self._zone)
+
+    def _first_start(self) -> float | None:
+        spec = self.spec
+        text = apps_started(spec.pm2_log).get(spec.pm2 or spec.name) if spec.pm2_log else None
+        stamp = parse_stamp(text) if text else None
+        if stamp is None or stamp.form is not Form.FULL:
+            return None
+        return (
+            self._zone.moments(stamp.wall_s)[0] if stamp.offset_s is None else stamp.wall_s - stamp.offset_s
+        )
+
+
+def _zone_of(spec: AgentSpec) -> Zone:
+    if spec.timezone:
+        return Zone(ZoneInfo(spec.timezone))
+    return zone_of_daemon(spec.pm2_log) if spec.pm2_log else Zone()

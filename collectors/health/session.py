@@ -1,0 +1,112 @@
+"""The streaks and the occupancy of one session."""
+
+from msgspec import Struct
+
+from collectors.events import CALLS, FAILED, PRODUCTIVE, STUCK_THINKING, Event, Kind
+
+_KEPT = 5
+_FREED_SHARE = 0.05  # a compaction that frees less than this has freed nothing
+
+
+class Run(Struct, frozen=True, gc=False):
+    """Events of one sort in a row: how many, and the last few."""
+
+    count: int = 0
+    last: tuple[Event, ...] = ()
+
+    def plus(self, event: Event) -> "Run":
+        return Run(self.count + 1, (*self.last[1 - _KEPT :], event))
+
+
+NO_RUN = Run()
+
+
+class Session(Struct):
+    """Every field is immutable, so a shallow copy is a whole one."""
+
+    subagent: bool = False
+    first_seen: int = 0  # places in the order of events, which need not have times
+    last_seen: int = 0
+    has_produced: bool = False  # since it began or was last reset
+    overflows: Run = NO_RUN
+    thinking: Run = NO_RUN
+    cuts: Run = NO_RUN
+    resets: Run = NO_RUN
+    failures: Run = NO_RUN  # of any kind, since the last productive call or reset
+    same_tool: Run = NO_RUN
+    futile_compactions: Run = NO_RUN
+    compacted: tuple[Event, int | None] | None = None  # a compaction and the size before it, until judged
+
+    tokens: int | None = None
+    counts_tokens: bool = False  # its calls record their size, so the harness's own figure is not needed
+    rejected_tokens: int | None = None
+    was_reset: bool = False
+    window: int | None = None
+    model: str | None = None
+
+    def apply(self, event: Event) -> None:
+        kind = event.kind
+        self._judge_compaction(event)
+        self._measure(event)
+        if kind in PRODUCTIVE:
+            self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
+            self.has_produced = True
+            self._count_tool(event)
+        elif kind in FAILED:
+            self._count_failure(event)
+        elif kind is Kind.CONTEXT_RESET:
+            self.resets = self.resets.plus(event)
+            self.failures = self.cuts = NO_RUN
+            self.has_produced = False
+
+    def _count_failure(self, event: Event) -> None:
+        self.failures = self.failures.plus(event)
+        if event.kind is Kind.CONTEXT_OVERFLOW:
+            self.overflows = self.overflows.plus(event)
+        elif event.kind in STUCK_THINKING:
+            self.thinking = self.thinking.plus(event)
+        elif event.kind is Kind.PREMATURE_END:
+            self.cuts = self.cuts.plus(event)
+
+    def _count_tool(self, event: Event) -> None:
+        if event.tool_digest is None:
+            # While its result is still to come, a tool call is neither a repeat nor a change.
+            self.same_tool = self.same_tool if event.awaits_tool else NO_RUN
+        elif self.same_tool.count and self.same_tool.last[-1].tool_digest == event.tool_digest:
+            self.same_tool = self.same_tool.plus(event)
+        else:
+            self.same_tool = NO_RUN.plus(event)
+
+    def _measure(self, event: Event) -> None:
+        if event.model is not None and event.model != self.model:
+            self.window = None if self.model is not None else self.window  # it belonged to the old model
+            self.model = event.model
+        self.window = event.window or self.window
+        kind, tokens = event.kind, event.prompt_tokens
+        if kind is Kind.CONTEXT_OVERFLOW:
+            self.rejected_tokens = tokens or self.rejected_tokens
+        elif kind is Kind.CONTEXT_RESET:
+            self.tokens, self.rejected_tokens, self.was_reset = None, None, True
+        elif tokens is not None and (kind in CALLS or (kind is Kind.READING and not self.counts_tokens)):
+            self.tokens, self.was_reset = tokens, False
+            self.counts_tokens = self.counts_tokens or event.output_tokens is not None
+        if kind in PRODUCTIVE:
+            self.rejected_tokens, self.was_reset = None, False
+
+    def _judge_compaction(self, event: Event) -> None:
+        """What a compaction freed shows in the next call: its size, or that it still does not fit."""
+        if event.kind is Kind.CONTEXT_RESET:
+            self.compacted, self.futile_compactions = None, NO_RUN
+        elif event.kind is Kind.COMPACTION:
+            self.compacted = (event, self.tokens)
+        elif event.kind is Kind.CONTEXT_OVERFLOW and self.compacted is not None:
+            self.futile_compactions, self.compacted = self.futile_compactions.plus(self.compacted[0]), None
+        elif event.kind in CALLS and event.kind is not Kind.CONTEXT_OVERFLOW and event.prompt_tokens:
+            before = self.compacted[1] if self.compacted else self.tokens
+            if before is None or event.prompt_tokens < before * (1 - _FREED_SHARE):
+                self.futile_compactions = NO_RUN
+            elif self.compacted is not None:
+                self.futile_compactions = self.futile_compactions.plus(self.compacted[0])
+            self.compacted = None
+        elif event.kind in PRODUCTIVE and self.tokens is None:
+            self.compacted, self.futile_compactions = None, NO_RUN  # no sizes, but it fits again

@@ -1,0 +1,96 @@
+"""One agent's events so far, and the view that they add up to. Live, replay and report all end here."""
+
+import copy
+from collections import deque
+from collections.abc import Sequence
+from math import inf
+
+from msgspec import Struct
+
+from collectors.events import Event, Incident, Kind
+from collectors.health.occupancy import context_view
+from collectors.health.tracker import Health
+from collectors.health.verdict import verdict_of
+from collectors.snapshot import AgentView, ContextPoint, NotesView, ProcessView, SourceView
+
+LISTED_EVENTS = 3000
+CHART_POINTS = 600
+_NOT_ON_CHART = (Kind.CONTEXT_OVERFLOW, Kind.COMPACTION)
+
+
+class Surroundings(Struct, frozen=True):
+    """What is known about an agent besides its events."""
+
+    window: int | None = None
+    estimated_tokens: int | None = None
+    last_record_at: float | None = None
+    process: ProcessView | None = None
+    sources: tuple[SourceView, ...] = ()
+    notes: NotesView | None = None
+    live_incidents: tuple[Incident, ...] = ()
+    compacting: bool = False
+    in_call: bool = False
+    reading: float | None = None
+
+
+class Story:
+    def __init__(self) -> None:
+        self.health = Health()
+        self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
+        self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
+
+    def extend(self, events: Sequence[Event]) -> None:
+        health = self.health
+        for event in events:
+            health.apply(event)
+            if event.kind is not Kind.READING:
+                self.events.append(event)
+            if event.subagent or event.kind in _NOT_ON_CHART:
+                continue
+            if event.kind is Kind.CONTEXT_RESET:
+                self.chart.append(ContextPoint(event.time, None))
+            elif event.prompt_tokens is not None and event.prompt_tokens == health.session.tokens:
+                self.chart.append(ContextPoint(event.time, event.prompt_tokens))
+
+    def copy(self) -> "Story":
+        twin = copy.copy(self)
+        twin.health, twin.events, twin.chart = self.health.copy(), self.events.copy(), self.chart.copy()
+        return twin
+
+    def view(self, name: str, around: Surroundings, now: float) -> AgentView:
+        health = self.health
+        if health.exits:
+            health = health.copy()
+            health.advance(now)
+        chart = tuple(self.chart)
+        context = context_view(health.session, chart, around.window, around.estimated_tokens)
+        incidents = tuple(health.incidents)
+        if around.live_incidents:
+            incidents = tuple(sorted(incidents + around.live_incidents, key=lambda one: one.start or -inf))
+        return AgentView(
+            name=name,
+            verdict=verdict_of(
+                health,
+                incidents,
+                context,
+                around.process,
+                around.sources,
+                last_record_at=around.last_record_at,
+                now=now,
+            ),
+            context=context,
+            chart=chart,
+            events=tuple(self.events),
+            events_before=sum(health.counts.values()) - len(self.events),
+            counts=dict(health.counts),
+            incidents=incidents,
+            streaks=health.streaks(),
+            last_ok=health.last_ok,
+            last_record_at=around.last_record_at,
+            process=around.process,
+            sources=around.sources,
+            notes=around.notes,
+            compacting=around.compacting,
+            in_call=around.in_call,
+            reading=around.reading,
+        )

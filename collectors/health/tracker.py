@@ -1,0 +1,202 @@
+"""Fold one agent's events, in order, into counts, sessions and incidents."""
+
+import copy
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct, structs
+
+from collectors.events import CALLS, PRODUCTIVE, Event, Incident, IncidentKind, Kind, ResetCause
+from collectors.health import stories
+from collectors.health.session import Run, Session
+from collectors.snapshot import Streaks
+
+LOOP_LENGTH = 3
+TOOL_LOOP_LENGTH = 5
+CRASH_WINDOW_S = 600.0
+_MAX_SESSIONS = 64
+_ENDED_BY_OK = frozenset(
+    {IncidentKind.FALSE_RESET, IncidentKind.REASONING_LOOP, IncidentKind.DEATH_LOOP, IncidentKind.RESET_LOOP}
+)
+
+# A loop is open for as long as its run is long enough.
+_LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Sequence[Event]], str]], ...] = (
+    (IncidentKind.REASONING_LOOP, lambda session: session.thinking, LOOP_LENGTH, stories.reasoning_loop),
+    (IncidentKind.DEATH_LOOP, lambda session: session.overflows, LOOP_LENGTH, stories.death_loop),
+    (IncidentKind.RESET_LOOP, lambda session: session.resets, LOOP_LENGTH, stories.reset_loop),
+    (IncidentKind.TOOL_LOOP, lambda session: session.same_tool, TOOL_LOOP_LENGTH, stories.tool_loop),
+    (
+        IncidentKind.COMPACTION_LOOP,
+        lambda session: session.futile_compactions,
+        LOOP_LENGTH,
+        stories.compaction_loop,
+    ),
+)
+
+
+class Health(Struct):
+    counts: dict[Kind, int] = {}
+    incidents: list[Incident] = []
+    sessions: dict[str, Session] = {}
+    episodes: dict[str, dict[IncidentKind, int]] = {}
+    numbers: dict[IncidentKind, int] = {}
+    applied: int = 0
+    current: str = ""  # the main session that was active last
+    exits: tuple[Event, ...] = ()  # those of the last ten minutes
+    crash_loop: int | None = None
+    last_error: Event | None = None
+    last_ok: Event | None = None
+    last_event: Event | None = None
+
+    def copy(self) -> "Health":
+        return structs.replace(
+            self,
+            counts=dict(self.counts),
+            incidents=list(self.incidents),
+            sessions={name: copy.copy(session) for name, session in self.sessions.items()},
+            episodes={name: dict(episodes) for name, episodes in self.episodes.items()},
+            numbers=dict(self.numbers),
+        )
+
+    @property
+    def session(self) -> Session:
+        return self.sessions.get(self.current) or Session()
+
+    @property
+    def has_calls(self) -> bool:
+        return not CALLS.isdisjoint(self.counts)
+
+    def streaks(self) -> Streaks:
+        session = self.session
+        return Streaks(
+            overflow=session.overflows.count,
+            reasoning=session.thinking.count,
+            cut=session.cuts.count,
+            resets=session.resets.count,
+            exits=len(self.exits),
+        )
+
+    def apply(self, event: Event) -> None:
+        self.applied += 1
+        if event.time is not None and self.exits:
+            self.advance(event.time)
+        if event.kind is not Kind.READING:
+            self.counts[event.kind] = self.counts.get(event.kind, 0) + 1
+            self.last_event = event
+        if event.last_error is not None:
+            self.last_error = event
+        if event.kind is Kind.PROCESS_EXIT:
+            self._exit(event)
+            return
+        name = self._enter_session(event)
+        session = self.sessions[name]
+        if event.kind is Kind.CONTEXT_RESET and (cuts := _cuts_mistaken_for_stuck(session, event)):
+            self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), stories.false_reset(cuts))
+        session.apply(event)
+        if event.kind in PRODUCTIVE and not session.subagent:
+            self.last_ok, self.last_error = event, event if event.last_error else None
+            self._leave_behind(name, event)
+        self._follow_loops(name, session, event)
+
+    def advance(self, now: float) -> None:
+        """Let time pass with no event."""
+        if self.crash_loop is not None and now - (last := self.exits[-1].time or 0) >= CRASH_WINDOW_S:
+            self._end(self.crash_loop, last + CRASH_WINDOW_S)
+            self.crash_loop = None
+        self.exits = tuple(one for one in self.exits if now - (one.time or 0) < CRASH_WINDOW_S)
+
+    def _enter_session(self, event: Event) -> str:
+        name = event.session or self.current
+        if name not in self.sessions:
+            self.sessions[name] = self._new_session(name, event)
+            self.sessions[name].first_seen = self.applied
+            if len(self.sessions) > _MAX_SESSIONS:
+                self._forget(next(iter(self.sessions)), event)
+        elif name != self.current:
+            self.sessions[name] = self.sessions.pop(name)
+        self.sessions[name].last_seen = self.applied
+        if not self.sessions[name].subagent:
+            self.current = name
+        return name
+
+    def _new_session(self, name: str, event: Event) -> Session:
+        before = self.sessions.get(self.current)
+        if before is None or event.subagent:
+            return Session(subagent=event.subagent)
+        if before.has_produced and self.current:
+            return Session(window=before.window, model=before.model)
+        # The fresh context after a reset often has a new id, and is the same story.
+        self.episodes[name] = self.episodes.pop(self.current, {})
+        return self.sessions.pop(self.current)
+
+    def _forget(self, name: str, event: Event) -> None:
+        del self.sessions[name]
+        for index in self.episodes.pop(name, {}).values():
+            if self.incidents[index].open:
+                self._end(index, event.time)
+
+    def _leave_behind(self, name: str, event: Event) -> None:
+        """A session that failed and has not been heard of since another began has been given up."""
+        for other, episodes in self.episodes.items():
+            if other != name and episodes and self.sessions[other].last_seen < self.sessions[name].first_seen:
+                for index in episodes.values():
+                    if self.incidents[index].open:
+                        self._end(index, event.time)
+
+    def _follow_loops(self, name: str, session: Session, event: Event) -> None:
+        episodes = self.episodes.get(name)
+        if episodes and event.kind in PRODUCTIVE:
+            for kind in _ENDED_BY_OK & episodes.keys():
+                self._end(episodes.pop(kind), event.time)
+        for kind, run_of, length, tell in _LOOPS:
+            run = run_of(session)
+            if run.count >= length:
+                self._open(name, kind, run.last[-length:], tell(run.last[-length:]))
+            elif episodes and kind in episodes:
+                self._end(episodes.pop(kind), event.time)
+
+    def _open(self, name: str, kind: IncidentKind, events: tuple[Event, ...], summary: str) -> None:
+        episodes = self.episodes.setdefault(name, {})
+        if kind not in episodes:
+            episodes[kind] = self._add(kind, events, summary, name or None)
+        elif not self.incidents[episodes[kind]].open:  # the session had not been given up after all
+            self.incidents[episodes[kind]] = structs.replace(
+                self.incidents[episodes[kind]], open=True, end=None
+            )
+
+    def _add(self, kind: IncidentKind, events: tuple[Event, ...], summary: str, session: str | None) -> int:
+        self.numbers[kind] = number = self.numbers.get(kind, 0) + 1
+        advice = stories.ADVICE[kind]
+        self.incidents.append(
+            Incident(kind, number, events[-1].time, summary, advice, session=session, events=events)
+        )
+        return len(self.incidents) - 1
+
+    def _end(self, index: int, time: float | None) -> None:
+        self.incidents[index] = structs.replace(self.incidents[index], open=False, end=time)
+
+    def _exit(self, event: Event) -> None:
+        if event.time is None:
+            return
+        error = self.last_error
+        if error is not None:
+            event = structs.replace(event, evidence=event.evidence + error.evidence[-1:])
+        self.exits = (*self.exits[-98:], event)
+        if len(self.exits) < LOOP_LENGTH:
+            return
+        if self.crash_loop is None:
+            self.crash_loop = self._add(IncidentKind.CRASH_LOOP, self.exits, "", None)
+        summary = stories.crash_loop(self.exits, error.last_error if error else None)
+        self.incidents[self.crash_loop] = structs.replace(self.incidents[self.crash_loop], summary=summary)
+
+
+def _cuts_mistaken_for_stuck(session: Session, reset: Event) -> tuple[Event, ...]:
+    """The cut streams for which the harness reset, if that is what it did."""
+    if reset.by_turnwatch or reset.cause in (ResetCause.FULL, ResetCause.REQUESTED):
+        return ()
+    if session.thinking.count >= LOOP_LENGTH or session.overflows.count:
+        return ()
+    before = session.failures.last[-LOOP_LENGTH:]
+    cuts = tuple(call for call in before if call.kind is Kind.PREMATURE_END)
+    # A reset that gives no reason may follow one cut by chance.
+    enough = 1 if reset.cause is ResetCause.STUCK else 2
+    return cuts if len(cuts) >= enough and len(cuts) * 2 > len(before) else ()

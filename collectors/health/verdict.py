@@ -1,0 +1,170 @@
+"""Is it healthy, why not, and what to do."""
+
+from collections.abc import Sequence
+
+from collectors.events import Event, Incident, IncidentKind, Kind
+from collectors.health.tracker import Health
+from collectors.phrases import clock, counted, duration, percent, sentence
+from collectors.snapshot import (
+    CRITICAL_SHARE,
+    WARN_SHARE,
+    ContextView,
+    ProcessView,
+    SourceState,
+    SourceView,
+    Status,
+    Verdict,
+)
+from collectors.text import one_line
+
+RECENT_S = 3600.0
+# The first that is open is the one to name: a reset loop explains the death loop inside it.
+_WORST_FIRST = (
+    IncidentKind.CRASH_LOOP,
+    IncidentKind.RESET_LOOP,
+    IncidentKind.DEATH_LOOP,
+    IncidentKind.REASONING_LOOP,
+    IncidentKind.COMPACTION_LOOP,
+    IncidentKind.TOOL_LOOP,
+    IncidentKind.STALL,
+    IncidentKind.FALSE_RESET,
+    IncidentKind.NOTES_OVERFLOW,
+)
+_MILD = frozenset({IncidentKind.FALSE_RESET, IncidentKind.NOTES_OVERFLOW})
+_NEEDS_A_PERSON = {
+    Kind.QUOTA_EXHAUSTED: (
+        "Out of quota",
+        "Add credit, or wait for the limit to lift; a reset will not help.",
+    ),
+    Kind.AUTH_ERROR: ("Login refused", "Renew the key or log in again; a reset will not help."),
+}
+_WHILE_FAILING = {
+    Kind.PREMATURE_END: "Retry; the model is not stuck, so do not reset.",
+    Kind.CONTEXT_OVERFLOW: "If it fails again, reset it: the prompt will not shrink by itself.",
+    Kind.REASONING_ONLY: "Retry once; three in a row is a loop.",
+    Kind.REASONING_EXHAUSTED: "Retry once; three in a row is a loop.",
+    Kind.RATE_LIMITED: "Wait and retry; do not reset.",
+    Kind.PROVIDER_ERROR: "Wait and retry; do not reset.",
+    Kind.NETWORK_ERROR: "Check the network and the provider's address.",
+    Kind.REQUEST_ERROR: "Read the error: the same request will fail again.",
+}
+_DOWN = ("stopped", "errored")
+
+
+def verdict_of(
+    health: Health,
+    incidents: Sequence[Incident],
+    context: ContextView,
+    process: ProcessView | None,
+    sources: Sequence[SourceView],
+    *,
+    last_record_at: float | None,
+    now: float,
+) -> Verdict:
+    opened = sorted((one for one in incidents if one.open), key=lambda one: _WORST_FIRST.index(one.kind))
+    if opened and opened[0].kind not in _MILD:
+        return _of_incident(opened[0], Status.CRITICAL, now)
+    failures = health.session.failures
+    urgent = _of_process(process) or (_of_account(failures.last[-1], now) if failures.count else None)
+    if urgent is not None:
+        return urgent
+    if opened:
+        return _of_incident(opened[0], Status.WARNING, now)
+    if not health.has_calls or _is_blind(sources):
+        return _of_sources(sources)
+    present = _of_context(context) or (
+        _of_failures(failures.last, failures.count) if failures.count else None
+    )
+    if present is not None:
+        return present
+    if health.last_ok is None:
+        advice = "Log each call's finish reason and token counts."
+        return Verdict(Status.UNKNOWN, "Health unknown.", "Calls were made, but not how they went.", advice)
+    return _of_calm(health.last_ok, incidents[-1] if incidents else None, last_record_at, now)
+
+
+def _at(moment: float | None, now: float, word: str = "at") -> str:
+    return "" if moment is None else f" {word} {clock(moment, now)}"
+
+
+def _of_incident(incident: Incident, status: Status, now: float) -> Verdict:
+    lasting = incident.open and incident.kind is not IncidentKind.FALSE_RESET
+    headline = f"{sentence(incident.kind.words)}{_at(incident.start, now, 'since' if lasting else 'at')}."
+    return Verdict(status, headline, incident.summary, incident.advice, incident)
+
+
+def _of_process(process: ProcessView | None) -> Verdict | None:
+    if process is None or process.state not in _DOWN:
+        return None
+    if process.state == "errored":
+        detail = "PM2 gave up restarting it."
+        return Verdict(Status.CRITICAL, "Not running.", detail, "Read the error log, then start it again.")
+    return Verdict(Status.WARNING, "Stopped.", "PM2 is not running it.", "Start it if it should be at work.")
+
+
+def _of_account(call: Event, now: float) -> Verdict | None:
+    if call.kind not in _NEEDS_A_PERSON:
+        return None
+    headline, advice = _NEEDS_A_PERSON[call.kind]
+    return Verdict(Status.CRITICAL, f"{headline}{_at(call.time, now)}.", f"{sentence(call.reason)}.", advice)
+
+
+def _is_blind(sources: Sequence[SourceView]) -> bool:
+    """What was read before says nothing of the present once every file is gone or shut."""
+    own = [source for source in sources if source.role != "pm2.log"]
+    return bool(own) and all(one.state in (SourceState.MISSING, SourceState.UNREADABLE) for one in own)
+
+
+def _of_sources(sources: Sequence[SourceView]) -> Verdict:
+    advice = "Run `turnwatch doctor` to see what was read."
+    if not sources:
+        return Verdict(Status.UNKNOWN, "Nothing to read.", "No log or journal was found for it.", advice)
+    for state in (
+        SourceState.UNREADABLE,
+        SourceState.NOT_UNDERSTOOD,
+        SourceState.MISSING,
+        SourceState.DAMAGED,
+    ):
+        for source in sources:
+            if source.state is state and source.role != "pm2.log":
+                name = one_line(source.path.rpartition("/")[2], 60)
+                return Verdict(
+                    Status.UNKNOWN, "Health unknown.", f"{name} is {state}: {source.detail}.", advice
+                )
+    return Verdict(Status.UNKNOWN, "No model calls yet.", "Nothing in its files shows one so far.")
+
+
+def _of_context(context: ContextView) -> Verdict | None:
+    share = context.share
+    if share is None or share < WARN_SHARE:
+        return None
+    when = f" At this rate it fills in about {duration(context.full_in_s)}." if context.full_in_s else ""
+    about = "About " if context.estimated else ""
+    detail = f"{about}{context.tokens:,} of {context.window:,} tokens.{when}"
+    if share >= CRITICAL_SHARE:
+        return Verdict(Status.CRITICAL, f"Context {percent(share)} full.", detail, "Compact or reset it now.")
+    advice = "Have it save its notes; plan a compaction or a reset."
+    return Verdict(Status.WARNING, f"Context {percent(share)} full.", detail, advice)
+
+
+def _of_failures(last: Sequence[Event], count: int) -> Verdict | None:
+    call = last[-1]
+    if call.kind is Kind.CANCELLED:
+        return None
+    headline = "The last call failed." if count == 1 else f"The last {counted(count, 'call')} failed."
+    detail = f"{sentence(call.kind.words)}: {call.reason}."
+    return Verdict(Status.WARNING, headline, detail, _WHILE_FAILING.get(call.kind, "Retry."))
+
+
+def _of_calm(last_ok: Event, incident: Incident | None, last_record_at: float | None, now: float) -> Verdict:
+    detail = f"The last good call was{_at(last_ok.time, now)}." if last_ok.time else "The last call was good."
+    if incident is None:
+        quiet = last_record_at is not None and now - last_record_at > RECENT_S
+        return Verdict(Status.HEALTHY, "Healthy when last heard from." if quiet else "Healthy.", detail)
+    past = _of_incident(incident, Status.HEALTHY, now)
+    if incident.kind is IncidentKind.FALSE_RESET:  # the harness will do it again
+        recent = incident.start is None or now - incident.start < RECENT_S
+        return Verdict(
+            Status.WARNING if recent else Status.HEALTHY, past.headline, past.detail, past.advice, incident
+        )
+    return Verdict(Status.HEALTHY, f"Healthy again. {past.headline}", past.detail, "", incident)

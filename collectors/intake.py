@@ -1,0 +1,91 @@
+"""Read an agent's sources in step with one another, and merge them into its story.
+
+However large the files, only a few thousand sightings are held at once: the source that is furthest
+behind is read next, and whatever every source has passed is settled.
+"""
+
+from collections.abc import Callable, Sequence
+
+from collectors.classify import to_event
+from collectors.events import Event
+from collectors.health.story import Story
+from collectors.merge.align import Node
+from collectors.merge.announcer import Announcer
+from collectors.merge.timeline import UNSETTLED, Timeline, frontier, settle
+from collectors.source import Lane, Source
+
+_ROUND_SIGHTINGS = 1500
+_ROUND_READS = 8
+
+
+class Intake:
+    def __init__(self, on_settled: Callable[[Sequence[Event]], None] | None = None) -> None:
+        self.past = Story()  # of the settled events alone
+        self.story = self.past
+        self.recent: list[Event] = []  # not settled yet
+        self.timeline = Timeline()
+        self.announcer: Announcer | None = None  # there is one once the past has been read
+        self._on_settled = on_settled
+        self._nodes: list[Node] = []
+        self._behind: Source | None = None
+        self._drained: set[Source] = set()
+
+    def advance(
+        self,
+        sources: Sequence[Source],
+        own: Lane,
+        now: float | None,
+        *,
+        to_end: bool = False,
+        force: bool = False,
+    ) -> tuple[bool, bool]:
+        """One bounded round. Returns whether anything was read, and whether more is waiting."""
+        changed, unfinished = force, []
+        for source in sources:
+            got, has_more = self._read(source, now, to_end=to_end)
+            changed = changed or got
+            if has_more:
+                unfinished.append(source)
+        if changed or (to_end and not unfinished) or self._behind is not None:
+            self._merge([*(lane for source in sources for lane in source.lanes), own], unfinished)
+        return changed, bool(unfinished)
+
+    def go_live(self) -> None:
+        self.announcer = Announcer()
+        self.announcer.skip(self._nodes)
+
+    def news(self, now: float) -> list[Event]:
+        return self.announcer.due(self._nodes, self.recent, now) if self.announcer else []
+
+    def _read(self, source: Source, now: float | None, *, to_end: bool) -> tuple[bool, bool]:
+        for count in range(_ROUND_READS):
+            is_full = sum(len(lane.final) for lane in source.lanes) > _ROUND_SIGHTINGS
+            if is_full and (count or source is not self._behind) and source not in self._drained:
+                return count > 0, True
+            if not source.read(now, to_end=to_end):
+                self._drained.add(source)
+                return count > 0, False
+            self._drained.discard(source)
+        return True, True
+
+    def _merge(self, lanes: Sequence[Lane], unfinished: Sequence[Source]) -> None:
+        waiting = [source.lanes for source in unfinished]
+        nodes = self.timeline.merge(lanes, waiting)
+        reached, behind = frontier(nodes, waiting)
+        self._behind = None if behind is None else unfinished[behind]
+        count = max(reached - UNSETTLED, 0)
+        settled = _events(nodes[:count])
+        settle(nodes[:count], lanes)
+        self.past.extend(settled)
+        if self.announcer is not None:
+            self.announcer.settled(nodes[:count], settled)
+        if self._on_settled is not None and settled:
+            self._on_settled(settled)
+        self._nodes = nodes[count:reached] if unfinished else nodes[count:]
+        self.recent = _events(self._nodes)
+        self.story = self.past.copy()
+        self.story.extend(self.recent)
+
+
+def _events(nodes: Sequence[Node]) -> list[Event]:
+    return [to_event(node.sighting, node.kind, node.time) for node in nodes]

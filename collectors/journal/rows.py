@@ -1,0 +1,188 @@
+"""Follow one table. Its newest rows are read again at every change, because harnesses update them in place."""
+
+import re
+import sqlite3
+import zlib
+from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
+
+from collectors.events import Evidence, Kind
+from collectors.journal.schema import Key, Row, Table
+from collectors.reading.habits import Habits
+from collectors.reading.interpret import Meaning, interpret_fields
+from collectors.reading.redaction import summary_of
+from collectors.reading.rules import Rules
+from collectors.reading.stamps import Clock, Zone
+from collectors.sighting import Sighting, Timing
+from collectors.source import Lane
+from collectors.text import excerpt
+
+BATCH_ROWS = 400
+_RECENT_ROWS = 50
+_SQLITE_NOW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
+
+
+class Fetched(NamedTuple):
+    rows: list[Row]
+    newest: list[Row]  # on the first look, to learn which columns are ever filled
+    started_over: bool
+
+
+class Recent(Struct):
+    """A row that may still change."""
+
+    key: Key
+    serial: int
+    checksum: int
+    sighting: Sighting | None
+    read_at: float | None
+
+
+class TableState(Struct):
+    clock: Clock
+    habits: Habits
+    after: Key | None = None  # the last row that is final
+    after_checksum: int = 0
+    serial: int = 0
+    recent: list[Recent] = []
+    latest_time: float | None = None
+    skip_until: float | None = None  # after starting over, rows up to this time have been read before
+    events: int = 0
+
+
+class TableReader:
+    def __init__(
+        self, lane_name: str, path: str, table: Table, rules: Rules, zone: Zone, clock: Clock
+    ) -> None:
+        self.lane = Lane(lane_name)
+        self.table = table
+        self.state = TableState(clock, Habits())
+        self._path, self._rules, self._zone = path, rules, zone
+
+    def fetch(self, connection: sqlite3.Connection, *, file_replaced: bool) -> Fetched:
+        """Only queries, because it may be run again."""
+        table, after = self.table, self.state.after
+        started_over = after is not None and self._was_emptied(connection, after, file_replaced=file_replaced)
+        rows = table.rows_after(connection, None if started_over else after, BATCH_ROWS)
+        is_first_of_many = after is None and len(rows) == BATCH_ROWS
+        return Fetched(
+            rows, table.last_rows(connection, _RECENT_ROWS) if is_first_of_many else [], started_over
+        )
+
+    def _was_emptied(self, connection: sqlite3.Connection, after: Key, *, file_replaced: bool) -> bool:
+        anchor = self.table.row_at(connection, after)
+        if anchor is not None:
+            return file_replaced and _checksum(anchor) != self.state.after_checksum
+        # Old rows may have been pruned. The keys have started again only if none lies beyond.
+        return not self.table.rows_after(connection, after, 1)
+
+    def digest(self, fetched: Fetched, now: float | None) -> None:
+        state = self.state
+        if fetched.started_over:
+            self._make_final(state.recent)
+            state.recent, state.after, state.skip_until = [], None, state.latest_time
+        habits_before = state.habits.filled, state.habits.finishing
+        known = {recent.key: recent for recent in state.recent}
+        checksums = [_checksum(row) for row in fetched.rows]
+        meanings = {
+            row.key: self.meaning_of(row)
+            for row, checksum in zip(fetched.rows, checksums, strict=True)
+            if row.key not in known or known[row.key].checksum != checksum
+        }
+        for meaning in [*map(self.meaning_of, fetched.newest), *meanings.values()]:
+            state.habits.learn(meaning)
+        if habits_before != (state.habits.filled, state.habits.finishing):
+            meanings = {row.key: meanings.get(row.key) or self.meaning_of(row) for row in fetched.rows}
+        rows = [
+            self._recent(
+                row, checksum, meanings[row.key], known, now, is_old=len(fetched.rows) - at > _RECENT_ROWS
+            )
+            if row.key in meanings
+            else known.pop(row.key)
+            for at, (row, checksum) in enumerate(zip(fetched.rows, checksums, strict=True))
+        ]
+        self._make_final(list(known.values()))  # deleted, but they did happen
+        old, state.recent = rows[:-_RECENT_ROWS], rows[-_RECENT_ROWS:]
+        if old:
+            self._make_final(old)
+            state.after, state.after_checksum = old[-1].key, old[-1].checksum
+        self.offer()
+
+    def offer(self) -> None:
+        self.lane.revise([recent.sighting for recent in self.state.recent if recent.sighting is not None])
+
+    def meaning_of(self, row: Row) -> Meaning:
+        return interpret_fields(
+            row.cells, self._rules, in_journal=self.table.about_calls, table=self.table.name
+        )
+
+    def _make_final(self, rows: list[Recent]) -> None:
+        for recent in rows:
+            if recent.sighting is not None:
+                self.lane.add(recent.sighting)
+
+    def _recent(
+        self,
+        row: Row,
+        checksum: int,
+        meaning: Meaning,
+        known: dict[Key, Recent],
+        now: float | None,
+        *,
+        is_old: bool,
+    ) -> Recent:
+        state, before = self.state, known.get(row.key)
+        read_at = before.read_at if before is not None and before.sighting is not None else now
+        sighting = self._sighting(row, meaning, read_at, is_old=is_old)
+        if before is not None and not _is_another(before.sighting, sighting):
+            serial = known.pop(row.key).serial
+        else:
+            serial = state.serial = state.serial + 1
+        if sighting is not None:
+            sighting.serial = serial
+        return Recent(row.key, serial, checksum, sighting, read_at)
+
+    def _sighting(self, row: Row, meaning: Meaning, now: float | None, *, is_old: bool) -> Sighting | None:
+        state, sighting = self.state, meaning.sighting
+        if sighting is None or meaning.is_fragment or (meaning.in_flight and not is_old):
+            return None
+        if meaning.in_flight:
+            sighting = Sighting(
+                turn=sighting.turn, claim=Kind.UNKNOWN, reason="it began, and no end is on record"
+            )
+        else:
+            state.habits.apply(meaning, is_journal=True)
+        if (stamp := meaning.stamp) is not None:
+            in_utc = stamp.offset_s is None and any(map(_is_sqlite_now, row.cells.values()))
+            state.clock.set_time(sighting, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
+            sighting.timing = Timing.LOCAL if in_utc else sighting.timing
+        elif now is not None:
+            sighting.time, sighting.timing = now, Timing.ARRIVAL
+        if sighting.time is not None:
+            if state.skip_until is not None and sighting.time <= state.skip_until:
+                return None
+            state.latest_time = max(state.latest_time or 0, sighting.time)
+        state.events += sighting.claim is not Kind.READING
+        evidence = Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label)
+        return structs.replace(sighting, evidence=(evidence,))
+
+
+def _is_another(before: Sighting | None, after: Sighting | None) -> bool:
+    """A table that is emptied gives its row numbers out again."""
+    if before is None:
+        return False
+    return after is None or (
+        before.time != after.time and (before.turn, before.prompt) != (after.turn, after.prompt)
+    )
+
+
+def _is_sqlite_now(cell: Any) -> bool:
+    return isinstance(cell, str) and len(cell) == 19 and _SQLITE_NOW.fullmatch(cell) is not None
+
+
+def _checksum(row: Row) -> int:
+    sketch = [
+        (len(cell), cell[:200], cell[-200:]) if isinstance(cell, str) else cell for cell in row.cells.values()
+    ]
+    return zlib.crc32(ascii([part for part in sketch if part is not None]).encode())

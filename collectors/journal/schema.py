@@ -1,0 +1,105 @@
+"""Which tables of a database may tell of model calls, and how to go through their rows in order."""
+
+import re
+import sqlite3
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from collectors.journal.database import quoted
+from collectors.reading.names import Role, role_of
+
+_SECRET = re.compile(
+    r"credential|secret|passw|oauth|(^|_)(auth|keys?|accounts?|logins?|cookies?)($|_)|apikey"
+    r"|(^|(access|refresh|api|bot|user)_)tokens?$"
+)
+_OF_CALLS = re.compile(
+    r"turn|call|completion|response|request|llm|generation|inference|wake|attempt|usage|reset|compaction"
+)
+# Their rows are about something else, or are sums over many calls.
+_OF_OTHER_THINGS = re.compile(
+    r"tool|function|task|job|todo|note|memor|fact|reminder|cron|inbox|outbox|embedding|vector|migration|http"
+    r"|^(sessions?|conversations?|threads?|users?)$|total|daily|monthly|summar|stats|budget|setting|config"
+    r"|_fts|_(data|idx|docsize|segments|segdir)$"
+)
+_TIME_ROLES = (Role.START_TIME, Role.TIME, Role.END_TIME)
+
+Key = tuple[Any, ...]
+
+
+class Row(NamedTuple):
+    key: Key
+    cells: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return str(self.key[-1])[:80]
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    order: tuple[str, ...]  # SQL for the key by which rows were added
+    about_calls: bool  # going by its name and columns; any other table has to prove it with its rows
+
+    def rows_after(self, connection: sqlite3.Connection, key: Key | None, limit: int) -> list[Row]:
+        where = f"WHERE ({', '.join(self.order)}) > ({', '.join('?' * len(key))})" if key else ""
+        return self._select(connection, f"{where} ORDER BY {', '.join(self.order)} LIMIT {limit}", key or ())
+
+    def last_rows(self, connection: sqlite3.Connection, limit: int) -> list[Row]:
+        backwards = ", ".join(f"{part} DESC" for part in self.order)
+        return self._select(connection, f"ORDER BY {backwards} LIMIT {limit}", ())[::-1]
+
+    def row_at(self, connection: sqlite3.Connection, key: Key) -> Row | None:
+        where = " AND ".join(f"{part} = ?" for part in self.order)
+        return next(iter(self._select(connection, f"WHERE {where} LIMIT 1", key)), None)
+
+    def _select(self, connection: sqlite3.Connection, clauses: str, values: Sequence[Any]) -> list[Row]:
+        wanted = ", ".join([*self.order, *map(quoted, self.columns)])
+        found = connection.execute(f"SELECT {wanted} FROM {quoted(self.name)} {clauses}", values).fetchall()
+        split = len(self.order)
+        return [
+            Row(row[:split], dict(zip(self.columns, map(_text, row[split:]), strict=True))) for row in found
+        ]
+
+
+def _text(cell: Any) -> Any:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+
+
+def table_names(connection: sqlite3.Connection) -> list[str]:
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
+    return [name for (name,) in connection.execute(query).fetchall() if not name.startswith("sqlite_")]
+
+
+def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[Table]:
+    """With a table named, only that one and the tables of resets and compactions."""
+    tables = []
+    for name in table_names(connection):
+        lowered = name.lower()
+        is_named = named is not None and lowered == named.lower()
+        if not is_named and (
+            _SECRET.search(lowered) or (named and not re.search("reset|compaction", lowered))
+        ):
+            continue
+        columns = connection.execute("SELECT name, pk FROM pragma_table_info(?)", (name,)).fetchall()
+        roles = {role_of(column) for column, _ in columns}
+        if not is_named and _OF_OTHER_THINGS.search(lowered) and Role.FINISH not in roles:
+            continue
+        says_so = bool(
+            _OF_CALLS.search(lowered) or roles & {Role.FINISH, Role.PROMPT, Role.INPUT, Role.SPEAKER}
+        )
+        readable = tuple(
+            column for column, _ in columns if not _SECRET.search(column.lower()) or role_of(column)
+        )
+        tables.append(Table(name, readable, _order(connection, name, columns), is_named or says_so))
+    return tables
+
+
+def _order(connection: sqlite3.Connection, table: str, columns: list[tuple[str, int]]) -> tuple[str, ...]:
+    try:
+        connection.execute(f"SELECT _rowid_ FROM {quoted(table)} LIMIT 0").fetchall()
+    except sqlite3.OperationalError:  # WITHOUT ROWID, whose text keys need not rise
+        times = [name for role in _TIME_ROLES for name, _ in columns if role_of(name) is role]
+        keys = [name for name, place in sorted(columns, key=lambda column: column[1]) if place]
+        return (*(f"coalesce({quoted(name)}, 0)" for name in times[:1]), *map(quoted, keys))
+    return ("_rowid_",)

@@ -1,0 +1,133 @@
+"""One SQLite journal as a source: a lane for each table that tells of calls, resets or compactions."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from collectors.journal.database import Signature, look, signature
+from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader
+from collectors.journal.schema import Table, candidate_tables, table_names
+from collectors.merge.timeline import JOURNAL_LANE
+from collectors.phrases import listed
+from collectors.reading.rules import Rules
+from collectors.reading.stamps import Clock, Zone
+from collectors.snapshot import SourceState, SourceView
+from collectors.source import Lane, view_of_error
+from collectors.text import one_line
+
+_SAMPLE_ROWS = 30
+# File times are coarse, so a commit just after a look can leave the signature as it was.
+_SAME_TICK_NS = 100_000_000
+
+
+class JournalSource:
+    def __init__(self, path: Path, table: str | None, rules: Rules, zone: Zone) -> None:
+        self.path = path
+        self.readers: dict[str, TableReader] = {}
+        self.inode: int | None = None
+        self._named, self._rules, self._zone = table, rules, zone
+        self._seen: Signature | None = None
+        self._problem: SourceView | None = None
+        self._tables: list[str] = []
+        self._has_rows = False
+        self._share_read = 0.0
+
+    @property
+    def lanes(self) -> Sequence[Lane]:
+        return [reader.lane for reader in self.readers.values()]
+
+    @property
+    def written_at(self) -> float | None:
+        return max(filter(None, (reader.state.latest_time for reader in self.readers.values())), default=None)
+
+    def read(self, now: float | None, *, to_end: bool) -> bool:
+        current = signature(self.path)
+        if current == self._seen:
+            return False
+        inode = current[0][0] if current[0] else None
+        replaced = self.inode is not None and inode != self.inode
+        try:
+            fetched = look(self.path, lambda connection: self._fetch(connection, replaced=replaced))
+        except (OSError, sqlite3.Error) as error:
+            return self._fail(error, current)
+        self._problem, self.inode = None, inode
+        before = [lane.sightings() for lane in self.lanes]
+        for reader, rows in fetched:
+            self.readers[reader.table.name] = reader
+            self._has_rows = self._has_rows or bool(rows.rows)
+            reader.digest(rows, now)
+        has_more = any(len(rows.rows) == BATCH_ROWS for _, rows in fetched)
+        newest_ns = max(identity[2] for identity in current if identity is not None) if any(current) else 0
+        may_change_unseen = not to_end and abs(time.time_ns() - newest_ns) < _SAME_TICK_NS
+        self._seen = None if has_more or may_change_unseen else current
+        self._share_read = self._share_read if has_more else 1.0
+        return has_more or before != [lane.sightings() for lane in self.lanes]
+
+    def progress(self) -> tuple[int, int]:
+        size = sum(identity[1] for identity in signature(self.path) if identity)
+        return int(size * self._share_read), size
+
+    def views(self) -> list[SourceView]:
+        if self._problem is not None:
+            return [self._problem]
+        used = [one_line(name, 40) for name, reader in self.readers.items() if reader.state.events]
+        others = listed([one_line(name, 40) for name in self._tables[:8]]) or "none"
+        if self._named and self._named.lower() not in map(str.lower, self._tables):
+            detail = f"it has no table {self._named}; correct journal_table (its tables: {others})"
+            return [self._view(SourceState.NOT_UNDERSTOOD, detail)]
+        if used:
+            return [self._view(SourceState.OK, f"{'table' if len(used) == 1 else 'tables'} {listed(used)}")]
+        if not self._tables or (self.readers and not self._has_rows):
+            return [self._view(SourceState.EMPTY, "it has no rows yet")]
+        detail = f"no row shows a model call; name the table with journal_table (its tables: {others})"
+        return [self._view(SourceState.NOT_UNDERSTOOD, detail)]
+
+    def close(self) -> None:
+        """Nothing stays open between looks."""
+
+    def new_reader(self, table: Table) -> TableReader:
+        name = f"{JOURNAL_LANE}{self.path}:{table.name}"
+        return TableReader(name, str(self.path), table, self._rules, self._zone, Clock(near=time.time()))
+
+    def _fetch(self, connection: sqlite3.Connection, *, replaced: bool) -> list[tuple[TableReader, Fetched]]:
+        self._tables = table_names(connection)
+        fetched = []
+        for table in candidate_tables(connection, self._named):
+            reader = self.readers.get(table.name) or self.new_reader(table)
+            reader.table = table  # columns may have been added
+            if table.about_calls or table.name in self.readers or _shows_calls(connection, reader):
+                fetched.append((reader, rows := reader.fetch(connection, file_replaced=replaced)))
+                if len(rows.rows) == BATCH_ROWS:
+                    self._note_progress(rows.rows[-1].key[0], table.last_rows(connection, 1)[0].key[0])
+        return fetched
+
+    def _note_progress(self, reached: object, last: object) -> None:
+        if isinstance(reached, int) and isinstance(last, int) and last > 0:
+            self._share_read = max(min(reached / last, 1.0), 0.0)
+
+    def _fail(self, error: OSError | sqlite3.Error, current: Signature) -> bool:
+        if isinstance(error, OSError):
+            self._problem = view_of_error(self.path, "journal", error)
+        elif "locked" not in str(error):
+            self._seen = current
+            detail = f"{one_line(str(error))}; `sqlite3 FILE .recover` can save what is left of a damaged one"
+            self._problem = self._view(SourceState.UNREADABLE, detail)
+        elif not self.readers:
+            self._problem = self._view(
+                SourceState.UNREADABLE, "its writer has it locked; it is read once free"
+            )
+        return False
+
+    def _view(self, state: SourceState, detail: str) -> SourceView:
+        return SourceView(str(self.path), "journal", state, detail)
+
+
+def _shows_calls(connection: sqlite3.Connection, reader: TableReader) -> bool:
+    sample = reader.table.last_rows(connection, _SAMPLE_ROWS) + reader.table.rows_after(
+        connection, None, _SAMPLE_ROWS
+    )
+    sightings = (reader.meaning_of(row).sighting for row in sample)
+    return any(
+        one is not None and one.is_call and (one.has_ending or one.prompt or one.claim) for one in sightings
+    )

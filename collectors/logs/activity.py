@@ -1,0 +1,35 @@
+"""What an agent says that it is doing between calls."""
+
+import re
+from enum import Enum, auto
+
+
+class Activity(Enum):
+    CALLING = auto()
+    COMPACTING = auto()
+    SLEEPING = auto()
+
+
+REQUEST = re.compile(
+    rb"(?i)\b(?:requesting|calling|sending|querying|invoking|asking) (?:the |a )?"
+    rb"(?:model|llm|completion|request|api|provider|prompt|openai|anthropic|claude|gemini)"
+    rb"|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
+)
+_COMPACTING = re.compile(
+    rb"(?i)\b(?:compacting|summari[sz]ing|compressing)\b"
+    rb"|\b(?:compaction|compression|summari[sz]ation)[ _.](?:start|begin|began|triggered|in progress)"
+    rb"|\bstarting (?:context |auto.?)?(?:compaction|compression|summari[sz]ation)"
+)
+_SLEEPING = re.compile(
+    rb"(?i)\b(?:sleeping|going to sleep|idle|idling|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
+    rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
+)
+_RETRYING = re.compile(rb"(?i)retry|attempt|back.?off")
+
+
+def activity_of(line: bytes) -> Activity | None:
+    if _COMPACTING.search(line):
+        return Activity.COMPACTING
+    if REQUEST.search(line):
+        return Activity.CALLING
+    return Activity.SLEEPING if _SLEEPING.search(line) and not _RETRYING.search(line) else None

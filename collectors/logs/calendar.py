@@ -1,0 +1,53 @@
+"""Find the day on which a log began, when its stamps give only the time."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from collectors.logs.envelopes import cleaned
+from collectors.logs.tail import Tail
+from collectors.reading.stamps import DAY_S, Clock, Zone
+
+_TIME_OF_DAY = re.compile(rb"^\[?(\d\d?):(\d\d):(\d\d)(?:[.,]\d+)?(?: ?([AaPp])[Mm])?", re.MULTILINE)
+_WRITTEN_WITHIN_S = 120
+
+
+def times_of_day(data: bytes) -> Iterator[float]:
+    for hour, minute, second, half in _TIME_OF_DAY.findall(data):
+        hours = int(hour) % 12 + (12 if half in b"pP" else 0) if half else int(hour)
+        yield hours * 3600 + int(minute) * 60 + int(second)
+
+
+class Calendar:
+    """Shared by one agent's logs, so that their days agree even when they are a guess."""
+
+    def __init__(self, zone: Zone, started_at: float | None) -> None:
+        self._zone = zone
+        self._start_wall_s = None if started_at is None else zone.wall(started_at)
+
+    def clock_for(self, path: Path, sample: bytes, written_at: float) -> Clock:
+        first = next(times_of_day(cleaned(sample[:16_384])), None)
+        if first is None:
+            return Clock(near=written_at)
+        span_s = _span_s(path, first)
+        written = self._zone.wall(written_at)
+        since_last_stamp = (written - first - span_s + 2) % DAY_S - 2
+        start = written - since_last_stamp - span_s
+        # A copied file has lost its time. Then it began after PM2 started the app, or after its sibling began.
+        if since_last_stamp > _WRITTEN_WITHIN_S and self._start_wall_s is not None:
+            earliest = self._start_wall_s - 600
+            start = earliest + (first - earliest) % DAY_S
+        if self._start_wall_s is None or since_last_stamp <= _WRITTEN_WITHIN_S:
+            self._start_wall_s = start
+        return Clock(near=written_at, last_wall_s=start, dateless=True)
+
+
+def _span_s(path: Path, first: float) -> float:
+    clock = Clock(near=0, last_wall_s=first)
+    last = first
+    with closing(Tail(path)) as tail:
+        while block := tail.read(to_end=True):
+            for of_day_s in times_of_day(cleaned(block.data)):
+                last = clock.pass_time_of_day(of_day_s)
+    return last - first

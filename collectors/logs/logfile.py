@@ -1,0 +1,154 @@
+"""One open log file, plain or gzipped, read as blocks of whole UTF-8 lines."""
+
+import codecs
+import errno
+import gzip
+import os
+import stat
+import zlib
+from pathlib import Path
+
+from msgspec import Struct
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 8 << 20
+_KEPT_OF_LONG_LINE = 64 << 10
+_MARK_BYTES = 256
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class Place(Struct, frozen=True):
+    """How far a file has been read, and checksums that tell whether a file is still that one.
+
+    Size alone cannot: a truncated log may grow past the old offset between two looks.
+    """
+
+    offset: int = 0
+    line: int = 1
+    head_sum: int = 0  # of the first line
+    tail_sum: int = 0  # of the bytes just before `offset`
+
+
+class LogFile:
+    """Raises OSError for whatever cannot be read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.place = Place()
+        self.trouble: str | None = None
+        # Without O_NONBLOCK, opening a FIFO would wait for a writer.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise OSError(errno.EINVAL, "not a regular file")
+        self._raw = os.fdopen(descriptor, "rb", buffering=0)
+        self._gzip = gzip.GzipFile(fileobj=self._raw) if os.pread(descriptor, 2, 0) == b"\x1f\x8b" else None
+        self._unpacked = b""  # the last bytes out of the gzip stream, because seeking back starts it afresh
+        self._unpacked_end = 0
+        self._head: bytes | None = None
+
+    def close(self) -> None:
+        self._raw.close()
+
+    def stat(self) -> os.stat_result:
+        return os.fstat(self._raw.fileno())
+
+    @property
+    def bytes_read(self) -> int:
+        """Of the file as it is on disk."""
+        return self.place.offset if self._gzip is None else self._raw.tell()
+
+    def head_sum(self) -> int:
+        return zlib.crc32(self._bytes(0, _MARK_BYTES).partition(b"\n")[0])
+
+    def holds(self, place: Place) -> bool:
+        """Whether this is the file, or a copy of the file, that `place` was reached in."""
+        if place.offset == 0:
+            return True
+        return self.head_sum() == place.head_sum and self._tail_sum(place.offset) == place.tail_sum
+
+    def ends_before(self, place: Place) -> bool:
+        """Whether this is a copy that was taken before `place` was reached."""
+        return self.head_sum() == place.head_sum and not self._bytes(place.offset - 1, 1)
+
+    def read(self, *, to_end: bool) -> bytes:
+        """The next whole lines. With `to_end`, a last line without a newline counts as whole."""
+        start = self.place.offset
+        if not self._head or start == 0:
+            self._head = self._bytes(0, _MARK_BYTES)
+        encoding = _utf16_of(self._head)
+        newline = "\n".encode(encoding or "utf-8")
+        data = self._bytes(start, BLOCK_BYTES)
+        end = _after_last(newline, data)
+        if end == 0 and len(data) == BLOCK_BYTES:
+            data, end = self._long_line(data, newline, to_end=to_end)
+        elif to_end and len(data) < BLOCK_BYTES:
+            end = len(data)
+        if end == 0:
+            return b""
+        raw = data = data[:end]
+        if encoding:
+            data = data.decode(encoding, errors="replace").encode()
+        data = data.removeprefix(codecs.BOM_UTF8) if start == 0 else data
+        data = data if data.endswith(b"\n") else data + b"\n"
+        # From the bytes in hand where possible: the file may have been truncated since they were read.
+        whole = len(raw) == end and (end >= _MARK_BYTES or start == 0)
+        tail_sum = zlib.crc32(raw[-_MARK_BYTES:]) if whole else self._tail_sum(start + end)
+        head_sum = zlib.crc32(raw[:_MARK_BYTES].partition(b"\n")[0]) if start == 0 else self.place.head_sum
+        self.place = Place(start + end, self.place.line + data.count(b"\n"), head_sum, tail_sum)
+        return data
+
+    def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:
+        """One line that is longer than a block, and its length in the file."""
+        length = len(data)
+        while True:
+            more = self._bytes(self.place.offset + length, BLOCK_BYTES)
+            found = more.find(newline)
+            more = more if found < 0 else more[: found + len(newline)]
+            length += len(more)
+            # Writing on after a truncation, without O_APPEND, leaves a gap of NULs before the next line.
+            data = (data.lstrip(b"\0") + more) if len(data) <= MAX_LINE_BYTES else data
+            if found >= 0 or len(more) < BLOCK_BYTES:
+                break
+        if found < 0 and not to_end:
+            return b"", 0
+        if len(data) > MAX_LINE_BYTES:
+            self.trouble = f"line {self.place.line:,} is {length:,} bytes long; only its start was read"
+            data = data[:_KEPT_OF_LONG_LINE] + newline
+        return data, length
+
+    def _tail_sum(self, offset: int) -> int:
+        size = min(offset, _MARK_BYTES)
+        return zlib.crc32(self._bytes(offset - size, size))
+
+    def _bytes(self, offset: int, size: int) -> bytes:
+        if self._gzip is None:
+            return os.pread(self._raw.fileno(), size, offset)
+        try:
+            self._unpack(self._gzip, offset, size)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            self.trouble = "the gzip data is cut short or damaged; it was read as far as it goes"
+        begin = offset - (self._unpacked_end - len(self._unpacked))
+        return self._unpacked[begin : begin + size]
+
+    def _unpack(self, stream: gzip.GzipFile, offset: int, size: int) -> None:
+        if offset < self._unpacked_end - len(self._unpacked):
+            stream.rewind()
+            self._unpacked, self._unpacked_end = b"", 0
+        while self._unpacked_end < offset + size and (more := stream.read1(BLOCK_BYTES)):
+            wanted = max(self._unpacked_end - offset + _MARK_BYTES, 0)
+            self._unpacked = (self._unpacked[-wanted:] if wanted else b"") + more
+            self._unpacked_end += len(more)
+
+
+def _utf16_of(head: bytes) -> str | None:
+    if head[:2] in _UTF16:
+        return _UTF16[head[:2]]
+    return "utf-16-le" if len(head) > 8 and not any(head[1:8:2]) and all(head[0:8:2]) else None
+
+
+def _after_last(newline: bytes, data: bytes) -> int:
+    found = data.rfind(newline)
+    while found > 0 and found % len(newline):  # half of one UTF-16 character and half of the next
+        found = data.rfind(newline, 0, found + 1)
+    return 0 if found < 0 else found + len(newline)

@@ -1,0 +1,39 @@
+"""What stands before the words of a line: a supervisor's prefix, then the program's own stamp."""
+
+import re
+
+from collectors.reading.stamps import STAMP, Stamp, parse_stamp
+
+_APP = r"(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| )?"
+# PM2's stamp, which can stack; `docker logs -t`; journalctl and syslog. All of them keep the indentation.
+_CARRIER = (
+    rf"{_APP}(?:(?:(\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d|{STAMP}):(?: |$))++"
+    rf"|(\d{{4}}-\d\d-\d\dT[\d:]{{8}}\.\d{{9}}Z) "
+    rf"|({STAMP}) (?:\S+ )?[\w@.-]+\[[\w.]+\]: )?+"
+)
+_CARRIED = re.compile(_CARRIER)
+_OWN_STAMP = re.compile(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
+_CONTINUATION = re.compile(rf"{_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+
+
+def split_carrier(line: str) -> tuple[str | None, str]:
+    """The supervisor's stamp, and the line as the program wrote it."""
+    carried = _CARRIED.match(line)
+    assert carried is not None
+    return carried[1] or carried[2] or carried[3], line[carried.end() :]
+
+
+def split_own_stamp(body: str) -> tuple[Stamp | None, str]:
+    own = _OWN_STAMP.match(body)
+    stamp = parse_stamp(own[1]) if own else None
+    return (stamp, body[own.end() :]) if own and stamp else (None, body)
+
+
+def stamp_of_line(line: str) -> Stamp | None:
+    carrier, body = split_carrier(line)
+    return parse_stamp(carrier) if carrier else split_own_stamp(body)[0]
+
+
+def is_continuation(data: bytes, line_start: int) -> bool:
+    """Whether the line belongs to the record above it: indented, blank, or closing a bracket."""
+    return _CONTINUATION.match(data, line_start) is not None

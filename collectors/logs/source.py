@@ -1,0 +1,124 @@
+"""One log, or one journal of JSON lines, as a source for one agent."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from collectors.logs.calendar import Calendar
+from collectors.logs.envelopes import DAEMON, Envelope, Stream, envelope_for
+from collectors.logs.reader import LogReader
+from collectors.logs.rotation import original_of
+from collectors.logs.tail import Block, Tail
+from collectors.merge.timeline import JOURNAL_LANE
+from collectors.pm2.exits import ExitReader
+from collectors.pm2.names import DAEMON_LOG, as_in_file_names
+from collectors.reading.rules import Rules
+from collectors.reading.stamps import Clock, Zone
+from collectors.snapshot import SourceState, SourceView
+from collectors.source import Lane, view_of_error
+
+
+class LogSource:
+    """`app` picks one PM2 app's lines from a file that names its apps; "" takes them all."""
+
+    def __init__(
+        self, path: Path, app: str, rules: Rules, zone: Zone, calendar: Calendar, *, is_journal: bool = False
+    ) -> None:
+        self.path = path
+        self.role = "journal" if is_journal else DAEMON_LOG if path.name == DAEMON_LOG else "log"
+        self.tail = Tail(path, with_copies=original_of(path) == path)
+        self.envelope: Envelope | None = None
+        self.readers: dict[str, LogReader] = {}
+        self.exits: ExitReader | None = None
+        self.clock: Clock | None = None  # as it stood at the first line
+        self._app, self._rules, self._zone, self._calendar = app, rules, zone, calendar
+        self._is_binary = False
+        self._written_live = False
+
+    @property
+    def lanes(self) -> Sequence[Lane]:
+        return [reader.lane for reader in (*self.readers.values(), self.exits) if reader is not None]
+
+    @property
+    def written_at(self) -> float | None:
+        """By its stamps where we did not see it happen, because copying a file changes the file's time."""
+        if self._written_live or not self.readers:
+            return self.tail.written_at if self.readers else None
+        stamps = filter(None, (reader.last_stamped_at() for reader in self.readers.values()))
+        return max(stamps, default=self.tail.written_at)
+
+    def read(self, now: float | None, *, to_end: bool) -> bool:
+        block = self.tail.read(to_end=to_end)
+        if block is None:
+            for reader in self.readers.values() if to_end else ():
+                reader.offer(whole_only=False)
+            return False
+        if self.envelope is None or (block.first_line == 1 and not self.readers):
+            self._begin(block, now)
+        assert self.envelope is not None
+        self._written_live = now is not None
+        for stream, lines in self.envelope.open(block).items():
+            if (stream_reader := self._reader_for(stream)) is not None:
+                stream_reader.feed(str(block.path), lines, now)
+        return True
+
+    def progress(self) -> tuple[int, int]:
+        return self.tail.bytes_done, self.tail.total_bytes()
+
+    def views(self) -> list[SourceView]:
+        damaged = [
+            SourceView(str(path), self.role, SourceState.DAMAGED, trouble)
+            for path, trouble in self.tail.troubles.items()
+        ]
+        if self.tail.error is not None:
+            # Rotated copies that were handed over without their live file are complete as they are.
+            if isinstance(self.tail.error, FileNotFoundError) and self.tail.has_only_copies:
+                return damaged or [self._view()]
+            return [view_of_error(self.path, self.role, self.tail.error), *damaged]
+        return damaged if self.path in self.tail.troubles else [self._view(), *damaged]
+
+    def close(self) -> None:
+        self.tail.close()
+
+    def _view(self) -> SourceView:
+        states = [reader.latest for reader in self.readers.values()]
+        state, detail = SourceState.OK, ""
+        if self.envelope is None:
+            state, detail = SourceState.EMPTY, "nothing has been written to it"
+        elif self.role != DAEMON_LOG and not any(one.call_end for one in states):
+            state = SourceState.DAMAGED if self._is_binary else SourceState.NOT_UNDERSTOOD
+            detail = "it is not text" if self._is_binary else "no line in it shows a model call"
+        elif any(one.clock.guessed_day_order for one in states):
+            detail = "its dates read either way round; the nearer to the file's own date was taken"
+        elif any(one.unstamped for one in states):
+            detail = "it has no time stamps; `pm2 start --time` adds them"
+        return SourceView(str(self.path), self.role, state, detail)
+
+    def _begin(self, block: Block, now: float | None) -> None:
+        self.envelope = envelope_for(block.data)
+        self._is_binary = b"\0" in block.data[:4096]
+        self.clock = self._calendar.clock_for(
+            self.path, block.data, now or self.tail.modified_at() or time.time()
+        )
+
+    def _reader_for(self, stream: Stream) -> LogReader | ExitReader | None:
+        app, kind = stream
+        if self.role == DAEMON_LOG or app == DAEMON:
+            self.exits = self.exits or ExitReader(
+                f"exits:{self.path}", self._app, self._zone, self._new_clock()
+            )
+            return self.exits
+        if app and self._app and as_in_file_names(app) != as_in_file_names(self._app):
+            return None
+        if kind not in self.readers:
+            self.readers[kind] = self.new_reader(kind)
+        return self.readers[kind]
+
+    def new_reader(self, kind: str) -> LogReader:
+        is_journal = self.role == "journal"
+        name = f"{JOURNAL_LANE if is_journal else 'log:'}{self.path}:{kind}"
+        return LogReader(name, self._rules, self._zone, self._new_clock(), is_journal=is_journal)
+
+    def _new_clock(self) -> Clock:
+        assert self.clock is not None
+        return Clock(self.clock.near, self.clock.last_wall_s, dateless=self.clock.dateless)

@@ -1,0 +1,253 @@
+"""Weave one lane into the others: pair off what both saw, then find a place for the rest.
+
+Stamps may be missing, in whole seconds, or only the time of reading, and order decides streaks. So a
+sighting is placed by the pairs around it, then by time, then by turn, and last by what makes sense.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from math import inf
+
+from collectors.classify import classify
+from collectors.events import FAILED, PRODUCTIVE, Kind, ResetCause
+from collectors.merge.likeness import agreement, in_different_turns, may_be_same
+from collectors.sighting import Sighting, Timing, joined
+
+_TOGETHER_S = 2.0  # two records of one call are written this close together
+_SAME_RESET_S = 30.0
+_LONGEST_CALL_S = 900.0
+_READ_LATE_S = 30.0
+_CANDIDATES = 24
+
+Member = tuple[str, int]  # a lane's name, and a serial in it
+
+
+class Node:
+    """One event as far as it has been merged."""
+
+    __slots__ = ("kind", "members", "sighting", "time")
+
+    def __init__(self, sighting: Sighting, time: float | None, members: tuple[Member, ...]) -> None:
+        self.sighting = sighting
+        self.time = time  # the sighting's, corrected for its lane's time zone
+        self.members = members
+        self.kind = classify(sighting)
+
+    def joined(self, other: "Node") -> "Node":
+        both = joined(self.sighting, other.sighting)
+        time = self.time if both.time == self.sighting.time else other.time
+        return Node(both, time, self.members + other.members)
+
+
+def weave(base: list[Node], lane: list[Node]) -> list[Node]:
+    if not base or not lane:
+        return base or lane
+    index = _Index(base)
+    partners = _pair(index, lane)
+    woven = list(base)
+    inserts: defaultdict[int, list[Node]] = defaultdict(list)
+    # The next pair bounds each unpaired sighting from above, as the last one does from below.
+    ceilings = list(accumulate(reversed([len(base) if at is None else at for at in partners]), min))[::-1]
+    floor = 0
+    for position, (node, partner) in enumerate(zip(lane, partners, strict=True)):
+        if partner is None:
+            floor = _place(index, node, floor, max(floor, ceilings[position]), lane[position : position + 12])
+            inserts[floor].append(node)
+        else:
+            woven[partner] = base[partner].joined(node)
+            floor = max(floor, partner + 1)
+    for at in sorted(inserts, reverse=True):
+        woven[at:at] = inserts[at]
+    return woven
+
+
+class _Index:
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+        self.by_key: defaultdict[object, list[int]] = defaultdict(list)
+        for at, node in enumerate(nodes):
+            for key in _keys(node):
+                self.by_key[key].append(at)
+        self.has_turns = any(node.sighting.turn is not None for node in nodes)
+        # Never falling, so that it can be searched. What has no time came before anything that has one.
+        self.times = list(accumulate((-inf if node.time is None else node.time for node in nodes), max))
+
+    def candidates(self, node: Node, start: int) -> Iterable[int]:
+        found: set[int] = set()
+        if node.time is not None and self.times[-1] > -inf:
+            near = bisect_left(self.times, node.time - _TOGETHER_S - 1)
+            first = max(near - 1, min(start, bisect_right(self.times, node.time + _TOGETHER_S) - _CANDIDATES))
+            found.update(range(max(first, 0), bisect_right(self.times, node.time + _TOGETHER_S + 1))[:99])
+            if not self.has_untimed_before(near):
+                start = max(start, bisect_left(self.times, node.time - _LONGEST_CALL_S) - 1)
+        for key in _keys(node):
+            if places := self.by_key.get(key):
+                at = bisect_left(places, start)
+                found.update(places[at : at + _CANDIDATES])
+        return sorted(found)
+
+    def has_untimed_before(self, at: int) -> bool:
+        return at > 0 and self.times[at - 1] == -inf
+
+
+def _keys(node: Node) -> list[object]:
+    """What a partner may be looked up by."""
+    sighting = node.sighting
+    keys: list[object] = [node.kind is Kind.OK]
+    if sighting.call_id:
+        keys.append(sighting.call_id)
+    if sighting.prompt:
+        keys.append(("prompt", sighting.prompt))
+    if sighting.turn is not None:
+        keys.append(("turn", sighting.turn))
+    return keys
+
+
+def _pair(index: _Index, lane: list[Node]) -> list[int | None]:
+    partners: list[int | None] = []
+    taken: set[int] = set()
+    start = 0
+    for node in lane:
+        best, best_score = None, 0
+        if node.kind is not Kind.READING:
+            for at in index.candidates(node, start):
+                if at not in taken and (score := _score(index.nodes[at], node)) > best_score:
+                    best, best_score = at, score
+        partners.append(best)
+        if best is not None:
+            taken.add(best)
+            start = max(start, best + 1)
+    return partners
+
+
+def _score(ours: Node, theirs: Node) -> int:
+    """0 if they are two events; otherwise, the higher the surer that they are one."""
+    first, second = ours.sighting, theirs.sighting
+    apart = None if ours.time is None or theirs.time is None else abs(ours.time - theirs.time)
+    same_id = first.call_id is not None and first.call_id == second.call_id
+    tokens = agreement(first, second)
+    if tokens is None and not same_id:
+        return 0
+    tokens = tokens or 0
+    if (tokens < 3 and in_different_turns(first, second) and not same_id) or not may_be_same(
+        first, ours.kind, second, theirs.kind
+    ):
+        return 0
+    same_turn = first.turn is not None and first.turn == second.turn
+    if apart is None:
+        # One was there at the start and the other has only just been written.
+        if Timing.ARRIVAL in (first.timing, second.timing) and not (same_id or same_turn or tokens >= 3):
+            return 0
+        together = False
+    else:
+        together = apart <= _TOGETHER_S + max(first.resolution_s, second.resolution_s)
+        if ours.kind is Kind.CONTEXT_RESET and not _may_be_same_reset(ours, theirs):
+            return 0
+        if not (together or same_id or _may_be_apart(ours, theirs, apart, tokens, same_turn=same_turn)):
+            return 0
+    return 1 + 16 * same_id + 2 * tokens + 2 * same_turn + 2 * together + (ours.kind is theirs.kind)
+
+
+def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same_turn: bool) -> bool:
+    first, second = ours.sighting, theirs.sighting
+    if ours.kind is Kind.CONTEXT_RESET:
+        return apart_s <= _SAME_RESET_S or same_turn
+    if tokens >= 3 and (apart_s + 5) % 900 < 10:
+        return True  # a time zone apart
+    if apart_s > _LONGEST_CALL_S:
+        return False
+    if Timing.ARRIVAL in (first.timing, second.timing) and same_turn:
+        return True
+    earlier = first if (ours.time or 0) < (theirs.time or 0) else second
+    says_only_ok = any(one.claim is Kind.OK and not one.has_facts for one in (first, second))
+    return tokens >= 2 or earlier.time_is_floor or (says_only_ok and (same_turn or apart_s < 60))
+
+
+def _may_be_same_reset(ours: Node, theirs: Node) -> bool:
+    """A harness may remark on a reset of ours afterwards; a reset of its own just before is another one."""
+    for own, other in ((ours, theirs), (theirs, ours)):
+        if own.sighting.by_turnwatch:
+            after = (other.time or 0) + other.sighting.resolution_s >= (own.time or 0)
+            return after and other.sighting.cause in (None, ResetCause.REQUESTED)
+    return True
+
+
+def _place(index: _Index, node: Node, low: int, high: int, ahead: Sequence[Node]) -> int:
+    """The index in the base before which an unpaired sighting goes, from `low` to `high`."""
+    sighting, nodes = node.sighting, index.nodes
+    is_loose = sighting.timing is Timing.ARRIVAL or (low < high and _is_read_time(nodes[high - 1]))
+    if node.time is not None:
+        low, high = _narrow_by_time(index, node, low, high, _READ_LATE_S if is_loose else 0.0)
+    if sighting.turn is not None and index.has_turns:
+        low, high = _narrow_by_turn(index, sighting.turn, low, high)
+    if node.time is not None and is_loose:
+        low, high = _narrow_by_time(index, node, low, high, 0.0)
+    if low == high:
+        return low
+    if node.time is None:  # it was there at the start, so before whatever was read as it came
+        high = next((at for at in range(low, high) if _is_read_time(nodes[at])), high)
+    return _likeliest(nodes, node, low, high, ahead)
+
+
+def _is_read_time(node: Node) -> bool:
+    return node.sighting.timing is Timing.ARRIVAL
+
+
+def _narrow_by_time(index: _Index, node: Node, low: int, high: int, slack_s: float) -> tuple[int, int]:
+    assert node.time is not None
+    times, nodes = index.times, index.nodes
+    latest = node.time + node.sighting.resolution_s + slack_s
+    high = (
+        bisect_left(times, latest, low, high)
+        if node.sighting.resolution_s
+        else bisect_right(times, latest, low, high)
+    )
+    if high > low and times[high - 1] == -inf:
+        return (high, high) if _is_read_time(node) and not slack_s else (low, high)
+    earliest = node.time - slack_s
+    at = bisect_left(times, earliest, low, high)
+    # A stamp in whole seconds stands for the whole of that second.
+    while at > low and times[at - 1] + nodes[at - 1].sighting.resolution_s > earliest:
+        at -= 1
+    return at, high
+
+
+def _narrow_by_turn(index: _Index, turn: int, low: int, high: int) -> tuple[int, int]:
+    nodes = index.nodes
+    for at in range(low, high):
+        other = nodes[at].sighting.turn
+        if other is not None and other < turn:
+            low = at + 1
+        elif other is not None and other > turn:
+            return low, at
+    return low, high
+
+
+def _likeliest(nodes: list[Node], node: Node, low: int, high: int, ahead: Sequence[Node]) -> int:
+    """Nothing on record orders it among these, so go by what tends to follow what."""
+    shrinks = (Kind.CONTEXT_RESET, Kind.COMPACTION)
+    leads_to_reset = next((one.kind for one in ahead if one.kind not in FAILED), None) in shrinks
+    ends_run = node.kind in shrinks
+    previous = next(
+        (one.sighting.prompt for one in nodes[max(low - 9, 0) : low][::-1] if one.sighting.prompt), None
+    )
+    for at in range(low, high):
+        other = nodes[at]
+        prompt = other.sighting.prompt if other.kind in PRODUCTIVE else None
+        if leads_to_reset and prompt and previous and prompt < previous * 0.8:
+            return at
+        previous = prompt or previous
+    for at in range(low, high):
+        if nodes[at].kind not in PRODUCTIVE:
+            continue
+        if ends_run and at > 0 and nodes[at - 1].kind in FAILED:
+            return at
+        if (
+            node.kind in FAILED
+            and node.sighting.turn is not None
+            and nodes[at].sighting.turn == node.sighting.turn
+        ):
+            return at  # a turn's failures come before its success
+    return high

@@ -1,0 +1,170 @@
+"""Everything about one agent: its sources go in, and views and live events come out."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from collectors.events import CALLS, FAILED, Event, Kind
+from collectors.files import AgentFiles, size_of
+from collectors.health.story import Surroundings
+from collectors.health.vigil import Vigil
+from collectors.intake import Intake
+from collectors.logs.activity import Activity
+from collectors.logs.source import LogSource
+from collectors.pm2.home import Pm2Home
+from collectors.reading.rules import built_in_rules
+from collectors.sighting import Sighting, Timing
+from collectors.snapshot import BYTES_PER_TOKEN, AgentView, NotesView, ProcessView, SourceState, SourceView
+from collectors.source import Lane
+from collectors.spec import AgentSpec
+
+_LONGEST_JOB_S = 3600.0  # after this, "calling" and "compacting" are no longer believed
+
+
+class Monitor:
+    """Call `catch_up` until it returns False, then `poll`. Not for use from two threads."""
+
+    def __init__(
+        self,
+        spec: AgentSpec,
+        pm2: Pm2Home | None = None,
+        on_settled: Callable[[Sequence[Event]], None] | None = None,
+    ) -> None:
+        self.files = AgentFiles(spec, built_in_rules(), pm2)
+        self.intake = Intake(on_settled)
+        self.own = Lane("own resets")
+        self.own_count = 0
+        self.has_backlog = False
+        self._pm2 = pm2
+        self._vigil: Vigil | None = None
+        self._own_changed = True
+        self._from_files: tuple[float | None, tuple[Activity, float | None] | None] | None = None
+
+    @property
+    def spec(self) -> AgentSpec:
+        return self.files.spec
+
+    @property
+    def is_live(self) -> bool:
+        return self._vigil is not None
+
+    def close(self) -> None:
+        self.files.close()
+
+    def add_own_resets(self, resets: Sequence[Event]) -> None:
+        """`resets` is every reset that turnwatch has made of this agent, oldest first."""
+        for reset in resets[self.own_count :]:
+            self.own_count += 1
+            self._own_changed = True
+            self.own.add(
+                Sighting(
+                    serial=self.own_count,
+                    evidence=reset.evidence,
+                    time=reset.time,
+                    timing=Timing.ZONED,
+                    claim=Kind.CONTEXT_RESET,
+                    reason=reset.reason,
+                    cause=reset.cause,
+                    by_turnwatch=True,
+                )
+            )
+
+    def catch_up(self, *, to_end: bool = False) -> bool:
+        """Read some of the past; False when it has all been read. `to_end` takes unfinished lines too."""
+        self._advance(None, to_end=to_end)
+        return self.has_backlog
+
+    def go_live(self) -> None:
+        self.intake.go_live()
+        self._vigil = Vigil(self.spec.stall_after)
+
+    def poll(self, now: float) -> bool:
+        """True if anything was new."""
+        return self._advance(now, to_end=False)
+
+    def view(self, now: float) -> AgentView:
+        spec, story = self.spec, self.intake.story
+        if self._from_files is None:
+            written = (source.written_at for source in self.files.sources.values())
+            self._from_files = max(filter(None, written), default=None), self._activity()
+        last_record_at, activity = self._from_files
+        doing, since = activity or (None, None)
+        process, notes = self._process(), self._notes()
+        if self._vigil is not None:
+            running = process is None or process.state == "online"
+            self._vigil.watch_progress(tuple(story.events), doing, last_record_at, now, running=running)
+            self._vigil.watch_notes(notes, now)
+        is_current = since is not None and now - since < _LONGEST_JOB_S
+        session = size_of([spec.session]) if spec.session else None
+        around = Surroundings(
+            window=spec.context_window,
+            estimated_tokens=session[0] // BYTES_PER_TOKEN if session else None,
+            last_record_at=last_record_at,
+            process=process,
+            sources=self._source_views(),
+            notes=notes,
+            live_incidents=tuple(self._vigil.incidents) if self._vigil else (),
+            compacting=is_current and doing is Activity.COMPACTING,
+            in_call=is_current and doing is Activity.CALLING,
+            reading=self._share_read() if self.has_backlog and not self.is_live else None,
+        )
+        return story.view(spec.name, around, now)
+
+    def folders(self) -> set[Path]:
+        """Where a change may be one of ours."""
+        return {path.resolve().parent for path in self.files.sources}
+
+    def _advance(self, now: float | None, *, to_end: bool) -> bool:
+        sources = list(self.files.sources.values())
+        changed, self.has_backlog = self.intake.advance(
+            sources, self.own, now, to_end=to_end, force=self._own_changed
+        )
+        self._own_changed = False
+        if changed:
+            self._from_files = None
+        return changed
+
+    def _logs(self) -> list[LogSource]:
+        return [source for source in self.files.sources.values() if isinstance(source, LogSource)]
+
+    def _activity(self) -> tuple[Activity, float | None] | None:
+        said = filter(None, (reader.activity() for log in self._logs() for reader in log.readers.values()))
+        latest = max(said, key=lambda activity: activity[1] or 0, default=None)
+        last = self.intake.story.health.last_event
+        if latest is None or last is None or last.time is None or latest[1] is None:
+            return latest
+        # Within a second, a failure is taken to be the outcome, logged to the other stream.
+        is_answered = latest[0] is not Activity.SLEEPING and last.kind in FAILED | {Kind.COMPACTION}
+        return None if latest[1] < last.time - 1 or (is_answered and latest[1] <= last.time) else latest
+
+    def _process(self) -> ProcessView | None:
+        running = self._pm2.process_of(self.spec.pm2) if self._pm2 and self.spec.pm2 else None
+        logged = (log.exits.state.process for log in self._logs() if log.exits is not None)
+        return running or next(filter(None, logged), None)
+
+    def _notes(self) -> NotesView | None:
+        size = size_of(self.spec.notes)
+        return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, size[1]) if size else None
+
+    def _source_views(self) -> tuple[SourceView, ...]:
+        views = [view for source in self.files.sources.values() for view in source.views()]
+        views += [
+            SourceView(
+                str(pattern), "log", SourceState.MISSING, "nothing matches it; it is read once a file does"
+            )
+            for pattern in self.files.unmatched
+        ]
+        if CALLS.isdisjoint(self.intake.story.health.counts):
+            return tuple(views)
+        # An error log with no model call in it is no fault while another file has them.
+        return tuple(
+            structs.replace(view, state=SourceState.OK)
+            if view.state is SourceState.NOT_UNDERSTOOD and view.role == "log"
+            else view
+            for view in views
+        )
+
+    def _share_read(self) -> float:
+        progress = [source.progress() for source in self.files.sources.values()]
+        return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)

@@ -1,0 +1,306 @@
+"""Walk a record's fields, however deeply nested, and gather what they say about a call."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from collectors.classify import ending_of
+from collectors.reading.content import count_tools, read_content
+from collectors.reading.loose import TYPE_KEY, Fields, decode_json
+from collectors.reading.names import Role, role_of
+from collectors.reading.stamps import Stamp, stamp_of_value
+from collectors.sighting import Sighting
+from collectors.text import one_line
+
+_MAX_DEPTH = 8
+_MAX_TOKENS = 100_000_000
+_MAX_WORDS = 4_000
+_MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
+_PROVIDER_ID = re.compile(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
+_VOLATILE_ID = re.compile(r"(?:call|toolu|fc)[-_][\w-]+")
+_COUNTS = frozenset(
+    {Role.PROMPT, Role.INPUT, Role.BARE_INPUT, Role.OUTPUT, Role.BARE_OUTPUT}
+    | {Role.CACHE_BESIDE, Role.CACHE_INSIDE, Role.TOTAL}
+)
+_TIMES = (Role.END_TIME, Role.TIME, Role.START_TIME)
+
+
+class Gathered:
+    """The facts go into `call`. The rest is what is needed to tell whether the record is a call at all."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.call = Sighting()
+        self.messages: list[str] = []  # the harness's own words
+        self.errors: list[str] = []
+        self.labels: list[str] = []  # event types and statuses
+        self.origins: list[str] = []  # logger names and addresses: who is speaking, about what
+        self.speaker: str | None = None
+        self.has_reply = False
+        self.has_level = False
+        self.about_model = False
+        self.is_chunk = False
+        self.success: bool | None = None
+        self.unfinished = False  # there is a column for the end time, and it is empty
+        self.duration_s: float | None = None
+        self.stamps: dict[Role, Stamp] = {}
+        self._tool_calls: Any = None
+        self._tool_results: Any = None
+        self._depth = 0
+        self._in_error = False
+        self.add(fields)
+
+    @property
+    def model_speaks(self) -> bool:
+        return self.speaker in _MODEL_SPEAKERS
+
+    @property
+    def someone_else_speaks(self) -> bool:
+        return self.speaker is not None and not self.model_speaks
+
+    def add(self, fields: Fields) -> None:
+        self._walk(fields)
+        if self._tool_calls and self._tool_results:
+            both = _VOLATILE_ID.sub("", repr((self._tool_calls, self._tool_results)))
+            self.call.tool_digest = hashlib.blake2b(both.encode(errors="replace"), digest_size=8).hexdigest()
+
+    def _walk(self, value: Any) -> None:
+        if isinstance(value, list) and value:
+            value = value[0]  # choices, candidates, generations
+            value = value[0] if isinstance(value, list) and value else value
+        if not isinstance(value, dict) or self._depth >= _MAX_DEPTH:
+            return
+        self._depth += 1
+        counts: dict[Role, int] = {}
+        for key, item in value.items():
+            role = role_of(key) if key != TYPE_KEY else None
+            if role in _COUNTS and (count := _count(item)) is not None:
+                counts[role] = count + (counts.get(role, 0) if role is Role.CACHE_BESIDE else 0)
+            elif role in _TIMES:
+                self._time(role, item)
+            elif (read := self._READERS.get(role)) is not None:
+                read(self, _decoded(item))
+        if counts:
+            self._usage(counts)
+        if value.get("role") == "assistant" and self.call.text is not None and self._depth > 1:
+            self.call.tools = self.call.tools or 0  # a provider's own message lists its tool calls
+        self._depth -= 1
+
+    def _usage(self, counts: dict[Role, int]) -> None:
+        call = self.call
+        output = counts.get(Role.OUTPUT, counts.get(Role.BARE_OUTPUT))
+        prompt = counts.get(Role.PROMPT)
+        fresh = counts.get(Role.INPUT, counts.get(Role.BARE_INPUT) if output is not None else None)
+        if prompt is None and fresh is not None:
+            prompt = fresh
+            if counts.get(Role.TOTAL) != fresh + (output or 0) or counts.get(Role.CACHE_BESIDE, 0) > fresh:
+                prompt += counts.get(Role.CACHE_BESIDE, 0)
+            if counts.get(Role.CACHE_INSIDE, 0) > prompt:
+                prompt += counts[Role.CACHE_INSIDE]
+        if prompt is None and Role.OUTPUT not in counts and Role.BARE_INPUT in counts:
+            call.gauge = call.gauge or counts[Role.BARE_INPUT] or None
+        call.prompt = call.prompt or prompt or None  # error records carry zeros, and no prompt is empty
+        if call.output is None:
+            call.output = output
+
+    def _time(self, role: Role, value: Any) -> None:
+        if self._depth > 1 and self.stamps:
+            return
+        if (stamp := stamp_of_value(value)) is not None:
+            self.stamps.setdefault(role, stamp)
+        elif role is Role.END_TIME and value is None:
+            self.unfinished = True
+
+    def _finish(self, value: Any) -> None:
+        if isinstance(value, dict):
+            value = value.get("unified", value.get("reason", ()))
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        if value is None or value == "":
+            self.call.finish_absent = self.call.finish is None
+        elif isinstance(value, str) and self.call.finish is None:
+            self._set_finish(value)
+
+    def _set_finish(self, value: str) -> None:
+        absent = value.lower() in ("none", "null", "undefined")
+        self.call.finish = None if absent else one_line(value.rpartition(".")[2], 40)
+        self.call.finish_absent = absent
+
+    def _raw_finish(self, value: Any) -> None:
+        if isinstance(value, str) and value and self.call.finish in (None, "other", "unknown"):
+            self._set_finish(value if ending_of(value) and value.lower() != "other" else "error")
+
+    def _incomplete(self, value: Any) -> None:
+        if value:
+            self._finish(value)
+
+    def _reasoning_tokens(self, value: Any) -> None:
+        if not self.call.reasoning:
+            self.call.reasoning = _count(value) if value is not None else self.call.reasoning
+
+    def _reasoning(self, value: Any) -> None:
+        if _count(value) is not None:
+            self._reasoning_tokens(value)
+        elif not isinstance(value, dict):  # that would be the request's settings
+            self._reasoning_size(value)
+
+    def _reasoning_size(self, value: Any) -> None:
+        self.call.thought = bool(self.call.thought or value)
+
+    def _reply(self, value: Any) -> None:
+        if isinstance(value, dict):
+            self._walk(value)
+        elif not isinstance(value, int | float):
+            self.has_reply = True
+            read_content(self.call, value)
+
+    def _content(self, value: Any) -> None:
+        if isinstance(value, int):
+            self._text_size(value)
+        elif not isinstance(value, dict) or "parts" in value or "role" in value:
+            read_content(self.call, value)
+        elif value and "format" not in value:  # a structured answer, not the request's settings
+            self.call.text = self.call.text or len(value)
+
+    def _text_size(self, value: Any) -> None:
+        if isinstance(value, int):
+            self.call.text = max(self.call.text or 0, int(value))
+
+    def _tools(self, value: Any) -> None:
+        if (count := count_tools(value)) is not None:
+            self._tool_calls = self._tool_calls or value
+            self.call.tools = max(self.call.tools or 0, count)
+
+    def _results(self, value: Any) -> None:
+        self._tool_results = value
+
+    def _gauge(self, value: Any) -> None:
+        self.call.gauge = self.call.gauge or _count(value) or None
+        self._walk(value)
+
+    def _window(self, value: Any) -> None:
+        self.call.window = self.call.window or _count(value) or None
+
+    def _model(self, value: Any) -> None:
+        if isinstance(value, str) and value and self.call.model is None:
+            self.call.model = one_line(value, 60)
+
+    def _turn(self, value: Any) -> None:
+        if self.call.turn is None:
+            self.call.turn = _count(value)
+        self._walk(value)
+
+    def _attempt(self, value: Any) -> None:
+        self.call.attempt = _count(value)
+
+    def _call_id(self, value: Any) -> None:
+        if isinstance(value, str) and self.call.call_id is None and _PROVIDER_ID.fullmatch(value):
+            self.call.call_id = value
+
+    def _session(self, value: Any) -> None:
+        # A bare `thread` is the logging thread more often than a conversation.
+        if isinstance(value, str | int) and value not in ("", "MainThread") and self.call.session is None:
+            self.call.session = one_line(str(value), 80)
+
+    def _speaker(self, value: Any) -> None:
+        if isinstance(value, str) and self.speaker is None:
+            self.speaker = value[:20].lower()
+
+    def _duration(self, value: Any) -> None:
+        if (milliseconds := _count(value)) is not None:
+            self.duration_s = milliseconds / 1000
+
+    def _status(self, value: Any) -> None:
+        if (code := _count(value)) is None:
+            self._label(value)
+        elif 200 <= code < 600:
+            self.call.status = max(self.call.status or 0, code)
+
+    def _success(self, value: Any) -> None:
+        if value in (0, 1):
+            self.success = bool(value)
+
+    def _error(self, value: Any) -> None:
+        if isinstance(value, dict | list):
+            outer, self._in_error = self._in_error, True
+            self._walk(value)
+            self._in_error = outer
+        if value and isinstance(value, str):
+            self.errors.append(value[-_MAX_WORDS:])
+        elif value:
+            self.success = False
+
+    def _message(self, value: Any) -> None:
+        if isinstance(value, str):
+            (self.errors if self._in_error else self.messages).append(value)
+        else:
+            self._walk(value)
+
+    def _label(self, value: Any) -> None:
+        if isinstance(value, str):
+            self.is_chunk = self.is_chunk or value in ("chat.completion.chunk", "message_start")
+            (self.errors if self._in_error else self.labels).append(value)
+        else:
+            self._walk(value)
+
+    def _origin(self, value: Any) -> None:
+        if isinstance(value, str):
+            (self.errors if self._in_error else self.origins).append(value[:200])
+
+    def _level(self, value: Any) -> None:
+        self.has_level = True
+
+    def _delta(self, value: Any) -> None:
+        self.is_chunk = True
+        if isinstance(value, dict) and value.get("stop_reason"):
+            self._finish(value["stop_reason"])
+
+    _READERS: ClassVar[dict[Role | None, Callable[["Gathered", Any], None]]] = {
+        None: _walk,
+        Role.FINISH: _finish,
+        Role.RAW_FINISH: _raw_finish,
+        Role.INCOMPLETE: _incomplete,
+        Role.BARE_OUTPUT: _reply,
+        Role.REASONING_TOKENS: _reasoning_tokens,
+        Role.REASONING: _reasoning,
+        Role.REASONING_SIZE: _reasoning_size,
+        Role.REPLY: _reply,
+        Role.CONTENT: _content,
+        Role.BLOCK_TYPES: _content,
+        Role.TEXT_SIZE: _text_size,
+        Role.TOOLS: _tools,
+        Role.TOOL_RESULTS: _results,
+        Role.GAUGE: _gauge,
+        Role.WINDOW: _window,
+        Role.MODEL: _model,
+        Role.TURN: _turn,
+        Role.ATTEMPT: _attempt,
+        Role.CALL_ID: _call_id,
+        Role.SESSION: _session,
+        Role.SPEAKER: _speaker,
+        Role.DURATION_MS: _duration,
+        Role.STATUS: _status,
+        Role.SUCCESS: _success,
+        Role.ERROR: _error,
+        Role.MESSAGE: _message,
+        Role.LABEL: _label,
+        Role.LOGGER: _origin,
+        Role.LEVEL: _level,
+        Role.DELTA: _delta,
+    }
+
+
+def _count(value: Any) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value < _MAX_TOKENS else None
+    if isinstance(value, float) and 0 <= value < _MAX_TOKENS and value.is_integer():
+        return int(value)
+    return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 9 else None
+
+
+def _decoded(value: Any) -> Any:
+    """Journals keep JSON in text columns."""
+    if isinstance(value, str) and value[:1] in ("{", "[") and value.rstrip()[-1] in "}]":
+        decoded = decode_json(value)
+        return value if decoded is None else decoded
+    return value

@@ -1,0 +1,129 @@
+"""What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Role(Enum):
+    FINISH = auto()
+    RAW_FINISH = auto()
+    INCOMPLETE = auto()
+    PROMPT = auto()  # cached tokens are always inside it
+    INPUT = auto()  # cached tokens may be beside it
+    BARE_INPUT = auto()  # "in" or "input": tokens only if it is a number and an output stands beside it
+    CACHE_BESIDE = auto()
+    CACHE_INSIDE = auto()
+    OUTPUT = auto()
+    BARE_OUTPUT = auto()
+    TOTAL = auto()
+    REASONING_TOKENS = auto()
+    REASONING = auto()
+    REASONING_SIZE = auto()
+    REPLY = auto()  # the model's words, for certain
+    CONTENT = auto()  # the words of whoever the record is about
+    TEXT_SIZE = auto()
+    BLOCK_TYPES = auto()
+    TOOLS = auto()
+    TOOL_RESULTS = auto()
+    GAUGE = auto()
+    WINDOW = auto()
+    MODEL = auto()
+    TURN = auto()
+    ATTEMPT = auto()
+    CALL_ID = auto()
+    SESSION = auto()
+    SPEAKER = auto()
+    END_TIME = auto()
+    TIME = auto()
+    START_TIME = auto()
+    DURATION_MS = auto()
+    STATUS = auto()
+    SUCCESS = auto()
+    ERROR = auto()
+    MESSAGE = auto()
+    LABEL = auto()
+    LOGGER = auto()
+    LEVEL = auto()
+    DELTA = auto()
+    QUOTED = auto()
+    SKIPPED = auto()
+
+
+_TOKENS = r"(tokens?|toks?)(count|used)?"
+_SIZE = r"(chars|characters|len|length|size|bytes|count)"
+_WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch)?"
+_TEXT = r"(text|content|reply|answer|response|visible|output|message)"
+_THINKING = r"(reasoning|thinking|thoughts?|think)"
+_TOOLS = r"(tool|function)(calls?|uses?)"
+
+# The first pattern that matches the whole name decides.
+_NAMES = {
+    Role.RAW_FINISH: r"(raw|native)(finish|stop)reason",
+    Role.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason",
+    Role.INCOMPLETE: r"incomplete(details|reason)",
+    Role.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|modelusage|iterations|steps"
+    r"|(response|request)?headers|stack|stacktrace|config|options|params|settings|env",
+    Role.PROMPT: rf"(n|num|usage)?prompt{_TOKENS}|(tokens?|tok)prompt|promptevalcount|ptok",
+    Role.INPUT: rf"(n|num|usage)?(input|in){_TOKENS}|(tokens?|tok)(in|input)",
+    Role.CACHE_BESIDE: rf"(tokens)?cache(read|write|creation|create)(input)?({_TOKENS})?",
+    Role.CACHE_INSIDE: rf"cached(input|content|prompt)?({_TOKENS})?",
+    Role.OUTPUT: rf"(n|num|usage)?(output|out|completion|candidates?|response){_TOKENS}"
+    r"|(tokens?|tok)(out|output|completion)|evalcount|ctok",
+    Role.BARE_INPUT: r"in|input|prompt",
+    Role.BARE_OUTPUT: r"out|output|completion",
+    Role.TOTAL: rf"total{_TOKENS}",
+    Role.REASONING_TOKENS: rf"(n|num)?{_THINKING}(output)?{_TOKENS}|(tokens?|tok){_THINKING}",
+    Role.REASONING_SIZE: rf"{_THINKING}{_SIZE}|(has|had){_THINKING}",
+    Role.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
+    Role.TEXT_SIZE: rf"{_TEXT}(text)?{_SIZE}|(n|num)?chars|(has|had){_TEXT}",
+    Role.BLOCK_TYPES: r"(content|block|part|output)(block)?types",
+    Role.TOOLS: rf"(n|num|has)?({_TOOLS}|tools)(json|count|made|used|called)?|tool(count|names)",
+    Role.TOOL_RESULTS: r"(tool|function)(results?|outputs?|responses?)(json|text)?",
+    Role.REPLY: r"(assistant|model|ai|agent)(text|message|reply|response|output|content)|assistant"
+    r"|(reply|answer|response|output|completion)(text|content|preview)|reply|answer|response",
+    Role.CONTENT: r"(content|text)(json|preview)?|parts|blocks|contentblocks",
+    Role.WINDOW: r"(model|max)?(context|ctx)(window|limit|max)(tokens|size)?|(model|max)context(length|size)?"
+    r"|maxcontexttokens|contextlength|nctx|numctx|maxinputtokens|windowtokens",
+    Role.GAUGE: r"(context|ctx)(tokens|used|size|usage)|ntokens|context|ctx",
+    Role.MODEL: r"model(id|name|version)?",
+    Role.TURN: r"turn(number|no|num|id|index|idx)?|(step|iteration|iter|tick|cycle|wake)(number|no|num)?",
+    Role.ATTEMPT: r"attempt(number|no)?|try",
+    Role.CALL_ID: r"id|(response|completion|message|generation)id",
+    Role.SESSION: r"(session|conversation|thread)(id|key)?",
+    Role.SPEAKER: r"role|speaker|author|sender",
+    Role.END_TIME: rf"(end|ended|finished|completed|done|responded){_WHEN}|finish(time|ts)",
+    Role.START_TIME: rf"(start|started|began|begun|requested|sent){_WHEN}",
+    Role.DURATION_MS: r"(duration|latency|elapsed|took)(ms|millis)",
+    Role.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)|t|date|datetime"
+    r"|asctime|when",
+    Role.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
+    Role.SUCCESS: r"ok|success|succeeded",
+    Role.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure)"
+    r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|cause|responsebody|traceback",
+    Role.MESSAGE: r"message|msg|reason|details?|description|note|why",
+    Role.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object",
+    Role.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
+    Role.LEVEL: r"(log)?level(name)?|lvl|severity",
+    Role.DELTA: r"delta",
+    Role.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request(body)?\w*"
+    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
+    r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff",
+}
+_PATTERNS = [(role, re.compile(pattern)) for role, pattern in _NAMES.items()]
+_SOMEONE_ELSES = frozenset(
+    {Role.QUOTED, Role.REPLY, Role.CONTENT, Role.REASONING, Role.TOOLS, Role.TOOL_RESULTS}
+    | {Role.BARE_INPUT, Role.BARE_OUTPUT}
+)
+
+
+@lru_cache(maxsize=4096)
+def role_of(key: str) -> Role | None:
+    # In "usage.input_tokens" and "gen_ai.response.model" the last part is the name.
+    name = "".join(filter(str.isalnum, key[-60:].lower().rpartition(".")[2]))
+    return next((role for role, pattern in _PATTERNS if name and pattern.fullmatch(name)), None)
+
+
+def is_quoted(key: str) -> bool:
+    """Whether the value is conversation or tool output, which is never evidence."""
+    return role_of(key) in _SOMEONE_ELSES

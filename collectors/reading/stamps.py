@@ -1,0 +1,200 @@
+"""Time stamps as programs write them, and the clock that turns them into moments."""
+
+import re
+import time
+from datetime import UTC, datetime, tzinfo
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from collectors.sighting import Sighting, Timing
+
+DAY_S = 86_400
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
+    rf"|(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?"
+    rf"(?:{_MONTH}  ?\d\d?(?:,? \d{{4}})?|\d\d?[-/ ]{_MONTH}[-/ ]\d{{4}})"
+)
+_ZONE = r"z\b| ?(?:utc|gmt)(?:[-+]\d\d:?\d\d)?| ?[-+]\d\d:?\d\d(?!\d)"
+_SECONDS = r":\d\d(?:[.,:]\d{1,9})?"
+_BEFORE_PM = "(?: |\u202f)?"  # JavaScript's toLocaleString() writes a narrow space
+_AFTER_TIME = rf"(?:{_BEFORE_PM}[ap]m\b)?(?:{_ZONE})?"
+# No groups, so that other patterns can embed it. A time alone needs its seconds, or "12:30" in prose would do.
+STAMP = (
+    rf"(?i:(?:{_DATE})(?:[t_:]|,? |,? - )\d\d?:\d\d(?:{_SECONDS})?{_AFTER_TIME}(?: 20\d\d\b)?"
+    rf"|\d\d?:\d\d{_SECONDS}{_AFTER_TIME})"
+)
+_PARTS = re.compile(
+    rf"(?:(?P<date>{_DATE})(?:[t_:]|,? |,? - ))?(?P<hour>\d\d?):(?P<minute>\d\d)"
+    rf"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?(?:{_BEFORE_PM}(?P<half>[ap])m)?"
+    rf"(?P<zone>{_ZONE})?(?: (?P<year>20\d\d)\b)?",
+    re.IGNORECASE,
+)
+_EARLIEST_S, _LATEST_S = 946_684_800, 4_102_444_800  # the years 2000 and 2100
+
+
+class Form(Enum):
+    FULL = auto()
+    NO_YEAR = auto()
+    NO_DATE = auto()
+
+
+class Stamp(NamedTuple):
+    wall_s: float  # what the clock on the wall showed, counted as if it were UTC
+    offset_s: int | None  # None when the stamp has no zone
+    resolution_s: float
+    form: Form = Form.FULL
+    other_wall_s: float | None = None  # 03/04/2026 read the other way round
+
+
+@lru_cache(maxsize=64)
+def parse_stamp(text: str) -> Stamp | None:
+    parts = _PARTS.match(text)
+    if parts is None:
+        return None
+    hour, minute, second = int(parts["hour"]), int(parts["minute"]), int(parts["second"] or 0)
+    if parts["half"]:
+        hour = hour % 12 + (12 if parts["half"] in "pP" else 0)
+    if hour > 24 or minute > 59 or second > 60:
+        return None
+    of_day = hour * 3600 + minute * 60 + second + float("0." + (parts["fraction"] or "0"))
+    resolution = 0.0 if parts["fraction"] else 1.0 if parts["second"] else 60.0
+    offset = _offset(parts["zone"]) if parts["zone"] else None
+    if parts["date"] is None:
+        return Stamp(of_day, offset, resolution, Form.NO_DATE)
+    form, days = _midnights(parts["date"].lower(), parts["year"])
+    if not days:
+        return None
+    return Stamp(days[0] + of_day, offset, resolution, form, days[1] + of_day if len(days) > 1 else None)
+
+
+def stamp_of_value(value: object) -> Stamp | None:
+    """A field or a column: text, or a count of seconds, milli-, micro- or nanoseconds since 1970."""
+    if isinstance(value, str):
+        if not value.replace(".", "", 1).isdecimal():
+            return parse_stamp(value[:60])
+        value = float(value[:30])
+    if isinstance(value, int | float) and 0 < value < 1e19:
+        for per_second in (1, 1e3, 1e6, 1e9):
+            if _EARLIEST_S < value / per_second < _LATEST_S:
+                return Stamp(value / per_second, 0, 1.0 if per_second == 1 and value % 1 == 0 else 0.0)
+    return None
+
+
+def _offset(zone: str) -> int:
+    digits = "".join(filter(str.isdigit, zone)) or "0000"
+    seconds = int(digits[:2]) * 3600 + int(digits[2:]) * 60
+    return -seconds if "-" in zone else seconds
+
+
+@lru_cache(maxsize=64)
+def _midnights(date: str, trailing_year: str | None) -> tuple[Form, list[float]]:
+    """Every day that the text can mean, the likelier first."""
+    numbers = [int(number) for number in re.findall(r"\d+", date)]
+    named = re.search("|".join(_MONTHS), date)
+    form = Form.FULL
+    if named:
+        year = numbers[1] if len(numbers) > 1 else int(trailing_year or 0)
+        form = Form.FULL if year else Form.NO_YEAR
+        readings = [(year or 2000, _MONTHS.index(named[0]) + 1, numbers[0])]
+    elif numbers[0] > 999:
+        readings = [(numbers[0], numbers[1], numbers[2])]
+    else:
+        first, second, year = numbers
+        year += 2000 if year < 100 else 0
+        readings = [(year, second, first)] + (
+            [] if "." in date or first == second else [(year, first, second)]
+        )
+    days = [_midnight(*reading) for reading in readings]
+    return form, [day for day in days if day is not None]
+
+
+def _midnight(year: int, month: int, day: int) -> float | None:
+    try:
+        moment = datetime(year, month, day, tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
+    return moment if _EARLIEST_S <= moment < _LATEST_S else None
+
+
+class Zone:
+    """Converts between moments and the wall clock of one place; by default, this machine's."""
+
+    def __init__(self, place: tzinfo | None = None) -> None:
+        self._place = place
+        self._offsets = lru_cache(maxsize=8)(self._offsets_in_quarter)
+
+    def moments(self, wall_s: float) -> tuple[float, float]:
+        """The two differ in the hour that repeats when the clocks go back."""
+        first, second = self._offsets(int(wall_s // 900))
+        return wall_s - first, wall_s - second
+
+    def wall(self, moment: float) -> float:
+        shown = datetime.fromtimestamp(moment, self._place)
+        return shown.replace(tzinfo=UTC).timestamp()
+
+    def _offsets_in_quarter(self, quarter: int) -> tuple[float, float]:
+        shown = datetime.fromtimestamp(quarter * 900, UTC).replace(tzinfo=self._place)
+        first, second = (quarter * 900 - shown.replace(fold=fold).timestamp() for fold in (0, 1))
+        return first, min(first, second)
+
+
+class Clock(Struct):
+    """Fills in what one file's stamps leave out, from the stamps before them."""
+
+    near: float  # a moment close to the file's end, such as when it was last written
+    last_wall_s: float | None = None
+    last_moment: float | None = None
+    guessed_day_order: bool = False
+    dateless: bool = False  # every line has to be looked at, to count the midnights
+
+    def set_time(self, sighting: Sighting, stamp: Stamp, zone: Zone, now: float | None = None) -> None:
+        """`now` is given for a line that was written this instant."""
+        self.last_wall_s = wall = self._wall(stamp, zone, now)
+        if stamp.offset_s is not None:
+            moment = wall - stamp.offset_s
+        else:
+            moment, repeated = zone.moments(wall)
+            if self.last_moment is not None and moment < self.last_moment - 60:
+                moment = repeated
+        self.last_moment = sighting.time = moment
+        exact = stamp.offset_s is not None and stamp.form is not Form.NO_DATE
+        sighting.timing = Timing.ZONED if exact else Timing.LOCAL
+        sighting.resolution_s = stamp.resolution_s
+
+    def pass_time_of_day(self, of_day_s: float) -> float:
+        """Move on to a stamp that has no date. Going back by over an hour means that midnight has passed."""
+        assert self.last_wall_s is not None
+        earliest = self.last_wall_s - 3660
+        self.last_wall_s = earliest + (of_day_s - earliest) % DAY_S
+        return self.last_wall_s
+
+    def _wall(self, stamp: Stamp, zone: Zone, now: float | None) -> float:
+        if stamp.form is Form.NO_DATE:
+            self.dateless = True
+            return self._wall_of_time(stamp.wall_s, zone, now)
+        if stamp.form is Form.NO_YEAR:
+            latest = (now or self.near) + 2 * DAY_S
+            _, month, day = time.gmtime(stamp.wall_s)[:3]
+            year = time.gmtime(latest).tm_year
+            days = (_midnight(year - back, month, day) for back in range(5))
+            midnight = next((day for day in days if day is not None and day <= latest), None)
+            return stamp.wall_s if midnight is None else midnight + stamp.wall_s % DAY_S
+        if stamp.other_wall_s is None:
+            return stamp.wall_s
+        self.guessed_day_order = self.guessed_day_order or (self.last_wall_s is None and now is None)
+        near = now or self.last_wall_s or self.near
+        future = (now or self.near) + DAY_S
+        return min(stamp.wall_s, stamp.other_wall_s, key=lambda wall: (wall > future, abs(wall - near)))
+
+    def _wall_of_time(self, of_day_s: float, zone: Zone, now: float | None) -> float:
+        if now is not None or self.last_wall_s is None:
+            wall = zone.wall(now or self.near)
+            nearest = wall + (of_day_s - wall + DAY_S / 2) % DAY_S - DAY_S / 2
+            if self.last_wall_s is None or abs(nearest - wall) < 120:
+                return nearest
+        return self.pass_time_of_day(of_day_s)

@@ -1,0 +1,67 @@
+"""What every source offers to the merge: lanes of sightings, each in the order in which it was written."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from collectors.sighting import Sighting
+from collectors.snapshot import SourceState, SourceView
+
+
+class Lane:
+    """Holds sightings until the timeline has settled them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.final: list[Sighting] = []
+        self._tentative: list[Sighting] = []  # the next line or an update of the row may still change these
+        self._settled_early: set[int] = set()
+
+    def add(self, sighting: Sighting) -> None:
+        if sighting.serial in self._settled_early:
+            self._settled_early.discard(sighting.serial)
+        else:
+            self.final.append(sighting)
+
+    def revise(self, tentative: Sequence[Sighting]) -> None:
+        self._tentative = [one for one in tentative if one.serial not in self._settled_early]
+
+    def sightings(self) -> list[Sighting]:
+        return self.final + self._tentative
+
+    def settle(self, serials: Collection[int]) -> None:
+        self.final = [one for one in self.final if one.serial not in serials]
+        self._settled_early.update(one.serial for one in self._tentative if one.serial in serials)
+        self.revise(self._tentative)
+
+
+class Source(Protocol):
+    path: Path
+
+    @property
+    def lanes(self) -> Sequence[Lane]: ...
+
+    @property
+    def written_at(self) -> float | None:
+        """When the agent last wrote to it."""
+
+    def read(self, now: float | None, *, to_end: bool) -> bool:
+        """Read a bounded amount; False when there was nothing new.
+
+        `now` is given once the past has been read, so that what turns up was written this instant.
+        `to_end` says that nothing more will be written.
+        """
+
+    def progress(self) -> tuple[int, int]:
+        """Bytes read, and bytes in all."""
+
+    def views(self) -> list[SourceView]: ...
+
+    def close(self) -> None: ...
+
+
+def view_of_error(path: Path, role: str, error: OSError) -> SourceView:
+    if isinstance(error, FileNotFoundError):
+        return SourceView(str(path), role, SourceState.MISSING, "it does not exist; it is read once it does")
+    fix = "run turnwatch as the agent's user" if isinstance(error, PermissionError) else "check the path"
+    return SourceView(str(path), role, SourceState.UNREADABLE, f"{error.strerror or error}; {fix}")
