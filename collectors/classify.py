@@ -215,5 +215,8 @@ def to_event(call: Sighting, kind: Kind, time: float | None) -> Event:
         by_turnwatch=call.by_turnwatch,
         cause=call.cause,
         awaits_tool=bool(call.has_ending and call.tools and call.tool_digest is None),
+        status=call.status,
         last_error=call.last_error,
+        subagent=call.subagent,
+        is_summary=call.is_summary,
     )

@@ -78,6 +78,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     evidence: tuple[Evidence, ...] = ()
     session: str | None = None
     subagent: bool = False
+    is_summary: bool = False  # a call made to summarise the context: it clears no streak and moves no gauge
     prompt_tokens: int | None = (
         None  # the whole prompt, cached tokens included; the rejected size on overflow
     )
@@ -90,6 +91,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     by_turnwatch: bool = False  # on a reset: ours, not the harness's
     cause: ResetCause | None = None
     awaits_tool: bool = False  # it asked for a tool, and no result is on record
+    status: int | None = None  # HTTP
     last_error: str | None = None  # an uncaught exception logged with it, to explain an exit
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from collectors.journal.database import is_sqlite
+from collectors.journal.schema import mapping_of
 from collectors.journal.source import JournalSource
 from collectors.logs.calendar import Calendar
 from collectors.logs.rotation import original_of
@@ -93,7 +94,7 @@ class AgentFiles:
         is_text = path.suffix in JSON_LINES_SUFFIXES or (has_content and path.suffix not in DATABASE_SUFFIXES)
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
-        return JournalSource(path, self.spec.journal_table, self._rules, self._zone)
+        return JournalSource(path, mapping_of(self.spec), self._rules, self._zone)
 
     def _first_start(self) -> float | None:
         spec = self.spec

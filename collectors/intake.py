@@ -27,13 +27,15 @@ class Intake:
         self.announcer: Announcer | None = None  # there is one once the past has been read
         self._on_settled = on_settled
         self._nodes: list[Node] = []
+        self.settled_until: float | None = None
         self._behind: Source | None = None
+        self._joined_at: dict[Source, float | None] = {}
         self._drained: set[Source] = set()
 
     def advance(
         self,
         sources: Sequence[Source],
-        own: Lane,
+        others: Sequence[Lane],
         now: float | None,
         *,
         to_end: bool = False,
@@ -43,12 +45,18 @@ class Intake:
         changed, unfinished = force, []
         for source in sources:
             got, has_more = self._read(source, now, to_end=to_end)
+            self._drop_what_was_told(source)
             changed = changed or got
             if has_more:
                 unfinished.append(source)
         if changed or (to_end and not unfinished) or self._behind is not None:
-            self._merge([*(lane for source in sources for lane in source.lanes), own], unfinished)
+            self._merge([*(lane for source in sources for lane in source.lanes), *others], unfinished)
         return changed, bool(unfinished)
+
+    def resume(self, sources: Sequence[Source], settled_until: float | None) -> None:
+        """These sources carry on from where they were when the past was settled up to this time."""
+        self._joined_at = dict.fromkeys(sources)
+        self.settled_until = settled_until
 
     def go_live(self) -> None:
         self.announcer = Announcer()
@@ -68,6 +76,16 @@ class Intake:
             self._drained.discard(source)
         return True, True
 
+    def _drop_what_was_told(self, source: Source) -> None:
+        """A source that joins late, such as a journal added to the config, cannot change the settled past."""
+        told_until = self._joined_at.setdefault(source, self.settled_until)
+        if told_until is None:
+            return
+        for lane in source.lanes:
+            lane.settle(
+                {one.serial for one in lane.sightings() if one.time is not None and one.time <= told_until}
+            )
+
     def _merge(self, lanes: Sequence[Lane], unfinished: Sequence[Source]) -> None:
         waiting = [source.lanes for source in unfinished]
         nodes = self.timeline.merge(lanes, waiting)
@@ -77,6 +95,7 @@ class Intake:
         settled = _events(nodes[:count])
         settle(nodes[:count], lanes)
         self.past.extend(settled)
+        self.settled_until = next((one.time for one in reversed(settled) if one.time), self.settled_until)
         if self.announcer is not None:
             self.announcer.settled(nodes[:count], settled)
         if self._on_settled is not None and settled:

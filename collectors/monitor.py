@@ -13,7 +13,7 @@ from collectors.intake import Intake
 from collectors.logs.activity import Activity
 from collectors.logs.source import LogSource
 from collectors.pm2.home import Pm2Home
-from collectors.reading.rules import built_in_rules
+from collectors.reading.rules import Rules, built_in_rules
 from collectors.sighting import Sighting, Timing
 from collectors.snapshot import BYTES_PER_TOKEN, AgentView, NotesView, ProcessView, SourceState, SourceView
 from collectors.source import Lane
@@ -30,11 +30,13 @@ class Monitor:
         spec: AgentSpec,
         pm2: Pm2Home | None = None,
         on_settled: Callable[[Sequence[Event]], None] | None = None,
+        rules: Rules | None = None,
     ) -> None:
-        self.files = AgentFiles(spec, built_in_rules(), pm2)
+        self.files = AgentFiles(spec, rules or built_in_rules(), pm2)
         self.intake = Intake(on_settled)
         self.own = Lane("own resets")
         self.own_count = 0
+        self.orphans: list[Lane] = []  # unsettled sightings from files that are no longer read
         self.has_backlog = False
         self._pm2 = pm2
         self._vigil: Vigil | None = None
@@ -107,7 +109,7 @@ class Monitor:
             live_incidents=tuple(self._vigil.incidents) if self._vigil else (),
             compacting=is_current and doing is Activity.COMPACTING,
             in_call=is_current and doing is Activity.CALLING,
-            reading=self._share_read() if self.has_backlog and not self.is_live else None,
+            reading=self.share_read() if self.has_backlog and not self.is_live else None,
         )
         return story.view(spec.name, around, now)
 
@@ -118,7 +120,7 @@ class Monitor:
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self.files.sources.values())
         changed, self.has_backlog = self.intake.advance(
-            sources, self.own, now, to_end=to_end, force=self._own_changed
+            sources, [self.own, *self.orphans], now, to_end=to_end, force=self._own_changed
         )
         self._own_changed = False
         if changed:
@@ -165,6 +167,6 @@ class Monitor:
             for view in views
         )
 
-    def _share_read(self) -> float:
+    def share_read(self) -> float:
         progress = [source.progress() for source in self.files.sources.values()]
         return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)

@@ -18,7 +18,7 @@ class Timing(StrEnum):
 
 
 class Sighting(Struct, omit_defaults=True, gc=False):
-    """A fact has three states: a value, recorded as absent (zero, `finish_absent`), or not recorded (None)."""
+    """A fact has a value, is recorded as absent (zero, `finish_absent`), or is not recorded (None)."""
 
     serial: int = 0  # tells it from the others in its lane, and stays the same when it is read again
     evidence: tuple[Evidence, ...] = ()
@@ -31,6 +31,8 @@ class Sighting(Struct, omit_defaults=True, gc=False):
     attempt: int | None = None
     call_id: str | None = None
     session: str | None = None
+    subagent: bool = False
+    is_summary: bool = False
     model: str | None = None
     window: int | None = None
 

@@ -4,8 +4,15 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import Struct
+
 from collectors.sighting import Sighting
 from collectors.snapshot import SourceState, SourceView
+
+
+class SavedLane(Struct):
+    final: list[Sighting]
+    settled_early: set[int]
 
 
 class Lane:
@@ -28,6 +35,13 @@ class Lane:
 
     def sightings(self) -> list[Sighting]:
         return self.final + self._tentative
+
+    def save(self, *, also_final: int = 0) -> SavedLane:
+        """With the first few tentative sightings taken as final. The rest are their reader's to keep."""
+        return SavedLane(self.final + self._tentative[:also_final], set(self._settled_early))
+
+    def restore(self, saved: SavedLane) -> None:
+        self.final, self._settled_early = saved.final, saved.settled_early
 
     def settle(self, serials: Collection[int]) -> None:
         self.final = [one for one in self.final if one.serial not in serials]

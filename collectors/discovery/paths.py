@@ -8,6 +8,7 @@ from pathlib import Path
 
 from collectors.discovery.sniff import apps_in, calls_in, marks_of
 from collectors.discovery.walk import files_under, is_journal_name, is_log_name
+from collectors.files import size_of
 from collectors.journal.database import is_sqlite
 from collectors.logs.rotation import original_of
 from collectors.pm2.exits import apps_started
@@ -44,6 +45,18 @@ def agents_in(paths: Sequence[Path]) -> list[AgentSpec]:
     for journal, is_named in journals.items():
         _add_journal(found, journal, is_wanted=is_named or is_only)
     return [_spec(name, one, daemon_logs) for name, one in sorted(found.items())]
+
+
+def listing_of(paths: Sequence[Path]) -> object:
+    """Changes when `agents_in` may have something new to say."""
+    files = [file for path in paths for file in (files_under(path, _DEPTH) if path.is_dir() else [path])]
+    return [(file, _growth(file)) for file in files if is_log_name(file) or is_journal_name(file)]
+
+
+def _growth(file: Path) -> int:
+    """Steps up a few times while a file is young, which is when a look at its start can change."""
+    size = size_of([file, file.with_name(file.name + "-wal")])
+    return min(size[0], 1 << 20).bit_length() // 2 if size else 0
 
 
 def _sort_files(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, bool]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from collectors.files import DATABASE_SUFFIXES
 from collectors.journal.database import is_sqlite
+from collectors.journal.schema import Mapping
 from collectors.journal.source import JournalSource
 from collectors.logs.calendar import Calendar
 from collectors.logs.envelopes import DAEMON, Bare, envelope_for
@@ -25,7 +26,7 @@ def calls_in(path: Path, *, is_journal: bool) -> list[Sighting]:
     rules, zone = built_in_rules(), Zone()
     source: LogSource | JournalSource
     if is_journal and (path.suffix in DATABASE_SUFFIXES or is_sqlite(path)):
-        source = JournalSource(path, None, rules, zone)
+        source = JournalSource(path, Mapping(), rules, zone)
     else:
         source = LogSource(path, "", rules, zone, Calendar(zone, time.time()), is_journal=is_journal)
     with closing(source):

@@ -36,7 +36,7 @@ def linked_to_pm2(spec: AgentSpec, home: Pm2Home) -> AgentSpec:
 
 
 def find_journal(spec: AgentSpec, home: Pm2Home) -> Path | None:
-    """The file in the app's folder that holds its calls. Where apps share a folder, it must be shown to be its."""
+    """The file in the app's folder that holds its calls. In a shared folder, that takes proof."""
     if spec.workspace is None or spec.pm2 is None:
         return None
     is_home = spec.workspace in (Path.home(), *Path.home().parents)

@@ -5,6 +5,7 @@ from msgspec import Struct
 from collectors.events import CALLS, FAILED, PRODUCTIVE, STUCK_THINKING, Event, Kind
 
 _KEPT = 5
+_HALVED = (0.4, 0.6)
 _FREED_SHARE = 0.05  # a compaction that frees less than this has freed nothing
 
 
@@ -19,6 +20,15 @@ class Run(Struct, frozen=True, gc=False):
 
 
 NO_RUN = Run()
+
+
+class Halving(Struct, frozen=True):
+    """Some servers cut a prompt that is too long to about half, and answer as if all were well."""
+
+    before: int
+    after: int
+    time: float | None
+    seen: int
 
 
 class Session(Struct):
@@ -41,13 +51,20 @@ class Session(Struct):
     counts_tokens: bool = False  # its calls record their size, so the harness's own figure is not needed
     rejected_tokens: int | None = None
     was_reset: bool = False
+    halved: Halving | None = None  # the last time that it did so with no compaction or reset
     window: int | None = None
     model: str | None = None
 
     def apply(self, event: Event) -> None:
         kind = event.kind
+        if event.is_summary and kind in PRODUCTIVE:
+            return
+        was_announced = self.compacted is not None
+        before = self.tokens
         self._judge_compaction(event)
         self._measure(event)
+        if before and self.tokens and not was_announced and _HALVED[0] <= self.tokens / before <= _HALVED[1]:
+            self.halved = Halving(before, self.tokens, event.time, self.last_seen)
         if kind in PRODUCTIVE:
             self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
             self.has_produced = True
@@ -86,7 +103,7 @@ class Session(Struct):
         if kind is Kind.CONTEXT_OVERFLOW:
             self.rejected_tokens = tokens or self.rejected_tokens
         elif kind is Kind.CONTEXT_RESET:
-            self.tokens, self.rejected_tokens, self.was_reset = None, None, True
+            self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
         elif tokens is not None and (kind in CALLS or (kind is Kind.READING and not self.counts_tokens)):
             self.tokens, self.was_reset = tokens, False
             self.counts_tokens = self.counts_tokens or event.output_tokens is not None

@@ -21,7 +21,8 @@ ADVICE = {
 def false_reset(cuts: Sequence[Event]) -> str:
     were = "was" if len(cuts) == 1 else "were"
     details = filter(None, (_reasoning_spent(cuts), "no finish reason"))
-    return f"{sentence(counted(len(cuts), 'stream'))} {were} cut ({', '.join(details)}); the model was not stuck."
+    streams = sentence(counted(len(cuts), "stream"))
+    return f"{streams} {were} cut ({', '.join(details)}); the model was not stuck."
 
 
 def reasoning_loop(calls: Sequence[Event]) -> str:
@@ -38,7 +39,8 @@ def death_loop(calls: Sequence[Event]) -> str:
     sizes = ""
     if last.prompt_tokens:
         sizes = f" ({last.prompt_tokens:,} tokens" + (f" against {last.window:,})" if last.window else ")")
-    return f"{sentence(counted(len(calls), 'prompt'))} in a row did not fit{sizes}; every retry will fail the same way."
+    prompts = sentence(counted(len(calls), "prompt"))
+    return f"{prompts} in a row did not fit{sizes}; every retry will fail the same way."
 
 
 def reset_loop(resets: Sequence[Event]) -> str:

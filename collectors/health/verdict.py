@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.events import Event, Incident, IncidentKind, Kind
+from collectors.health.suspicions import possible_truncation, suspected_overflow
 from collectors.health.tracker import Health
 from collectors.phrases import clock, counted, duration, percent, sentence
 from collectors.snapshot import (
@@ -72,11 +73,15 @@ def verdict_of(
         return _of_incident(opened[0], Status.WARNING, now)
     if not health.has_calls or _is_blind(sources):
         return _of_sources(sources)
-    present = _of_context(context) or (
-        _of_failures(failures.last, failures.count) if failures.count else None
+    present = (
+        suspected_overflow(health.session, context)
+        or _of_context(context)
+        or (_of_failures(failures.last, failures.count) if failures.count else None)
     )
     if present is not None:
         return present
+    if (truncation := possible_truncation(health.session, now)) is not None:
+        return truncation
     if health.last_ok is None:
         advice = "Log each call's finish reason and token counts."
         return Verdict(Status.UNKNOWN, "Health unknown.", "Calls were made, but not how they went.", advice)

@@ -1,4 +1,4 @@
-"""Follow one table. Its newest rows are read again at every change, because harnesses update them in place."""
+"""Follow one table. Its newest rows are read again at every change, as harnesses update them in place."""
 
 import re
 import sqlite3

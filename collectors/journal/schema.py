@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from collectors.journal.database import quoted
 from collectors.reading.names import Role, role_of
+from collectors.spec import AgentSpec
 
 _SECRET = re.compile(
     r"credential|secret|passw|oauth|(^|_)(auth|keys?|accounts?|logins?|cookies?)($|_)|apikey"
@@ -24,6 +25,18 @@ _OF_OTHER_THINGS = re.compile(
 _TIME_ROLES = (Role.START_TIME, Role.TIME, Role.END_TIME)
 
 Key = tuple[Any, ...]
+
+
+class Mapping(NamedTuple):
+    """What the config says, where inference is not enough."""
+
+    table: str | None = None
+    query: str | None = None
+    columns: tuple[tuple[str, str], ...] = ()  # each a meaning, and the column that has it
+
+
+def mapping_of(spec: AgentSpec) -> Mapping:
+    return Mapping(spec.journal_table, spec.journal_query, spec.journal_columns)
 
 
 class Row(NamedTuple):

@@ -5,15 +5,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from collectors.journal.database import Signature, look, signature
-from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader
-from collectors.journal.schema import Table, candidate_tables, table_names
+from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader, TableState
+from collectors.journal.schema import Mapping, Table, candidate_tables, table_names
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Zone
 from collectors.snapshot import SourceState, SourceView
-from collectors.source import Lane, view_of_error
+from collectors.source import Lane, SavedLane, view_of_error
 from collectors.text import one_line
 
 _SAMPLE_ROWS = 30
@@ -21,12 +23,18 @@ _SAMPLE_ROWS = 30
 _SAME_TICK_NS = 100_000_000
 
 
+class SavedJournal(Struct, tag=True):
+    inode: int | None
+    tables: dict[str, tuple[TableState, SavedLane]]
+
+
 class JournalSource:
-    def __init__(self, path: Path, table: str | None, rules: Rules, zone: Zone) -> None:
+    def __init__(self, path: Path, mapping: Mapping, rules: Rules, zone: Zone) -> None:
         self.path = path
         self.readers: dict[str, TableReader] = {}
         self.inode: int | None = None
-        self._named, self._rules, self._zone = table, rules, zone
+        self._named = mapping.table
+        self._mapping, self._rules, self._zone = mapping, rules, zone
         self._seen: Signature | None = None
         self._problem: SourceView | None = None
         self._tables: list[str] = []
@@ -64,6 +72,19 @@ class JournalSource:
         self._share_read = self._share_read if has_more else 1.0
         return has_more or before != [lane.sightings() for lane in self.lanes]
 
+    def save(self) -> SavedJournal:
+        return SavedJournal(
+            self.inode, {name: (one.state, one.lane.save()) for name, one in self.readers.items()}
+        )
+
+    def restore(self, saved: SavedJournal) -> None:
+        self.inode = saved.inode
+        for name, (state, lane) in saved.tables.items():
+            reader = self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
+            reader.state = state
+            reader.lane.restore(lane)
+            reader.offer()
+
     def progress(self) -> tuple[int, int]:
         size = sum(identity[1] for identity in signature(self.path) if identity)
         return int(size * self._share_read), size
@@ -86,7 +107,7 @@ class JournalSource:
     def close(self) -> None:
         """Nothing stays open between looks."""
 
-    def new_reader(self, table: Table) -> TableReader:
+    def _new_reader(self, table: Table) -> TableReader:
         name = f"{JOURNAL_LANE}{self.path}:{table.name}"
         return TableReader(name, str(self.path), table, self._rules, self._zone, Clock(near=time.time()))
 
@@ -94,7 +115,7 @@ class JournalSource:
         self._tables = table_names(connection)
         fetched = []
         for table in candidate_tables(connection, self._named):
-            reader = self.readers.get(table.name) or self.new_reader(table)
+            reader = self.readers.get(table.name) or self._new_reader(table)
             reader.table = table  # columns may have been added
             if table.about_calls or table.name in self.readers or _shows_calls(connection, reader):
                 fetched.append((reader, rows := reader.fetch(connection, file_replaced=replaced)))

@@ -21,7 +21,8 @@ _COMPACTING = re.compile(
     rb"|\bstarting (?:context |auto.?)?(?:compaction|compression|summari[sz]ation)"
 )
 _SLEEPING = re.compile(
-    rb"(?i)\b(?:sleeping|going to sleep|idle|idling|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
+    rb"(?i)\b(?:sleeping|going to sleep|idle|idling"
+    rb"|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
 _RETRYING = re.compile(rb"(?i)retry|attempt|back.?off")

@@ -34,7 +34,7 @@ class Calendar:
         written = self._zone.wall(written_at)
         since_last_stamp = (written - first - span_s + 2) % DAY_S - 2
         start = written - since_last_stamp - span_s
-        # A copied file has lost its time. Then it began after PM2 started the app, or after its sibling began.
+        # A copied file has lost its time. Then it began after PM2 started the app, or with its sibling.
         if since_last_stamp > _WRITTEN_WITHIN_S and self._start_wall_s is not None:
             earliest = self._start_wall_s - 600
             start = earliest + (first - earliest) % DAY_S

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from collectors.logs.tail import Block
 from collectors.pm2.names import parse_log_name
@@ -25,11 +27,7 @@ class Lines(NamedTuple):
 Stream = tuple[str | None, str]  # the app, where the file names one, and "out", "err" or ""
 
 
-class Envelope(Protocol):
-    def open(self, block: Block) -> dict[Stream, Lines]: ...
-
-
-def envelope_for(sample: bytes) -> Envelope:
+def envelope_for(sample: bytes) -> "Envelope":
     lines = [line for line in cleaned(sample[:200_000]).splitlines()[:60] if line.strip()]
     if any(line.startswith(b"{") and _chunk_of(line) for line in lines[:5]):
         return JsonChunks()
@@ -47,7 +45,7 @@ def cleaned(data: bytes) -> bytes:
     return data.replace(b"\0", b"") if b"\0" in data else data
 
 
-class Bare:
+class Bare(Struct, tag=True):
     def open(self, block: Block) -> dict[Stream, Lines]:
         return {(None, ""): Lines(cleaned(block.data), range(block.first_line, 1 << 62))}
 
@@ -84,11 +82,10 @@ def _chunk_of(line: bytes) -> tuple[Stream, str, str] | None:
     return None
 
 
-class JsonChunks:
+class JsonChunks(Struct, tag=True):
     """A record holds a chunk of a pipe: several lines, or part of one."""
 
-    def __init__(self) -> None:
-        self.partial: dict[str, str] = {}
+    partial: dict[str, str] = field(default_factory=dict)
 
     def open(self, block: Block) -> dict[Stream, Lines]:
         sorter = _Sorter()
@@ -112,12 +109,11 @@ class JsonChunks:
         return sorter.streams()
 
 
-class SavedPm2Logs:
+class SavedPm2Logs(Struct, tag=True):
     """`pm2 logs > file`: the end of each file in turn, then live lines of all apps as they came."""
 
-    def __init__(self) -> None:
-        self.names: dict[str, str] = {}  # by PM2's id, because the first part cuts names short
-        self.section: tuple[str, str] | None = None
+    names: dict[str, str] = field(default_factory=dict)  # by PM2's id: the first part cuts names short
+    section: tuple[str, str] | None = None
 
     def open(self, block: Block) -> dict[Stream, Lines]:
         sorter = _Sorter()
@@ -146,3 +142,6 @@ class SavedPm2Logs:
         if coloured.startswith((b"\x1b[31m", b"\x1b[32m")):
             return name, "err" if coloured.startswith(b"\x1b[31m") else "out"
         return name, self.section[1] if self.section else ""
+
+
+Envelope = Bare | JsonChunks | SavedPm2Logs

@@ -27,7 +27,7 @@ from collectors.reading.interpret import Meaning, interpret_text
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Form, Stamp, Zone, parse_stamp
 from collectors.sighting import Sighting, Timing
-from collectors.source import Lane
+from collectors.source import Lane, SavedLane
 from collectors.text import excerpt, mask_secrets, one_line
 
 _MAX_RECORD_BYTES = 1 << 20
@@ -64,6 +64,15 @@ class ReaderState(Struct):
         return twin
 
 
+class SavedReader(Struct):
+    """No text of the log is in it, but for its sightings' evidence."""
+
+    state: ReaderState
+    lane: SavedLane
+    serial: int
+    offset: int
+
+
 class LogReader:
     def __init__(
         self, name: str, rules: Rules, zone: Zone, clock: Clock, *, is_journal: bool = False
@@ -86,13 +95,31 @@ class LogReader:
         self.offer(whole_only=True)
 
     def offer(self, *, whole_only: bool) -> None:
-        """Read the held-back record. When nothing more will come, even an unclosed object says what it can."""
+        """Read the held-back record. When no more will come, even an unclosed object counts."""
         self.latest = state = self.state.copy()
         tentative = list(self._scan(state, len(self.buffer.data), whole_only=whole_only))
         self.lane.revise([*tentative, state.open.sighting] if state.open else tentative)
 
+    @property
+    def is_mid_record(self) -> bool:
+        held = self.buffer.data[self.buffer.start :]
+        return bool(held) and not all(one.is_whole for one in statements_of(_decoded(held)))
+
+    def save(self) -> SavedReader:
+        """As if the held-back record were complete, which it is unless `is_mid_record`."""
+        buffer, open_call = self.buffer, self.latest.open
+        closed = [one for one in self.lane.sightings() if open_call is None or one is not open_call.sighting]
+        lane = self.lane.save(also_final=len(closed) - len(self.lane.final))
+        serial = buffer.serial + buffer.data.count(b"\n", buffer.start)
+        return SavedReader(self.latest, lane, serial, buffer.dropped + len(buffer.data))
+
+    def restore(self, saved: SavedReader) -> None:
+        self.state, self.buffer.serial, self.buffer.dropped = saved.state, saved.serial, saved.offset
+        self.lane.restore(saved.lane)
+        self.offer(whole_only=True)
+
     def activity(self) -> tuple[Activity, float | None] | None:
-        """What the agent last said that it was doing, and when, if that came after this stream's last call."""
+        """What the agent said that it was doing, and when, since this stream's last call."""
         buffer = self.buffer
         floor = max(self.latest.call_end - buffer.dropped, len(buffer.data) - 4096)
         for line in buffer.lines_before(len(buffer.data), floor):
@@ -155,7 +182,7 @@ class LogReader:
         return meaning._replace(sighting=sighting)
 
     def _follows_quote(self, state: ReaderState, record: Record, statement: Statement) -> bool:
-        """A logger stamps only the first line of a message, so the unstamped lines after a quote are in it."""
+        """A logger stamps only a message's first line, so unstamped lines after a quote are in it."""
         if statement.indent or state.unstamped >= _LOOKS_FOR_A_STAMP:
             return False
         for line in self.buffer.lines_before(record.start):

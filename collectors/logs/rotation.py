@@ -35,7 +35,9 @@ def copies_of(live: Path) -> list[Path]:
         return []
     found: list[tuple[int, str, Path]] = []
     for name in names - {name + ".gz" for name in names}:
-        if ((copy := _PM2_COPY.fullmatch(name)) and copy["stem"] == live.name[:-4]) or ((copy := _DATED_COPY.fullmatch(name)) and copy["name"] == live.name):
+        if ((copy := _PM2_COPY.fullmatch(name)) and copy["stem"] == live.name[:-4]) or (
+            (copy := _DATED_COPY.fullmatch(name)) and copy["name"] == live.name
+        ):
             found.append((0, copy["date"], live.with_name(name)))
         elif (copy := _NUMBERED_COPY.fullmatch(name)) and copy["name"] == live.name:
             found.append((-int(copy["number"] or 1), "", live.with_name(name)))

@@ -4,18 +4,29 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from collectors.logs.calendar import Calendar
-from collectors.logs.envelopes import DAEMON, Envelope, Stream, envelope_for
-from collectors.logs.reader import LogReader
+from collectors.logs.envelopes import DAEMON, Envelope, JsonChunks, Stream, envelope_for
+from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
-from collectors.logs.tail import Block, Tail
+from collectors.logs.tail import Block, Bookmark, Tail
 from collectors.merge.timeline import JOURNAL_LANE
-from collectors.pm2.exits import ExitReader
+from collectors.pm2.exits import ExitReader, ExitState
 from collectors.pm2.names import DAEMON_LOG, as_in_file_names
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Zone
 from collectors.snapshot import SourceState, SourceView
-from collectors.source import Lane, view_of_error
+from collectors.source import Lane, SavedLane, view_of_error
+
+
+class SavedLog(Struct, tag=True):
+    bookmark: Bookmark
+    envelope: Envelope | None
+    clock: Clock | None
+    readers: dict[str, SavedReader]
+    exits: tuple[ExitState, SavedLane] | None
+    written_at: float | None
 
 
 class LogSource:
@@ -62,6 +73,26 @@ class LogSource:
                 stream_reader.feed(str(block.path), lines, now)
         return True
 
+    def save(self) -> SavedLog | None:
+        """None in the middle of a record, which would have to be stored as text."""
+        is_mid_line = isinstance(self.envelope, JsonChunks) and self.envelope.partial
+        if is_mid_line or any(reader.is_mid_record for reader in self.readers.values()):
+            return None
+        readers = {kind: reader.save() for kind, reader in self.readers.items()}
+        exits = (self.exits.state, self.exits.lane.save()) if self.exits else None
+        return SavedLog(self.tail.bookmark(), self.envelope, self.clock, readers, exits, self.written_at)
+
+    def restore(self, saved: SavedLog) -> None:
+        self.tail.resume(saved.bookmark)
+        self.envelope, self.clock, self.tail.written_at = saved.envelope, saved.clock, saved.written_at
+        for kind, reader in saved.readers.items():
+            self.readers[kind] = self._new_reader(kind)
+            self.readers[kind].restore(reader)
+        if saved.exits is not None:
+            self.exits = self._new_exit_reader()
+            self.exits.state = saved.exits[0]
+            self.exits.lane.restore(saved.exits[1])
+
     def progress(self) -> tuple[int, int]:
         return self.tail.bytes_done, self.tail.total_bytes()
 
@@ -104,17 +135,18 @@ class LogSource:
     def _reader_for(self, stream: Stream) -> LogReader | ExitReader | None:
         app, kind = stream
         if self.role == DAEMON_LOG or app == DAEMON:
-            self.exits = self.exits or ExitReader(
-                f"exits:{self.path}", self._app, self._zone, self._new_clock()
-            )
+            self.exits = self.exits or self._new_exit_reader()
             return self.exits
         if app and self._app and as_in_file_names(app) != as_in_file_names(self._app):
             return None
         if kind not in self.readers:
-            self.readers[kind] = self.new_reader(kind)
+            self.readers[kind] = self._new_reader(kind)
         return self.readers[kind]
 
-    def new_reader(self, kind: str) -> LogReader:
+    def _new_exit_reader(self) -> ExitReader:
+        return ExitReader(f"exits:{self.path}", self._app, self._zone, self._new_clock())
+
+    def _new_reader(self, kind: str) -> LogReader:
         is_journal = self.role == "journal"
         name = f"{JOURNAL_LANE if is_journal else 'log:'}{self.path}:{kind}"
         return LogReader(name, self._rules, self._zone, self._new_clock(), is_journal=is_journal)

@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from collectors.logs.logfile import LogFile, Place
 from collectors.logs.rotation import copies_of, has_fixed_name
 
@@ -24,6 +26,13 @@ class Block(NamedTuple):
     data: bytes  # whole lines
 
 
+class Bookmark(Struct):
+    """Names no file: by the time it is used, the live file may have become a copy."""
+
+    place: Place
+    copies_read: set[str]
+
+
 class Tail:
     def __init__(self, path: Path, *, with_copies: bool = True) -> None:
         self.path = path
@@ -35,7 +44,7 @@ class Tail:
         self._live: LogFile | None = None
         self._place = Place()  # in the live file
         self._seen: tuple[int, int] | None = None  # the live file's size and time when it was last drained
-        self._backlog: deque[tuple[Path, Place]] = deque()
+        self._backlog: deque[tuple[Path, Place, str]] = deque()
         self._copy: LogFile | None = None
         self._known_copies: set[str] = set()
         self._started = False
@@ -45,6 +54,13 @@ class Tail:
             if file is not None:
                 file.close()
         self._live = self._copy = None
+
+    def bookmark(self) -> Bookmark:
+        place = self._backlog[0][1] if self._backlog else self._place
+        return Bookmark(place, self._known_copies - {name for _, _, name in self._backlog})
+
+    def resume(self, bookmark: Bookmark) -> None:
+        self._place, self._known_copies = bookmark.place, bookmark.copies_read
 
     @property
     def has_only_copies(self) -> bool:
@@ -95,7 +111,7 @@ class Tail:
             self._start_over()
 
     def _is_replaced(self, live: LogFile) -> bool:
-        """PM2 goes on writing to a renamed log, so it is left only once it is drained and a new one is in use."""
+        """PM2 goes on writing to a renamed log, so we leave it only once a new one is in use."""
         old = live.stat()
         try:
             new = self.path.stat()
@@ -130,9 +146,9 @@ class Tail:
                         continue
                     self._known_copies.add(name)
                     if place.offset and copy.holds(place):
-                        self._backlog.append((path, place))
+                        self._backlog.append((path, place, name))
                     elif not (place.offset and copy.ends_before(place)):
-                        self._backlog.append((path, Place()))
+                        self._backlog.append((path, Place(), name))
                         continue
                     place = Place()
             except OSError as error:
@@ -154,13 +170,13 @@ class Tail:
 
     def _read_backlog(self) -> Block | None:
         while self._backlog:
-            path, place = self._backlog[0]
+            path, place, name = self._backlog[0]
             try:
                 if self._copy is None:
                     self._copy = LogFile(path)
                     self._copy.place = place
                 if block := self._block_of(self._copy, to_end=True):
-                    self._backlog[0] = (path, self._copy.place)
+                    self._backlog[0] = (path, self._copy.place, name)
                     return block
             except OSError as error:
                 self.troubles[path] = f"cannot be read: {error.strerror}"

@@ -95,8 +95,8 @@ _NAMES = {
     Role.END_TIME: rf"(end|ended|finished|completed|done|responded){_WHEN}|finish(time|ts)",
     Role.START_TIME: rf"(start|started|began|begun|requested|sent){_WHEN}",
     Role.DURATION_MS: r"(duration|latency|elapsed|took)(ms|millis)",
-    Role.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)|t|date|datetime"
-    r"|asctime|when",
+    Role.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)"
+    r"|t|date|datetime|asctime|when",
     Role.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
     Role.SUCCESS: r"ok|success|succeeded",
     Role.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure)"
@@ -110,6 +110,19 @@ _NAMES = {
     r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
     r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff",
 }
+# What a user can map a column to. Each is a name that the patterns above know.
+MEANINGS = (
+    *("time", "started_at", "turn", "session", "model", "role", "status", "error", "event", "finish_reason"),
+    *(
+        "prompt_tokens",
+        "input_tokens",
+        "cache_read_tokens",
+        "output_tokens",
+        "reasoning_tokens",
+        "context_window",
+    ),
+    *("reply", "reasoning", "tool_calls", "tool_results", "user_message"),
+)
 _PATTERNS = [(role, re.compile(pattern)) for role, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
     {Role.QUOTED, Role.REPLY, Role.CONTENT, Role.REASONING, Role.TOOLS, Role.TOOL_RESULTS}

@@ -1,36 +1,73 @@
 """Show a record's facts without the conversation in it."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
-from collectors.reading.loose import Fields, decode_json
+from msgspec import structs
+
+from collectors.events import Evidence
+from collectors.reading import loose
 from collectors.reading.names import Role, is_quoted, role_of
+from collectors.reading.rules import Mark, built_in_rules
+from collectors.reading.wording import Wording
+from collectors.text import shorten
 
 _MAX_DEPTH = 6
 _MAX_ITEMS = 4
+_MAX_FIELDS = 40
+_STORED_CHARS = 400
+_KEY_BEFORE_WORDS = re.compile(r"""(\w+)\\?["']? ?[:=] ?(?![ \d(]|(?i:null|none|undefined|true|false)\b)""")
+_GAPS = re.compile(r"(?:\s*,)+\s*(?=[,}])|\s+")
 
 
-def summary_of(fields: Fields, depth: int = 0) -> str:
+def summary_of(fields: loose.Fields, depth: int = 0) -> str:
     """`name: value` for each field, with the size in place of anything that someone said."""
     has_speaker = any(role_of(key) is Role.SPEAKER for key in fields)
-    return ", ".join(
-        f"{key}: {_shown(value, depth, hidden=is_quoted(key) or (has_speaker and role_of(key) is Role.MESSAGE), key=key)}"
-        for key, value in list(fields.items())[:40]
+    parts = []
+    for key, value in list(fields.items())[:_MAX_FIELDS]:
+        hidden = is_quoted(key) or (has_speaker and role_of(key) is Role.MESSAGE and isinstance(value, str))
+        parts.append(f"{key}: {_shown(key, value, depth, hidden=hidden)}")
+    return ", ".join(parts)
+
+
+def for_storage(evidence: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
+    return tuple(
+        structs.replace(one, text=_stored(one.text, is_row=one.table is not None)) for one in evidence
     )
 
 
-def _shown(value: Any, depth: int, *, hidden: bool, key: str) -> str:
+@lru_cache(maxsize=4096)
+def _stored(text: str, *, is_row: bool) -> str:
+    """A row's evidence is a summary already; a line's is the line."""
+    if is_row:
+        return shorten(text, _STORED_CHARS)
+    fields = loose.decode_json(text) if text[:1] == "{" else None
+    own_words = loose.parse(summary_of(fields) if isinstance(fields, dict) else text, is_quoted)[1]
+    wording = Wording(own_words, built_in_rules())
+    if wording.has(Mark.QUOTE):
+        own_words = wording.cut_at(Mark.QUOTE)[0] + "…"
+    # What is left has no closing quote, or no quotes at all, so there is no telling where it ends.
+    for key in _KEY_BEFORE_WORDS.finditer(own_words):
+        if is_quoted(key[1]):
+            own_words = own_words[: key.end()] + "…"
+            break
+    return shorten(_GAPS.sub(lambda gap: " " if gap[0].isspace() else "", own_words), _STORED_CHARS)
+
+
+def _shown(key: str, value: Any, depth: int, *, hidden: bool) -> str:
     if isinstance(value, str) and value[:1] in ("{", "["):
-        decoded = decode_json(value)
+        decoded = loose.decode_json(value)
         value = value if decoded is None else decoded
     if value is None:
         return "NULL" if depth == 0 else "null"
     if isinstance(value, str):
-        is_name = not hidden and (role_of(key) is not None or len(value) <= 40)
+        is_name = not hidden and (role_of(key) is not None or (len(value) <= 40 and " " not in value))
         return value[:400] if is_name else f"({len(value):,} characters)"
     if isinstance(value, list):
         if hidden or depth >= _MAX_DEPTH:
             return f"({len(value):,} {'item' if len(value) == 1 else 'items'})"
-        return f"[{', '.join(_shown(item, depth + 1, hidden=False, key=key) for item in value[:_MAX_ITEMS])}]"
+        return f"[{', '.join(_shown(key, item, depth + 1, hidden=False) for item in value[:_MAX_ITEMS])}]"
     if isinstance(value, dict):
         is_envelope = not hidden or role_of(key) in (Role.REPLY, Role.BARE_OUTPUT)
         return f"{{{summary_of(value, depth + 1)}}}" if is_envelope and depth < _MAX_DEPTH else "{…}"

@@ -56,7 +56,12 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _CLASS_OR_SPACE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
-_NAMED_GROUP = re.compile(r"\(\?P<\w+>")
+_NAMED_GROUP = re.compile(r"\(\?P<(\w+)>")
+_GROUPS = frozenset(
+    {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools"}
+)
+_MAX_PROGRAM_SIZE = 5000
+_LINE_START = re.compile(r"(?<![\[\\])\^")
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
 
 
@@ -127,10 +132,41 @@ class Rules:
         """One pattern for whole blocks, which finds every line that could make an event or move the gauge."""
         wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits == Mark.SIZE]
         union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in [*wanted, also]))
+        union = _LINE_START.sub("", union)  # in a block, a stamp may stand before the line's own start
         return re2.compile(b"(?m)" + _loosened(union), _options(capture=False))
 
 
+def fault_in(rule: Rule) -> str | None:
+    """Why a user's rule cannot be used."""
+    for pattern in filter(None, (rule.pattern, rule.unless)):
+        try:
+            compiled = re2.compile(_loosened(pattern), _options(capture=True))
+        except re2.error as error:
+            why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+            return f"{why}. Patterns are RE2: no look-around and no back-references."
+        if compiled.search(b""):
+            return "it matches every line. Give the words to look for."
+        if compiled.programsize > _MAX_PROGRAM_SIZE:
+            return "it is too large to search quickly. Use smaller repeat counts."
+    groups = set(_NAMED_GROUP.findall(rule.pattern))
+    if unknown := groups - _GROUPS:
+        return f"there is no use for a group named {min(unknown)}. The names: {', '.join(sorted(_GROUPS))}."
+    if rule.emits == Mark.STATUS and "status" not in groups:
+        return "it needs a group for the code, like (?P<status>\\d+)."
+    return None
+
+
 @cache
-def built_in_rules() -> Rules:
+def built_in_list() -> tuple[Rule, ...]:
     text = resources.files(__package__).joinpath("rules.toml").read_text(encoding="utf-8")
-    return Rules(msgspec.convert(tomllib.loads(text)["rule"], list[Rule]))
+    return msgspec.convert(tomllib.loads(text)["rule"], tuple[Rule, ...])
+
+
+@cache
+def rules_with(own: tuple[Rule, ...] = (), off: frozenset[str] = frozenset()) -> Rules:
+    """A user's own rules come first, so they decide."""
+    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)])
+
+
+def built_in_rules() -> Rules:
+    return rules_with((), frozenset())

@@ -23,7 +23,7 @@ _ZONE = r"z\b| ?(?:utc|gmt)(?:[-+]\d\d:?\d\d)?| ?[-+]\d\d:?\d\d(?!\d)"
 _SECONDS = r":\d\d(?:[.,:]\d{1,9})?"
 _BEFORE_PM = "(?: |\u202f)?"  # JavaScript's toLocaleString() writes a narrow space
 _AFTER_TIME = rf"(?:{_BEFORE_PM}[ap]m\b)?(?:{_ZONE})?"
-# No groups, so that other patterns can embed it. A time alone needs its seconds, or "12:30" in prose would do.
+# No groups, so that other patterns can embed it. A time alone needs seconds, to tell it from prose.
 STAMP = (
     rf"(?i:(?:{_DATE})(?:[t_:]|,? |,? - )\d\d?:\d\d(?:{_SECONDS})?{_AFTER_TIME}(?: 20\d\d\b)?"
     rf"|\d\d?:\d\d{_SECONDS}{_AFTER_TIME})"

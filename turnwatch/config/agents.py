@@ -5,6 +5,7 @@ from typing import Any
 
 from breaker.settings import ArchiveStep, BreakerSettings, Mode
 from collectors.events import IncidentKind
+from collectors.reading.names import MEANINGS
 from collectors.spec import AgentSpec
 from turnwatch.config.entry import Entry
 from turnwatch.config.model import AgentConfig
@@ -25,6 +26,19 @@ def _timezone(entry: Entry) -> str:
     return spellings.get(name.lower().replace(" ", "_")) or entry.fail(
         'unknown time zone. Use an IANA name, like "Europe/Berlin" or "UTC".'
     )
+
+
+def _query(entry: Entry) -> str:
+    query = entry.raw.strip().rstrip(";") if isinstance(entry.raw, str) else ""
+    if not query.lower().startswith(("select", "with")):
+        entry.fail(
+            'give one SELECT, with a rising key as its first column, like "SELECT id, ... FROM turns".'
+        )
+    return query
+
+
+def _columns(entry: Entry) -> tuple[tuple[str, str], ...]:
+    return tuple((meaning, column.text()) for meaning, column in entry.table(MEANINGS).items())
 
 
 def _trips_on(entry: Entry) -> frozenset[IncidentKind]:
@@ -48,6 +62,8 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "pm2_home": Entry.path,
     "journal": Entry.path,
     "journal_table": Entry.text,
+    "journal_query": _query,
+    "journal_columns": _columns,
     "context_window": Entry.count,
     "timezone": _timezone,
     "session": Entry.path,

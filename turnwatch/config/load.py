@@ -8,6 +8,7 @@ from turnwatch.config.alerts import ALERT_KINDS, read_alerts
 from turnwatch.config.document import Document, read_document
 from turnwatch.config.entry import Entry, Reading
 from turnwatch.config.model import FILE_NAME, HISTORY_DAYS, AgentConfig, Config, user_config_path
+from turnwatch.config.rules import RULE_KEYS, read_rules, read_rules_off
 from turnwatch.config.steps import STEP_KINDS
 from turnwatch.config.trust import is_trusted
 
@@ -33,6 +34,8 @@ def read_config(document: Document, *, trusted: bool) -> Config:
         agents=agents,
         alerts=fields.get("alerts", ()),
         history_days=fields.get("history", {}).get("retention", HISTORY_DAYS),
+        own_rules=fields.get("rules", ()),
+        rules_off=fields.get("rules_off", frozenset()),
         warnings=tuple(reading.warnings),
         discover=fields.get("discover", not agents),
         digest=document.digest,
@@ -44,6 +47,7 @@ def all_keys() -> list[str]:
     """Every key by its dotted path, like "agents.NAME.breaker.mode"."""
     tables = {
         "": [*_TOP_KEYS],
+        "rules.": [*RULE_KEYS],
         "history.": [*_HISTORY_KEYS],
         "agents.NAME.": [*AGENT_KEYS, "breaker"],
         "agents.NAME.breaker.": [*BREAKER_KEYS],
@@ -73,5 +77,7 @@ _TOP_KEYS = {
     "discover": Entry.flag,
     "agents": _agents,
     "alerts": read_alerts,
+    "rules": read_rules,
+    "rules_off": read_rules_off,
     "history": lambda entry: entry.read(_HISTORY_KEYS),
 }

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from breaker.settings import AlertTarget, BreakerSettings, Mode
+from collectors.reading.rules import Rule, Rules, rules_with
 from collectors.spec import AgentSpec
 from turnwatch.places import config_dir
 
@@ -30,10 +31,16 @@ class Config:
     agents: tuple[AgentConfig, ...] = ()
     alerts: tuple[AlertTarget, ...] = ()
     history_days: float = HISTORY_DAYS
+    own_rules: tuple[Rule, ...] = ()
+    rules_off: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
     discover: bool = True  # also show the agents that are found under PM2
     digest: str = ""  # of the bytes that were loaded; this is what `trust` approves
     variables: tuple[str, ...] = ()  # every NAME of an `env:NAME`, set or not
+
+    @property
+    def rules(self) -> Rules:
+        return rules_with(self.own_rules, self.rules_off)
 
     @property
     def armed(self) -> bool:

@@ -1,0 +1,33 @@
+"""Faults that no line states and that a pattern suggests. They are shown, and never trip the breaker."""
+
+from collectors.events import Kind
+from collectors.health.session import Session
+from collectors.phrases import clock, counted, percent, sentence
+from collectors.snapshot import ContextView, Status, Verdict
+
+_FULL_SHARE = 0.9  # of the last prompt that was accepted: the next one is larger
+_ERRORS_IN_A_ROW = 3
+_OVERLOADED = (503, 529)
+_REMEMBERED_EVENTS = 20
+
+
+def suspected_overflow(session: Session, context: ContextView) -> Verdict | None:
+    """Some servers answer a prompt that is too long with a bare 500."""
+    last = session.failures.last[-_ERRORS_IN_A_ROW:]
+    if len(last) < _ERRORS_IN_A_ROW or context.share is None or context.share < _FULL_SHARE:
+        return None
+    if not all(call.kind is Kind.PROVIDER_ERROR and call.status not in _OVERLOADED for call in last):
+        return None
+    errors = sentence(counted(len(last), "server error"))
+    detail = f"{errors} in a row with the context {percent(context.share)} full; the prompt may not fit."
+    return Verdict(Status.CRITICAL, "Suspected overflow.", detail, "If a small prompt works, reset it.")
+
+
+def possible_truncation(session: Session, now: float) -> Verdict | None:
+    halved = session.halved
+    if halved is None or session.last_seen - halved.seen > _REMEMBERED_EVENTS:
+        return None
+    when = "" if halved.time is None else f" at {clock(halved.time, now)}"
+    detail = f"The prompt fell from {halved.before:,} to {halved.after:,} tokens with no compaction or reset."
+    advice = "If the harness did not trim it, check the server's context length."
+    return Verdict(Status.WARNING, f"Possible silent truncation{when}.", detail, advice)

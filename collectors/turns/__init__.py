@@ -1,0 +1,1 @@
+"""Whole turns, conversation included, read from a journal on request and never stored."""

@@ -1,0 +1,28 @@
+"""A turn as a journal holds it. The texts are as they were written: make them printable before showing them."""
+
+from msgspec import Struct
+
+from collectors.events import Event
+
+
+class ToolUse(Struct, frozen=True):
+    name: str
+    arguments: str = ""
+    result: str | None = None  # None when none is on record
+
+
+class Attempt(Struct, frozen=True):
+    """One call. `event.evidence` points at the same rows or lines as the listed event's does."""
+
+    event: Event
+    text: str | None = None  # None when the journal does not keep it
+    reasoning: str | None = None
+    tools: tuple[ToolUse, ...] = ()
+    error: str | None = None
+
+
+class Turn(Struct, frozen=True):
+    number: int  # the harness's own, or else its place in the journal, from 1
+    attempts: tuple[Attempt, ...]
+    prompt: str | None = None  # what the user or the timer said to begin it
+    session: str | None = None

@@ -1,0 +1,123 @@
+"""`turnwatch reset`, `undo` and `prune`: show the exact steps, ask, and run them."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from breaker.views import Outcome, Plan, Refusal, StepResult
+from turnwatch.commands import options
+from turnwatch.commands.output import say, surveying, warn
+from turnwatch.errors import UserError
+from turnwatch.roster import Roster
+from turnwatch.survey import idle_circuit
+
+_FAILED = 1
+
+
+def _acting(command: Callable[..., int]) -> click.Command:
+    for decorate in (
+        options.config,
+        options.read_only,
+        click.option("--yes", is_flag=True, help="Do not ask."),
+        click.option("--dry-run", is_flag=True, help="Show the steps, and run none."),
+        click.argument("name", metavar="AGENT"),
+    ):
+        command = decorate(command)
+    return click.command()(command)
+
+
+@_acting
+def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+    """Run an agent's reset steps. Nothing is deleted."""
+    roster = options.roster_of((), config_file)
+    agent = roster.named(name)
+    circuit = idle_circuit(agent, read_only=read_only)
+    with _refusals():
+        plan = circuit.plan_reset()
+        if not plan.steps:
+            raise UserError(
+                f"{name} has no reset steps. Press r in the dashboard to choose them, or add to the config:\n"
+                f"[agents.{name}.breaker]\n"
+                'reset = [{ pm2 = "stop" }, { archive = "session.json" }, { pm2 = "start" }]'
+            )
+        if not _agreed(f"Reset {name}", plan, roster, dry_run=dry_run, yes=yes):
+            return 0 if dry_run else _FAILED
+        try:
+            with surveying(roster) as survey:
+                view = survey.read(agent).view
+        except UserError as error:  # the note is the poorer for it, but the way out must not depend on it
+            warn(error.message)
+            view = None
+        return _carry_out(lambda on_step: circuit.reset(view, on_step))
+
+
+@_acting
+def undo(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+    """Bring back what the last reset or prune archived."""
+    roster = options.roster_of((), config_file)
+    circuit = idle_circuit(roster.named(name), read_only=read_only)
+    with _refusals():
+        if not _agreed(f"Undo for {name}", circuit.plan_undo(), roster, dry_run=dry_run, yes=yes):
+            return 0 if dry_run else _FAILED
+        return _carry_out(circuit.undo)
+
+
+@_acting
+def prune(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+    """Move the oldest sections of an agent's notes to the archive."""
+    roster = options.roster_of((), config_file)
+    circuit = idle_circuit(roster.named(name), read_only=read_only)
+    with _refusals():
+        if not _agreed(f"Prune the notes of {name}", circuit.plan_prune(), roster, dry_run=dry_run, yes=yes):
+            return 0 if dry_run else _FAILED
+        return _carry_out(circuit.prune)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise UserError(str(refusal)) from None
+
+
+def _agreed(title: str, plan: Plan, roster: Roster, *, dry_run: bool, yes: bool) -> bool:
+    say(f"{title}:")
+    for number, step in enumerate(plan.steps, 1):
+        say(f"  {number}. {step}")
+    for warning in plan.warnings:
+        say(f"Note: {warning}")
+    config = roster.config
+    if not config.trusted:
+        say(f"Note: these steps come from {config.path}, which was only found and is not trusted.")
+    if dry_run:
+        say("Dry run: nothing was done.")
+        return False
+    if yes:
+        return True
+    if not sys.stdin.isatty():
+        raise UserError("There is no terminal to ask on. Add --yes to go ahead, or --dry-run to look.")
+    agreed = click.confirm("Go ahead?", default=False)
+    if not agreed:
+        say("Cancelled: nothing was done.")
+    return agreed
+
+
+def _carry_out(action: Callable[[Callable[[StepResult], None]], Outcome]) -> int:
+    """Ctrl-C or a lost connection must not leave the agent stopped. Every step has its time limit."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    outcome = action(_show_step)
+    say(outcome.summary)
+    return 0 if outcome.ok else _FAILED
+
+
+def _show_step(result: StepResult) -> None:
+    word = "skipped" if result.skipped else "done" if result.ok else "FAILED"
+    with suppress(OSError):
+        say(f"  {word:7} {result.step}" + (f": {result.detail}" if result.detail else ""))
+        sys.stdout.flush()

@@ -1,0 +1,150 @@
+"""`turnwatch breaker`, `trust` and `alert`. What they change reaches every running turnwatch."""
+
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from breaker.views import BreakerView, Command, Refusal
+from collectors.phrases import clock
+from turnwatch.commands import options
+from turnwatch.commands.output import say, warn
+from turnwatch.config import trust as trusting
+from turnwatch.config.load import load_config
+from turnwatch.config.values import parse_duration
+from turnwatch.errors import UserError
+from turnwatch.report.as_json import Json, dumps, iso
+from turnwatch.survey import idle_circuit
+
+_SHOWN_ACTIONS = 8
+_HELP = {
+    Command.ARM: "Let it reset the agent by itself.",
+    Command.DISARM: "Only observe, and say what it would have done.",
+    Command.PAUSE: "Hold it back for a while.",
+    Command.RESUME: "End a pause early.",
+    Command.RELEASE: "Release a lock, with a fresh budget.",
+}
+
+
+@click.group()
+def breaker() -> None:
+    """Look at or control an agent's circuit breaker."""
+
+
+@breaker.command()
+@click.argument("name", metavar="[AGENT]", required=False)
+@options.as_json
+@options.config
+def status(name: str | None, as_json: bool, config_file: Path | None) -> None:
+    """Its state, budget and latest actions."""
+    roster = options.roster_of((), config_file)
+    agents = roster.agents() if name is None else [roster.named(name)]
+    views = {agent.spec.name: idle_circuit(agent, trusted=roster.config.trusted).view() for agent in agents}
+    if as_json:
+        say(dumps({"agents": [_status_json(*one) for one in views.items()]}))
+        return
+    if not views:
+        warn("No agent was found under PM2 or in a config. `turnwatch init` writes a config.")
+    for one in views.items():
+        _say_status(*one)
+
+
+def _add_command(command: Command) -> None:
+    def run(name: str, config_file: Path | None, pause_s: float = 0.0) -> None:
+        roster = options.roster_of((), config_file)
+        try:
+            say(idle_circuit(roster.named(name), trusted=roster.config.trusted).command(command, pause_s))
+        except Refusal as refusal:
+            raise UserError(str(refusal)) from None
+
+    decorated = click.argument("name", metavar="AGENT")(options.config(run))
+    if command is Command.PAUSE:
+        length = click.option(
+            "--for",
+            "pause_s",
+            type=parse_duration,
+            default="30m",
+            metavar="TIME",
+            help="Like 2h; 30m by default.",
+        )
+        decorated = length(decorated)
+    breaker.command(command.value, help=_HELP[command])(decorated)
+
+
+for _command in Command:
+    _add_command(_command)
+
+
+def _status_json(name: str, view: BreakerView) -> Json:
+    return {
+        "name": name,
+        "state": view.phase.value,
+        "mode": view.mode.value,
+        "resets_this_hour": view.resets_this_hour,
+        "max_resets_per_hour": view.max_resets_per_hour,
+        "paused_until": iso(view.paused_until),
+        "hindrance": view.hindrance,
+        "actions": [{"time": iso(one.time), "text": one.text, "ok": one.ok} for one in view.actions],
+    }
+
+
+def _say_status(name: str, view: BreakerView) -> None:
+    now = time.time()
+    pause = f", paused until {clock(view.paused_until, now)}" if view.paused_until else ""
+    budget = f"{view.resets_this_hour} of {view.max_resets_per_hour} resets this hour"
+    say(f"{name}: {view.phase.replace('_', ' ')}, {view.mode}{pause}; {budget}")
+    if view.hindrance:
+        say(f"  {view.hindrance}")
+    for action in view.actions[-_SHOWN_ACTIONS:]:
+        say(f"  {clock(action.time, now, seconds=True)}  {action.text}")
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Show what it would allow, and approve nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@options.config
+def trust(dry_run: bool, yes: bool, config_file: Path | None) -> int:
+    """Let ./turnwatch.toml, as it is now, act and send alerts."""
+    config = load_config(config_file)
+    if config.path is None:
+        raise UserError("There is no ./turnwatch.toml to trust. `turnwatch init` writes one.")
+    say(f"{config.path} allows this:")
+    for line in trusting.describe(config):
+        say(f"  {line}")
+    if dry_run:
+        return 0
+    if not yes and sys.stdin.isatty() and not click.confirm("Trust it?", default=False):
+        say("It is not trusted.")
+        return 1
+    trusting.trust(config)
+    say("Trusted. Any change to the file has to be trusted again.")
+    return 0
+
+
+@click.group()
+def alert() -> None:
+    """Try the alerts."""
+
+
+@alert.command("test")
+@options.config
+def send_test_alert(config_file: Path | None) -> int:
+    """Send a test alert to every target in the config."""
+    from breaker.alerts.outbox import send_test
+
+    config = load_config(config_file)
+    for warning in config.warnings:
+        warn(warning)
+    if not config.trusted:
+        raise UserError(
+            f"{config.path} was only found, so it sends nothing. Read it, then run `turnwatch trust`."
+        )
+    if not config.alerts:
+        raise UserError(
+            'The config has no alerts. Add one, like:\n[[alerts]]\ndiscord = "env:DISCORD_WEBHOOK"'
+        )
+    results = send_test(config.alerts)
+    for label, error in results:
+        say(f"{label}: {error or 'sent'}")
+    return 1 if any(error for _, error in results) else 0

@@ -1,0 +1,49 @@
+"""What the headless commands print. Whatever came from outside is printed as text, never obeyed."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import click
+
+from collectors.phrases import percent
+from collectors.text import one_line, printable
+from turnwatch.roster import Roster
+from turnwatch.survey import Survey
+
+_BAR_AFTER_S = 0.5
+_BAR_WIDTH = 30
+
+
+def say(text: str = "") -> None:
+    sys.stdout.write(printable(text) + "\n")
+
+
+def warn(text: str) -> None:
+    click.echo(f"turnwatch: {printable(text)}", err=True)
+
+
+class ProgressBar:
+    """On a terminal only, and only once the reading has taken a while."""
+
+    def __init__(self) -> None:
+        self._shown_from = time.monotonic() + _BAR_AFTER_S
+        self._is_shown = False
+
+    def __call__(self, agent: str, share: float) -> None:
+        if share >= 1 and self._is_shown:
+            click.echo("\r\x1b[K", err=True, nl=False)
+            self._is_shown = False
+        elif share < 1 and time.monotonic() > self._shown_from and sys.stderr.isatty():
+            bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
+            click.echo(f"\rReading {one_line(agent, 24)} {bar} {percent(share)}\x1b[K", err=True, nl=False)
+            self._is_shown = True
+
+
+@contextmanager
+def surveying(roster: Roster) -> Iterator[Survey]:
+    for warning in roster.config.warnings:
+        warn(warning)
+    with closing(Survey(roster, warn, ProgressBar())) as survey:
+        yield survey

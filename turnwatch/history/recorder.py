@@ -1,0 +1,153 @@
+"""Keep one agent's history up to date. Of all the processes that watch the agent, one does so at a time."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from breaker.files import agent_folder, make_private
+from breaker.views import Action
+from collectors import checkpoint
+from collectors.events import Event
+from collectors.monitor import Monitor
+from turnwatch.history.history import History, OnEvents, Unavailable
+
+_COMMIT_EVERY_S = 1.0
+_COMMIT_EVENTS = 5000
+_RETRY_S = 10.0
+# While the disk is full. Beyond this we let go; the files are then read again from the stored position.
+_MAX_UNSTORED_EVENTS = 100_000
+
+NewMonitor = Callable[[OnEvents | None], Monitor]
+
+
+class Recorder:
+    """The one that holds the lock at the start stores what its own monitor reads.
+
+    One that gets the lock later cannot: its monitor has moved on from the stored position. It reads the
+    files a second time, from there, with a monitor that serves only the history.
+    """
+
+    def __init__(self, history: History, agent: str, new_monitor: NewMonitor) -> None:
+        self._history, self._agent, self._new_monitor = history, agent, new_monitor
+        self._folder = agent_folder(history.path.parent, agent)
+        self._lock = FileLock(self._folder / "history.lock", mode=0o600, thread_local=False)
+        self._scribe: Monitor | None = None
+        self._is_shared = False  # the scribe is also the live monitor
+        self._unstored: list[Event] = []
+        self._generation = self._era = 0
+        self._is_dirty = False
+        self._next_try = 0.0
+        self._stored_actions: Sequence[Action] = ()
+
+    def open(self) -> Monitor:
+        """The monitor for live use, with the stored past in it."""
+        if self._take_lock() and (scribe := self._begin()) is not None:
+            self._is_shared = True
+            return scribe
+        monitor = self._new_monitor(None)
+        try:
+            self._history.resume(monitor)
+        except Unavailable:
+            monitor.close()
+            return self._new_monitor(None)
+        return monitor
+
+    def tick(self, live: Monitor, own_resets: Sequence[Event], now: float, *, changed: bool) -> bool:
+        """True if there is more to do at once."""
+        if self._scribe is not None and self._era != self._history.era:
+            self._let_go()
+        if self._scribe is None and live.is_live and now >= self._next_try:
+            self._next_try = now + _RETRY_S
+            if self._take_lock() and self._begin() is not None:
+                self._next_try = now
+        scribe = self._scribe
+        if scribe is None:
+            return False
+        if not self._is_shared:
+            changed = _follow(scribe, live, own_resets, now)
+        self._is_dirty = self._is_dirty or changed
+        is_failing = self._next_try > now + _COMMIT_EVERY_S
+        if now >= self._next_try or (len(self._unstored) > _COMMIT_EVENTS and not is_failing):
+            self._commit(now)
+        return not self._is_shared and scribe.has_backlog
+
+    def note_actions(self, actions: Sequence[Action]) -> None:
+        if self._scribe is not None and actions != self._stored_actions:
+            self._stored_actions = actions
+            with suppress(Unavailable):
+                self._history.use(lambda store: store.add_actions(self._agent, actions))
+
+    def close(self, now: float) -> None:
+        self._commit(now)
+        self._let_go()
+
+    def _take_lock(self) -> bool:
+        try:
+            make_private(self._folder)
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        except OSError:
+            with suppress(Unavailable):
+                self._history.use(lambda store: None)  # the same cause stops it too, and it says so
+            return False
+        return True
+
+    def _begin(self) -> Monitor | None:
+        unstored: list[Event] = []
+        self._unstored = unstored
+        monitor = self._new_monitor(
+            lambda events: unstored.extend(events) if unstored is self._unstored else None
+        )
+        try:
+            self._generation = self._history.resume(monitor)
+        except Unavailable:
+            monitor.close()
+            self._let_go()
+            return None
+        self._scribe, self._era = monitor, self._history.era
+        return monitor
+
+    def _commit(self, now: float) -> None:
+        from turnwatch.history.store import Position, Superseded
+
+        saved = checkpoint.save(self._scribe) if self._scribe is not None and self._is_dirty else None
+        if saved is None:
+            return
+        position = Position(self._generation + 1, saved)
+        try:
+            self._history.use(lambda store: store.commit(self._agent, self._unstored, position, now))
+        except Superseded:
+            self._let_go()
+        except Unavailable:
+            self._next_try = now + _RETRY_S
+            if len(self._unstored) > _MAX_UNSTORED_EVENTS:
+                self._let_go()
+        else:
+            self._unstored.clear()
+            self._generation, self._is_dirty, self._next_try = (
+                position.generation,
+                False,
+                now + _COMMIT_EVERY_S,
+            )
+
+    def _let_go(self) -> None:
+        if self._scribe is not None and not self._is_shared:
+            self._scribe.close()
+        self._scribe, self._is_shared, self._unstored = None, False, []
+        self._lock.release(force=True)
+
+
+def _follow(scribe: Monitor, live: Monitor, own_resets: Sequence[Event], now: float) -> bool:
+    if scribe.files.sources.keys() != live.files.sources.keys():
+        scribe.files.spec = live.spec
+        scribe.files.refresh()
+    scribe.add_own_resets(own_resets)
+    if scribe.is_live:
+        changed = scribe.poll(now)
+        scribe.intake.news(now)  # nobody listens, but it would pile up
+        return changed
+    if not scribe.catch_up():
+        scribe.go_live()
+    return True

@@ -1,0 +1,1 @@
+"""Following agents as they run: the engine behind the dashboard and `watch`."""

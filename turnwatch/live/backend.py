@@ -1,0 +1,109 @@
+"""The engine as the dashboard sees it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from breaker.settings import ArchiveStep, Pm2Step, Step
+from breaker.suggest import suggest_steps
+from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion
+from collectors.logs.ending import last_lines
+from collectors.logs.source import LogSource
+from tui.backend import LogTail, Snapshot
+from turnwatch.config import trust
+from turnwatch.config.load import load_config
+from turnwatch.config.save import save_steps
+from turnwatch.errors import UserError
+from turnwatch.live.engine import Engine
+
+OnStep = Callable[[StepResult], None]
+
+
+class LiveBackend:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._thread: threading.Thread | None = None
+
+    def start(self, publish: Callable[[Snapshot], None]) -> None:
+        self._thread = threading.Thread(
+            target=self._engine.run, args=(publish, lambda *_: None), name="engine"
+        )
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._engine.stop()
+        if self._thread is not None:
+            self._thread.join()
+
+    def raw_logs(self, agent: str) -> Sequence[LogTail]:
+        sources = list(self._engine.watched[agent].monitor.files.sources.values())
+        return [_tail_of(source.path) for source in sources if isinstance(source, LogSource)]
+
+    def plan_reset(self, agent: str) -> Plan:
+        return self._engine.watched[agent].circuit.plan_reset()
+
+    def reset(self, agent: str, on_step: OnStep) -> Outcome:
+        watched = self._engine.watched[agent]
+        try:
+            return watched.circuit.reset(watched.view, on_step)
+        finally:
+            self._engine.wake()
+
+    def plan_undo(self, agent: str) -> Plan:
+        return self._engine.watched[agent].circuit.plan_undo()
+
+    def undo(self, agent: str, on_step: OnStep) -> Outcome:
+        try:
+            return self._engine.watched[agent].circuit.undo(on_step)
+        finally:
+            self._engine.wake()
+
+    def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
+        return suggest_steps(self._engine.watched[agent].agent.spec)
+
+    def save_steps(self, agent: str, chosen: Sequence[Step], also_archive: str = "") -> str:
+        if self._engine.options.read_only:
+            raise Refusal("This turnwatch is read-only. Start it without --read-only to save steps.")
+        spec, steps = self._engine.watched[agent].agent.spec, list(chosen)
+        if typed := also_archive.strip():
+            # Before the agent is started again.
+            at = next((at for at, step in enumerate(steps) if _is_start(step)), len(steps))
+            steps.insert(at, ArchiveStep((spec.workspace or Path.cwd()) / Path(typed).expanduser()))
+        path = save_steps(self._engine.roster.config, spec, steps)
+        self._reload(path)
+        return str(path)
+
+    def command(self, agent: str, command: Command, pause_s: float = 0.0) -> str:
+        try:
+            return self._engine.watched[agent].circuit.command(command, pause_s)
+        finally:
+            self._engine.wake()
+
+    def describe_config(self) -> Sequence[str]:
+        return trust.describe(self._engine.roster.config)
+
+    def trust_config(self) -> None:
+        config = self._engine.roster.config
+        try:
+            trust.trust(config)
+        except UserError as error:
+            raise Refusal(error.message) from None
+        self._engine.use_config(replace(config, trusted=True))
+
+    def _reload(self, path: Path) -> None:
+        try:
+            self._engine.use_config(load_config(path))
+        except UserError as error:
+            raise Refusal(error.message) from None
+
+
+def _is_start(step: Step) -> bool:
+    return isinstance(step, Pm2Step) and step.action != "stop"
+
+
+def _tail_of(path: Path) -> LogTail:
+    try:
+        return LogTail(str(path), tuple(last_lines(path)))
+    except OSError as error:
+        return LogTail(str(path), (), f"It cannot be read: {error.strerror}.")

@@ -1,0 +1,221 @@
+"""The loop that follows every agent, on one thread, and tells a listener what changed."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from breaker.alerts.notice import Notice
+from breaker.alerts.outbox import Outbox
+from breaker.circuit import Circuit
+from collectors.events import Event
+from collectors.text import one_line
+from tui.backend import AgentSnapshot, Snapshot
+from turnwatch.config.model import AgentConfig, Config
+from turnwatch.errors import UserError
+from turnwatch.history.history import History, Unavailable
+from turnwatch.history.recorder import Recorder
+from turnwatch.live.wakeups import Wakeups
+from turnwatch.live.watched import Watched
+from turnwatch.roster import Roster
+
+_IDLE_S = 1.0
+_WAITING_S = 0.1
+_REST_S = 0.02
+_PUBLISH_EVERY_S = 0.1
+_DISCOVER_EVERY_S = 3.0
+_SEARCH_AT_LEAST_EVERY_S = 600.0
+_FORGET_EVERY_S = 6 * 3600.0
+_ALERT_WAIT_S = 1.5
+_MAX_NOTICES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    state_dir: Path
+    read_only: bool = False
+    badge: str = "LIVE"
+
+
+class Engine:
+    def __init__(self, roster: Roster, options: Options) -> None:
+        self.roster, self.options = roster, options
+        self.watched: dict[str, Watched] = {}
+        self.snapshot: Snapshot | None = None
+        self._notices = dict.fromkeys(roster.config.warnings)
+        self._history = None if roster.paths else History(options.state_dir, self.notify)
+        self._outbox = Outbox((), options.state_dir)
+        self._actors = ThreadPoolExecutor(16, thread_name_prefix="breaker")
+        self._wake, self._stop = threading.Event(), threading.Event()
+        self._wakeups = Wakeups(self._wake)
+        self._changing = threading.RLock()  # held while agents are added or reconfigured
+        self._due = {"discover": 0.0, "forget": 0.0, "publish": 0.0}
+        self._searches: dict[str, tuple[float, float]] = {}  # for a journal: when next, and after what pause
+
+    def check_history(self) -> None:
+        """Before the screen is taken over: raises `UserError` if it is from a newer version."""
+        if self._history is not None:
+            self._history.agents()
+            self._history.close()
+
+    def run(self, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]) -> None:
+        """Until `stop`. A reset that is under way is finished first."""
+        self._open_outbox()
+        try:
+            while not self._stop.is_set():
+                self._wake.clear()
+                pause_s = self._step(time.time(), publish, on_event)
+                if pause_s and self._wake.wait(pause_s):
+                    self._stop.wait(_REST_S)  # a busy writer must not keep us spinning
+        finally:
+            self._close()
+
+    def stop(self) -> None:
+        self._stop.set()
+        self._wake.set()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def notify(self, text: str) -> None:
+        self._notices = dict.fromkeys([*self._notices, text][-_MAX_NOTICES:])
+        self._wake.set()
+
+    def use_config(self, config: Config) -> None:
+        """From any thread. The breakers have their new settings when it returns."""
+        with self._changing:
+            self.roster.config = config
+            self._open_outbox()
+            for agent in self.roster.agents():
+                if (watched := self.watched.get(agent.spec.name)) is not None:
+                    watched.circuit.reconfigure(agent.breaker, trusted=config.trusted)
+            self._due["discover"] = 0.0
+        self._wake.set()
+
+    def _step(
+        self, now: float, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]
+    ) -> float:
+        """Returns how long it may rest."""
+        if self._is_due("discover", now, _DISCOVER_EVERY_S):
+            self._guarded("Looking for agents", partial(self._discover, now))
+        for name, watched in self.watched.items():
+            self._guarded(f"Reading {name}", partial(self._step_agent, watched, now, on_event))
+        is_busy = any(watched.is_busy for watched in self.watched.values())
+        snapshot = self._snapshot(now)
+        is_stale = self.snapshot is None or _differ(self.snapshot, snapshot)
+        if is_stale and self._is_due("publish", now, _PUBLISH_EVERY_S):
+            self.snapshot, is_stale = snapshot, False
+            publish(snapshot)
+        if not is_busy:
+            self._forget_old_history(now)
+        is_waiting = is_stale or any(watched.is_waiting for watched in self.watched.values())
+        return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
+
+    def _step_agent(self, watched: Watched, now: float, on_event: Callable[[str, Event], None]) -> None:
+        watched.is_busy = False
+        for event in watched.step(now, self._actors):
+            on_event(watched.view.name, event)
+
+    def _guarded(self, what: str, work: Callable[[], None]) -> None:
+        """One agent's trouble, or a fault of ours, must not end the watch on the others."""
+        try:
+            work()
+        except UserError as error:
+            self._notices = self._notices | {error.message: None}
+        except Exception as error:
+            self._notices = self._notices | {
+                f"{what} failed: {one_line(repr(error))}. Please report this.": None
+            }
+
+    def _is_due(self, job: str, now: float, every_s: float) -> bool:
+        if 0 < self._due[job] - now <= every_s:  # further ahead than that, the clock has been put back
+            return False
+        self._due[job] = now + every_s
+        return True
+
+    def _discover(self, now: float) -> None:
+        with self._changing:
+            for found in self.roster.agents():
+                agent = self.roster.with_journal(found, search=self._may_search(found.spec.name, now))
+                if (watched := self.watched.get(agent.spec.name)) is None:
+                    self.watched = self.watched | {agent.spec.name: self._watch(agent, now)}
+                else:
+                    watched.agent, watched.monitor.files.spec = agent, agent.spec
+                    watched.monitor.files.refresh()
+        self._wakeups.follow({folder for one in self.watched.values() for folder in one.monitor.folders()})
+
+    def _may_search(self, name: str, now: float) -> bool:
+        """An app that has just started has no journal yet. Look again, less and less often."""
+        due, pause_s = self._searches.get(name, (0.0, 1.0))
+        if now >= due:
+            self._searches[name] = (now + pause_s, min(pause_s * 1.5, _SEARCH_AT_LEAST_EVERY_S))
+        return now >= due
+
+    def _watch(self, agent: AgentConfig, now: float) -> Watched:
+        circuit = Circuit(
+            agent.spec,
+            agent.breaker,
+            self.options.state_dir,
+            alert=partial(self._alert, wait_s=_ALERT_WAIT_S),
+            read_only=self.options.read_only,
+            trusted=self.roster.config.trusted,
+        )
+        if self._history is None:
+            monitor, recorder = self.roster.monitor(agent.spec), None
+            monitor.own_count = len(circuit.own_resets())  # with paths, only they tell of the past
+        else:
+            recorder = Recorder(self._history, agent.spec.name, partial(self.roster.monitor, agent.spec))
+            monitor = recorder.open()
+        return Watched(agent, monitor, circuit, recorder, self._alert, now)
+
+    def _open_outbox(self) -> None:
+        config = self.roster.config
+        old, targets = self._outbox, config.alerts if config.trusted and not self.options.read_only else ()
+        old.stop()
+        self._outbox = Outbox(targets, self.options.state_dir)
+        self._outbox.start()
+
+    def _alert(self, notice: Notice, wait_s: float = 0.0) -> None:
+        self._outbox.send(notice, wait_s)
+
+    def _forget_old_history(self, now: float) -> None:
+        if (
+            self._history is None
+            or not self._history.path.exists()
+            or not self._is_due("forget", now, _FORGET_EVERY_S)
+        ):
+            return
+        config = self.roster.config
+        # A config that was only found must not be able to wipe the history.
+        if config.trusted:
+            with suppress(Unavailable):
+                self._history.use(lambda store: store.forget_before(now - config.history_days * 86_400))
+
+    def _snapshot(self, now: float) -> Snapshot:
+        config = self.roster.config
+        return Snapshot(
+            now=now,
+            agents=tuple(AgentSnapshot(one.view, one.breaker) for one in self.watched.values()),
+            badge=self.options.badge,
+            read_only=self.options.read_only,
+            looked_in=self.roster.looked_in(),
+            untrusted_config=None if config.trusted else str(config.path),
+            notices=(*self._notices, *self._outbox.problems()),
+        )
+
+    def _close(self) -> None:
+        self._wakeups.stop()
+        self._actors.shutdown(cancel_futures=True)
+        for name, watched in self.watched.items():
+            self._guarded(f"Storing {name}", partial(watched.close, time.time()))
+        self._outbox.stop()
+        if self._history is not None:
+            self._history.close()
+
+
+def _differ(before: Snapshot, after: Snapshot) -> bool:
+    return before.now // 60 != after.now // 60 or replace(before, now=after.now) != after

@@ -1,0 +1,53 @@
+"""Wake the engine when a file changes. Only a hint: the engine also looks for itself once a second."""
+
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+
+class Wakeups:
+    def __init__(self, wake: threading.Event) -> None:
+        self._wake = wake
+        self._folders: frozenset[tuple[Path, int]] = frozenset()
+        self._stop = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def follow(self, folders: Collection[Path]) -> None:
+        """Folders, because a watch on a file follows it when it is renamed."""
+        existing = set()
+        for folder in folders:
+            with suppress(OSError):  # a folder that is made again has a new inode, and needs a new watch
+                existing.add((folder, folder.stat().st_ino))
+        if existing != self._folders:
+            self.stop()
+            self._folders, self._stop = frozenset(existing), threading.Event()
+            if existing:
+                arguments = ([folder for folder, _ in existing], self._stop)
+                self._thread = threading.Thread(
+                    target=self._watch, args=arguments, name="wakeups", daemon=True
+                )
+                self._thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        if self._thread is not None:
+            self._thread.join(2)  # the interpreter aborts if it exits while the watcher is in its own code
+
+    def _watch(self, folders: list[Path], stop: threading.Event) -> None:
+        import watchfiles
+
+        # Our own looks at a WAL database touch its -shm file.
+        changes = watchfiles.watch(
+            *folders,
+            watch_filter=lambda _, path: not path.endswith("-shm"),
+            debounce=50,
+            step=25,
+            stop_event=stop,
+            recursive=False,
+            ignore_permission_denied=True,
+            raise_interrupt=False,
+        )
+        with suppress(OSError, RuntimeError):  # no inotify, or its quota is spent
+            for _ in changes:
+                self._wake.set()

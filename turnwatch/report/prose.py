@@ -1,0 +1,112 @@
+"""The report for people."""
+
+from pathlib import PurePath
+
+from collectors.events import Event, Evidence, Incident
+from collectors.phrases import clock, counted, duration, percent, sentence
+from collectors.snapshot import AgentView, ContextView
+from collectors.text import one_line
+from turnwatch.report.digest import Digest
+from turnwatch.report.page import Page
+
+_TOLD_INCIDENTS = 10
+_EVIDENCE_CHARS = 240
+
+
+def write_agent(page: Page, view: AgentView, digest: Digest, now: float) -> None:
+    verdict = view.verdict
+    page.title(f"{view.name}: {verdict.status}")
+    page.paragraph(f"{verdict.detail} {verdict.advice}", lead=verdict.headline)
+    page.paragraph(describe_context(view.context), lead="Context:")
+    if digest.first_time is not None and digest.last_time is not None:
+        page.paragraph(
+            f"{clock(digest.first_time, now)} to {clock(digest.last_time, now)}.", lead="Events from"
+        )
+    _write_incidents(page, [one for one in view.incidents if digest.span.overlaps(one)], now)
+    _write_counts(page, digest)
+
+
+def describe_context(context: ContextView) -> str:
+    if context.tokens is None:
+        text = (
+            "unknown until the next call" if context.was_reset else "unknown; no token counts are on record"
+        )
+    elif context.share is None:
+        text = f"{context.tokens:,} tokens; the window is unknown"
+    else:
+        text = f"{context.tokens:,} / {context.window:,} tokens, {percent(context.share)}"
+        text += f" (window from the {context.window_source})"
+    if context.estimated:
+        text = f"about {text}; an estimate from the session file's size"
+    return text + (
+        f". A prompt of {context.rejected_tokens:,} was rejected." if context.rejected_tokens else "."
+    )
+
+
+def event_line(agent: str, event: Event, now: float | None) -> str:
+    """With no `now`, the date is always shown."""
+    when = "no time" if event.time is None else clock(event.time, now or 0, seconds=True)
+    turn = "" if event.turn is None else f"turn {event.turn}  "
+    where = f"  [{_short_place(event.evidence[0])}]" if event.evidence else ""
+    return f"{when}  {one_line(agent, 80)}  {turn}{event.kind.words}: {event.reason}{where}"
+
+
+def _short_place(evidence: Evidence) -> str:
+    return one_line(evidence.where.replace(evidence.path, PurePath(evidence.path).name, 1))
+
+
+def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
+    page.heading("Incidents")
+    if not incidents:
+        page.paragraph("None.")
+    if len(incidents) > _TOLD_INCIDENTS:
+        page.paragraph(
+            f"The latest {_TOLD_INCIDENTS} of {len(incidents):,}. --until and --json reach the others."
+        )
+    for incident in incidents[-_TOLD_INCIDENTS:]:
+        start = "" if incident.start is None else f" at {clock(incident.start, now, seconds=True)}"
+        story = f"{incident.summary} {_ending(incident)} {incident.advice}"
+        page.paragraph(story, lead=f"{sentence(incident.kind.words)}{start}.")
+        if lines := [line for event in incident.events for line in _evidence_lines(event)]:
+            page.quote(lines)
+
+
+def _ending(incident: Incident) -> str:
+    if incident.open:
+        return "It is still open."
+    if incident.start is None or incident.end is None:
+        return "It has ended."
+    return f"It ended {duration(incident.end - incident.start)} later."
+
+
+def _evidence_lines(event: Event) -> list[str]:
+    when = "" if event.time is None else f"{clock(event.time, seconds=True)}  "
+    turn = "" if event.turn is None else f"turn {event.turn}  "
+    quoted = [f"  {_short_place(one)}: {one_line(one.text, _EVIDENCE_CHARS)}" for one in event.evidence[:1]]
+    return [f"{when}{turn}{event.kind.words}: {event.reason}", *quoted]
+
+
+def _write_counts(page: Page, digest: Digest) -> None:
+    page.heading("Calls and other events")
+    if not digest.counts:
+        page.paragraph("None.")
+        return
+    rows = [
+        (
+            kind.words,
+            f"{count:,}",
+            f"{digest.cured[kind]:,} of {digest.retried[kind]:,}" if digest.retried[kind] else "",
+        )
+        for kind, count in digest.counts.most_common()
+    ]
+    columns = 3 if digest.retried else 2
+    page.table(("Kind", "Count", "A plain retry cured it")[:columns], [row[:columns] for row in rows])
+    spent = [
+        f"{count:,} {way}"
+        for count, way in ((digest.wasted_prompt, "in"), (digest.wasted_output, "out"))
+        if count
+    ]
+    if spent:
+        page.paragraph(f"{', '.join(spent)}, where they are on record.", lead="Tokens spent on failed calls:")
+    if digest.untimed:
+        page.paragraph(f"{sentence(counted(digest.untimed, 'event'))} with no time had to be left out.")

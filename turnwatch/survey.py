@@ -1,0 +1,112 @@
+"""Read agents' files, and their stored history, once from start to end."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from breaker.circuit import Circuit
+from breaker.settings import BreakerSettings
+from collectors.events import Event, Kind
+from collectors.monitor import Monitor
+from collectors.snapshot import AgentView, SourceState
+from collectors.spec import AgentSpec
+from turnwatch.config.model import AgentConfig
+from turnwatch.history.history import History, OnEvents, Unavailable
+from turnwatch.places import state_dir
+from turnwatch.roster import Roster, choose
+
+Warn = Callable[[str], None]
+Progress = Callable[[str, float], None]  # an agent's name, and the share of its files that has been read
+
+
+@dataclass(frozen=True, slots=True)
+class Surveyed:
+    agent: AgentConfig
+    view: AgentView
+    monitor: Monitor
+
+
+class Survey:
+    """With paths, it reads only those. Without, it adds the history, but stores nothing."""
+
+    def __init__(self, roster: Roster, warn: Warn, progress: Progress | None = None) -> None:
+        self._roster, self._warn, self._progress = roster, warn, progress
+        self._history = None if roster.paths else History(state_dir(), warn)
+
+    def close(self) -> None:
+        if self._history is not None:
+            self._history.close()
+
+    def agents(self, only: str | None = None, *, also_gone: bool = True) -> list[AgentConfig]:
+        """`also_gone` adds those that are left only in the history."""
+        agents = self._roster.agents()
+        if self._history is not None and also_gone and self._roster.config.discover:
+            names = {agent.spec.name for agent in agents}
+            gone = [name for name in self._history.agents() if name not in names]
+            agents += [AgentConfig(AgentSpec(name), BreakerSettings()) for name in gone]
+        if only is not None:
+            agents = [agents[choose(only, [agent.spec.name for agent in agents])]]
+        return [self._roster.with_journal(agent) for agent in agents]
+
+    def read(
+        self, agent: AgentConfig, on_events: OnEvents | None = None, *, as_live: bool = False
+    ) -> Surveyed:
+        """`on_events` gets every event and reading in order. `as_live` adds the live-only incidents."""
+        monitor = self._resumed(agent, on_events)
+        with closing(monitor):
+            if self._history is not None:
+                monitor.add_own_resets(idle_circuit(agent).own_resets())
+            while monitor.catch_up(to_end=True):
+                if self._progress is not None:
+                    self._progress(agent.spec.name, monitor.share_read())
+            if self._progress is not None:
+                self._progress(agent.spec.name, 1.0)
+            if on_events is not None:
+                on_events(monitor.intake.recent)
+            if as_live:
+                monitor.go_live()
+            return Surveyed(agent, monitor.view(time.time()), monitor)
+
+    def events_of(self, agent: AgentConfig) -> tuple[list[Event], Surveyed]:
+        events: list[Event] = []
+        return events, self.read(agent, events.extend)
+
+    def _resumed(self, agent: AgentConfig, on_events: OnEvents | None) -> Monitor:
+        if self._history is not None and self._history.is_sound():
+            monitor = self._roster.monitor(agent.spec, on_events)
+            try:
+                self._history.resume(monitor, on_events)
+            except Unavailable:
+                monitor.close()
+            else:
+                return monitor
+        return self._roster.monitor(agent.spec, on_events)
+
+
+def idle_circuit(agent: AgentConfig, *, trusted: bool = True, read_only: bool = False) -> Circuit:
+    """For looking, and for acting by hand. It is never shown an event, so it never trips or alerts."""
+    return Circuit(
+        agent.spec, agent.breaker, state_dir(), alert=lambda _: None, trusted=trusted, read_only=read_only
+    )
+
+
+def worth_showing(results: Sequence[Surveyed], roster: Roster) -> list[Surveyed]:
+    """A PM2 app or a log with no model call in it is not an agent, unless the config says that it is."""
+    configured = {agent.spec.name for agent in roster.config.agents}
+    agents = [
+        one for one in results if one.view.name in configured or one.view.counts.keys() - {Kind.PROCESS_EXIT}
+    ]
+    return agents or [one for one in results if one.view.counts]
+
+
+def source_warnings(results: Sequence[Surveyed], roster: Roster) -> Iterator[str]:
+    shown = {one.view.name for one in worth_showing(results, roster)}
+    for result in results:
+        for source in result.view.sources:
+            is_quiet = source.state is SourceState.EMPTY and (result.view.name in shown or not roster.paths)
+            if source.state is not SourceState.OK and not is_quiet:
+                yield f"{source.path} is {source.state}: {source.detail}."
+    if not shown:
+        places = "; ".join(roster.looked_in())
+        yield f"No agent was found. Looked in: {places}. `turnwatch doctor` says what was tried."
