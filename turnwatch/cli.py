@@ -12,9 +12,13 @@ from collectors.text import printable
 _COMMANDS = {
     "dashboard": "dashboard",
     "demo": "dashboard",
+    "replay": "replay",
     "report": "report",
     "events": "report",
+    "turn": "turn",
     "check": "check",
+    "doctor": "doctor",
+    "init": "init",
     "explain": "explain",
     "watch": "watch",
     "reset": "act",
@@ -23,6 +27,7 @@ _COMMANDS = {
     "breaker": "control",
     "trust": "control",
     "alert": "control",
+    "guard": "guard",
 }
 _INTERRUPTED = 130
 _CHECK_UNKNOWN = 3

@@ -31,8 +31,9 @@ class _Found:
     named_in_logs: bool = False
 
 
-def agents_in(paths: Sequence[Path]) -> list[AgentSpec]:
-    logs, journals = _sort_files(paths)
+def agents_in(paths: Sequence[Path], claimed: Sequence[Path] = ()) -> list[AgentSpec]:
+    """The files and folders in `claimed` are left to the reader of a known harness."""
+    logs, journals = _sort_files([path for path in paths if not _is_within(path, claimed)], claimed)
     daemon_logs = [path for path in logs if path.name == DAEMON_LOG]
     real_names = {as_in_file_names(name): name for log in daemon_logs for name in apps_started(log)}
     found: dict[str, _Found] = {}
@@ -59,7 +60,11 @@ def _growth(file: Path) -> int:
     return min(size[0], 1 << 20).bit_length() // 2 if size else 0
 
 
-def _sort_files(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, bool]]:
+def _is_within(path: Path, places: Sequence[Path]) -> bool:
+    return any(path.is_relative_to(place) for place in places)
+
+
+def _sort_files(paths: Sequence[Path], claimed: Sequence[Path]) -> tuple[list[Path], dict[Path, bool]]:
     """The logs, and the journals with whether each was named itself."""
     logs: list[Path] = []
     journals: dict[Path, bool] = {}
@@ -70,7 +75,9 @@ def _sort_files(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, bool]]:
             else:
                 logs.append(path if len(paths) == 1 else original_of(path))
             continue
-        files = [file for file in files_under(path, _DEPTH) if not file.is_dir()]
+        files = [
+            file for file in files_under(path, _DEPTH) if not file.is_dir() and not _is_within(file, claimed)
+        ]
         own_logs = [original_of(file) for file in files if is_log_name(file)]
         own_journals = [original_of(file) for file in files if is_journal_name(original_of(file))]
         if not own_logs:  # saved output can have any name

@@ -1,4 +1,4 @@
-"""A turn as a journal holds it. The texts are as they were written: make them printable before showing them."""
+"""A turn as a journal holds it. The texts are raw: make them printable before showing them."""
 
 from msgspec import Struct
 

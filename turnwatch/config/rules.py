@@ -47,7 +47,7 @@ def read_rules_off(entry: Entry) -> frozenset[str]:
 
 
 def _read_rule(number: int, entry: Entry) -> Rule:
-    fields = {"id": f"own.{number}"} | entry.read(RULE_KEYS)
+    fields: dict[str, Any] = {"id": f"own.{number}"} | entry.read(RULE_KEYS)
     if "pattern" not in fields or "emits" not in fields:
         entry.fail("a rule needs both, like pattern = 'brain is full' and emits = \"context_overflow\".")
     rule = Rule(**fields)

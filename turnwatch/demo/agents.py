@@ -116,17 +116,17 @@ class Sol(Agent):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "sol")
         self.session = self.home / "session.json"
-        self.session.write_text(json.dumps({"tokens": 96_000}))
+        self.session.write_text(json.dumps({"tokens": 58_000}))
         (self.home / "STATE.md").write_text("# State\n\nWorking through the reading list.\n")
 
     def past(self) -> Script:
-        for _ in range(40):
-            self._wake(2_300)
+        for _ in range(56):
+            self._wake(1_450)
             yield 75
 
     def present(self) -> Script:
         for wake in count():
-            self._wake(4_000 if wake < 4 else 600)
+            self._wake(17_300 if wake < 4 else 600)
             yield 3.0
 
     def _wake(self, growth: int) -> None:
@@ -155,7 +155,7 @@ class Wren(Agent):
         self.prompt = 300_000
 
     def past(self) -> Script:
-        for _ in range(70):
+        for _ in range(84):
             self._call(4_000)
             yield self.random.uniform(30, 70)
 

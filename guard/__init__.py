@@ -1,0 +1,1 @@
+"""The optional proxy that retries cut streams."""
