@@ -1,0 +1,1 @@
+"""A loopback model provider that fails on cue, for tests and benchmarks."""
