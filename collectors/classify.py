@@ -105,17 +105,13 @@ def _was_visible(call: Sighting) -> bool | None:
     """Whether there was text or a tool call."""
     if call.text or call.tools:
         return True
-    if call.text == 0 and call.tools == 0:
+    # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
+    if call.text == 0 and (call.tools == 0 or call.finish not in (None, "STOP")):
         return False
     if call.output is not None and call.reasoning is not None:
         # Some providers count reasoning inside the output and some beside it. This holds for both.
         return call.output not in (0, call.reasoning)
-    if call.output == 0:
-        return False
-    # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
-    if call.text == 0 and call.finish is not None and call.finish != "STOP":
-        return False
-    return None
+    return False if call.output == 0 else None
 
 
 def _judge_blank(call: Sighting) -> Kind:
@@ -133,6 +129,8 @@ def _judge_without_ending(call: Sighting, visible: bool | None) -> Kind:
     """With no finish reason on record, a blank reply cannot be told from a cut stream."""
     if call.claim is not None and is_diagnosis(call.claim):
         return call.claim
+    if visible is False and call.claim is Kind.OK and _judge_blank(call) is Kind.EMPTY_RESPONSE:
+        return Kind.EMPTY_RESPONSE
     if visible is None and (call.claim is Kind.OK or call.output):
         return Kind.OK
     return Kind.UNKNOWN

@@ -30,6 +30,7 @@ class Sighting(Struct, omit_defaults=True, gc=False):
     turn: int | None = None
     attempt: int | None = None
     call_id: str | None = None
+    link: str | None = None  # the row that it is, or belongs to, where one table refers to another
     session: str | None = None
     subagent: bool = False
     is_summary: bool = False

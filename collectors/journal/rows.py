@@ -165,7 +165,7 @@ class TableReader:
             state.latest_time = max(state.latest_time or 0, sighting.time)
         state.events += sighting.claim is not Kind.READING
         evidence = Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label)
-        return structs.replace(sighting, evidence=(evidence,))
+        return structs.replace(sighting, evidence=(evidence,), link=self.table.link_of(row))
 
 
 def _is_another(before: Sighting | None, after: Sighting | None) -> bool:

@@ -18,10 +18,13 @@ _OF_CALLS = re.compile(
 )
 # Their rows are about something else, or are sums over many calls.
 _OF_OTHER_THINGS = re.compile(
-    r"tool|function|task|job|todo|note|memor|fact|reminder|cron|inbox|outbox|embedding|vector|migration|http"
+    r"tool|function|todo|note|fact|reminder|cron|inbox|outbox|embedding|vector|migration|http"
     r"|^(sessions?|conversations?|threads?|users?)$|total|daily|monthly|summar|stats|budget|setting|config"
     r"|_fts|_(data|idx|docsize|segments|segdir)$"
 )
+_SIZE_ROLES = frozenset({Role.PROMPT, Role.INPUT})
+_ROLES_OF_CALLS = _SIZE_ROLES | {Role.FINISH, Role.SPEAKER}
+_ROLES_OF_OUTCOMES = frozenset({Role.STATUS, Role.SUCCESS, Role.ERROR, Role.REPLY, Role.FINISH, Role.SPEAKER})
 _TIME_ROLES = (Role.START_TIME, Role.TIME, Role.END_TIME)
 
 Key = tuple[Any, ...]
@@ -53,6 +56,9 @@ class Table(NamedTuple):
     columns: tuple[str, ...]
     order: tuple[str, ...]  # SQL for the key by which rows were added
     about_calls: bool  # going by its name and columns; any other table has to prove it with its rows
+    query: str | None = None  # the user's own, in place of a table
+    meanings: tuple[str, ...] | None = None  # what the user calls the columns
+    link: tuple[str, str] | None = None  # a column, and the table whose rows it names: its own or another
 
     def rows_after(self, connection: sqlite3.Connection, key: Key | None, limit: int) -> list[Row]:
         where = f"WHERE ({', '.join(self.order)}) > ({', '.join('?' * len(key))})" if key else ""
@@ -68,11 +74,14 @@ class Table(NamedTuple):
 
     def _select(self, connection: sqlite3.Connection, clauses: str, values: Sequence[Any]) -> list[Row]:
         wanted = ", ".join([*self.order, *map(quoted, self.columns)])
-        found = connection.execute(f"SELECT {wanted} FROM {quoted(self.name)} {clauses}", values).fetchall()
-        split = len(self.order)
-        return [
-            Row(row[:split], dict(zip(self.columns, map(_text, row[split:]), strict=True))) for row in found
-        ]
+        source = quoted(self.name) if self.query is None else f"({self.query}\n)"
+        found = connection.execute(f"SELECT {wanted} FROM {source} {clauses}", values).fetchall()
+        split, names = len(self.order), self.meanings or self.columns
+        return [Row(row[:split], dict(zip(names, map(_text, row[split:]), strict=True))) for row in found]
+
+    def link_of(self, row: Row) -> str | None:
+        value = row.cells.get(self.link[0]) if self.link else None
+        return f"{self.link[1]}:{value}" if self.link and value is not None else None
 
 
 def _text(cell: Any) -> Any:
@@ -84,9 +93,32 @@ def table_names(connection: sqlite3.Connection) -> list[str]:
     return [name for (name,) in connection.execute(query).fetchall() if not name.startswith("sqlite_")]
 
 
+def tables_for(connection: sqlite3.Connection, mapping: Mapping) -> list[Table]:
+    """Raises `sqlite3.Error` for a query that does not run."""
+    if mapping.query is None:
+        tables = candidate_tables(connection, mapping.table)
+    else:
+        cursor = connection.execute(f"SELECT * FROM ({mapping.query}\n) LIMIT 0")
+        columns = tuple(column[0] for column in cursor.description)
+        tables = [Table("query", columns, (quoted(columns[0]),), about_calls=True, query=mapping.query)]
+    return [_with_meanings(table, mapping) for table in tables]
+
+
+def _with_meanings(table: Table, mapping: Mapping) -> Table:
+    """A mapped column takes its meaning as its name, and one that was guessed to mean the same gives way."""
+    meaning_of = {column.lower(): meaning for meaning, column in mapping.columns}
+    mapped = {column: meaning_of[column.lower()] for column in table.columns if column.lower() in meaning_of}
+    if not mapped:
+        return table
+    taken = set(map(role_of, mapped.values()))
+    columns = tuple(column for column in table.columns if column in mapped or role_of(column) not in taken)
+    meanings = tuple(mapped.get(column, column) for column in columns)
+    return table._replace(columns=columns, meanings=meanings, about_calls=True)
+
+
 def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[Table]:
     """With a table named, only that one and the tables of resets and compactions."""
-    tables = []
+    tables, keys = {}, {}
     for name in table_names(connection):
         lowered = name.lower()
         is_named = named is not None and lowered == named.lower()
@@ -98,14 +130,37 @@ def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[
         roles = {role_of(column) for column, _ in columns}
         if not is_named and _OF_OTHER_THINGS.search(lowered) and Role.FINISH not in roles:
             continue
-        says_so = bool(
-            _OF_CALLS.search(lowered) or roles & {Role.FINISH, Role.PROMPT, Role.INPUT, Role.SPEAKER}
-        )
+        says_so = bool(_OF_CALLS.search(lowered) or roles & _ROLES_OF_CALLS)
         readable = tuple(
             column for column, _ in columns if not _SECRET.search(column.lower()) or role_of(column)
         )
-        tables.append(Table(name, readable, _order(connection, name, columns), is_named or says_so))
-    return tables
+        tables[name] = Table(name, readable, _order(connection, name, columns), is_named or says_so)
+        if roles & _ROLES_OF_OUTCOMES:
+            keys[name] = next((column for column, place in columns if place == 1), "id")
+    for child in [table for table in tables.values() if _SIZE_ROLES & set(map(role_of, table.columns))]:
+        if found := _parent_of(connection, child, keys):
+            column, parent = found
+            tables[child.name] = child._replace(link=(column, parent))
+            tables[parent] = tables[parent]._replace(link=(keys[parent], parent), about_calls=True)
+    return list(tables.values())
+
+
+def _parent_of(connection: sqlite3.Connection, child: Table, keys: dict[str, str]) -> tuple[str, str] | None:
+    """Where usage has a table of its own: the column that names a row elsewhere, and that row's table."""
+    query = 'SELECT "from", "table" FROM pragma_foreign_key_list(?)'
+    declared = connection.execute(query, (child.name,)).fetchall()
+    by_name = [
+        (column, parent)
+        for column in child.columns
+        for parent, key in keys.items()
+        if (column == key and key.lower() != "id") or _names_row_of(column, parent)
+    ]
+    return next((pair for pair in declared + by_name if pair[1] in keys and pair[1] != child.name), None)
+
+
+def _names_row_of(column: str, table: str) -> bool:
+    noun = table.lower().rpartition("_")[2].removesuffix("s")
+    return re.fullmatch(rf"(\w+_)?{re.escape(noun)}(_?id)?", column.lower()) is not None
 
 
 def _order(connection: sqlite3.Connection, table: str, columns: list[tuple[str, int]]) -> tuple[str, ...]:

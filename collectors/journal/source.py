@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from collectors.events import Kind
 from collectors.journal.database import Signature, look, signature
 from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader, TableState
-from collectors.journal.schema import Mapping, Table, candidate_tables, table_names
+from collectors.journal.schema import Mapping, Table, table_names, tables_for
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
@@ -97,6 +98,15 @@ class JournalSource:
         if self._named and self._named.lower() not in map(str.lower, self._tables):
             detail = f"it has no table {self._named}; correct journal_table (its tables: {others})"
             return [self._view(SourceState.NOT_UNDERSTOOD, detail)]
+        known = {column.lower() for reader in self.readers.values() for column in reader.table.columns}
+        if self._tables and (
+            absent := [name for _, name in self._mapping.columns if name.lower() not in known]
+        ):
+            return [
+                self._view(
+                    SourceState.NOT_UNDERSTOOD, f"it has no column {absent[0]}; correct journal_columns"
+                )
+            ]
         if used:
             return [self._view(SourceState.OK, f"{'table' if len(used) == 1 else 'tables'} {listed(used)}")]
         if not self._tables or (self.readers and not self._has_rows):
@@ -114,7 +124,7 @@ class JournalSource:
     def _fetch(self, connection: sqlite3.Connection, *, replaced: bool) -> list[tuple[TableReader, Fetched]]:
         self._tables = table_names(connection)
         fetched = []
-        for table in candidate_tables(connection, self._named):
+        for table in tables_for(connection, self._mapping):
             reader = self.readers.get(table.name) or self._new_reader(table)
             reader.table = table  # columns may have been added
             if table.about_calls or table.name in self.readers or _shows_calls(connection, reader):
@@ -132,7 +142,9 @@ class JournalSource:
             self._problem = view_of_error(self.path, "journal", error)
         elif "locked" not in str(error):
             self._seen = current
-            detail = f"{one_line(str(error))}; `sqlite3 FILE .recover` can save what is left of a damaged one"
+            is_damage = type(error) is sqlite3.DatabaseError or self._mapping.query is None
+            fix = "`sqlite3 FILE .recover` can save a damaged one" if is_damage else "correct journal_query"
+            detail = f"{one_line(str(error))}; {fix}"
             self._problem = self._view(SourceState.UNREADABLE, detail)
         elif not self.readers:
             self._problem = self._view(
@@ -150,5 +162,6 @@ def _shows_calls(connection: sqlite3.Connection, reader: TableReader) -> bool:
     )
     sightings = (reader.meaning_of(row).sighting for row in sample)
     return any(
-        one is not None and one.is_call and (one.has_ending or one.prompt or one.claim) for one in sightings
+        one is not None and one.claim is not Kind.READING and (one.has_ending or one.prompt or one.claim)
+        for one in sightings
     )

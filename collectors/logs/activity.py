@@ -13,7 +13,7 @@ class Activity(Enum):
 REQUEST = re.compile(
     rb"(?i)\b(?:requesting|calling|sending|querying|invoking|asking) (?:the |a )?"
     rb"(?:model|llm|completion|request|api|provider|prompt|openai|anthropic|claude|gemini)"
-    rb"|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
+    rb"|\bthinking(?:\.\.\.|\xe2\x80\xa6)|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
 )
 _COMPACTING = re.compile(
     rb"(?i)\b(?:compacting|summari[sz]ing|compressing)\b"

@@ -35,7 +35,8 @@ _MAX_RECORDS_BETWEEN = 4
 _LOOKS_FOR_A_STAMP = 3
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
 _FIELD_CUES = (
-    r'(finish|stop|done) reason|\b(finish|stop)"?\s?[=:]|tok(en)?s?( count| in| out| used)?\\?["\x27]?\s?[=:]'
+    r"(finish|stop|done) reason|end turn|(prompt|input) size"
+    r'|\b(finish|stop)"?\s?[=:]|tok(en)?s?( count| in| out| used)?\\?["\x27]?\s?[=:]'
     r"|\b(in|input|prompt)=\d|usage|eval count|\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\bctx=\d"
     r'|"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)='
     r"|\b(text|content|reply|tool) (chars|len|length|calls)\b|(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)"

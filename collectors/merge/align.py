@@ -98,6 +98,8 @@ def _keys(node: Node) -> list[object]:
     keys: list[object] = [node.kind is Kind.OK]
     if sighting.call_id:
         keys.append(sighting.call_id)
+    if sighting.link:
+        keys.append(sighting.link)
     if sighting.prompt:
         keys.append(("prompt", sighting.prompt))
     if sighting.turn is not None:
@@ -106,20 +108,30 @@ def _keys(node: Node) -> list[object]:
 
 
 def _pair(index: _Index, lane: list[Node]) -> list[int | None]:
-    partners: list[int | None] = []
+    """Those with token counts or ids first, so that a vague one cannot take a sure one's partner."""
+    partners: list[int | None] = [None] * len(lane)
     taken: set[int] = set()
-    start = 0
-    for node in lane:
-        best, best_score = None, 0
-        if node.kind is not Kind.READING:
-            for at in index.candidates(node, start):
-                if at not in taken and (score := _score(index.nodes[at], node)) > best_score:
-                    best, best_score = at, score
-        partners.append(best)
-        if best is not None:
-            taken.add(best)
-            start = max(start, best + 1)
+    for is_sure in (True, False):
+        start = 0
+        for position, node in enumerate(lane):
+            sighting = node.sighting
+            if (
+                node.kind is not Kind.READING
+                and bool(sighting.prompt or sighting.call_id or sighting.link) is is_sure
+            ):
+                partners[position] = _best_partner(index, node, start, taken)
+            if (partner := partners[position]) is not None:
+                taken.add(partner)
+                start = max(start, partner + 1)
     return partners
+
+
+def _best_partner(index: _Index, node: Node, start: int, taken: set[int]) -> int | None:
+    best, best_score = None, 0
+    for at in index.candidates(node, start):
+        if at not in taken and (score := _score(index.nodes[at], node)) > best_score:
+            best, best_score = at, score
+    return best
 
 
 def _score(ours: Node, theirs: Node) -> int:
@@ -127,6 +139,7 @@ def _score(ours: Node, theirs: Node) -> int:
     first, second = ours.sighting, theirs.sighting
     apart = None if ours.time is None or theirs.time is None else abs(ours.time - theirs.time)
     same_id = first.call_id is not None and first.call_id == second.call_id
+    same_id = same_id or (first.link is not None and first.link == second.link)
     tokens = agreement(first, second)
     if tokens is None and not same_id:
         return 0

@@ -20,7 +20,11 @@ def may_be_same(first: Sighting, first_kind: Kind, second: Sighting, second_kind
         return first_kind is second_kind and first_kind is not Kind.READING
     if first.call_id and second.call_id:
         return first.call_id == second.call_id
-    if _differ(first.session, second.session) or _differ(_failure(first.status), _failure(second.status)):
+    if (
+        _differ(first.link, second.link)
+        or _differ(first.session, second.session)
+        or _differ(_failure(first.status), _failure(second.status))
+    ):
         return False
     if first_kind is second_kind:
         return True

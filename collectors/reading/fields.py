@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 from collectors.classify import ending_of
 from collectors.reading.content import count_tools, read_content
-from collectors.reading.loose import TYPE_KEY, Fields, decode_json
+from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Fields, decode_json
 from collectors.reading.names import Role, role_of
-from collectors.reading.stamps import Stamp, stamp_of_value
+from collectors.reading.stamps import Form, Stamp, stamp_of_value
+from collectors.reading.values import is_error
 from collectors.sighting import Sighting
 from collectors.text import one_line
 
@@ -39,15 +40,19 @@ class Gathered:
         self.has_reply = False
         self.has_level = False
         self.about_model = False
+        self.about_other = False
+        self.loose_words: list[str] = []  # one-word values that may be a finish reason
+        self.texts: dict[str, int] = {}  # the length of each text whose name we do not know
         self.is_chunk = False
         self.success: bool | None = None
         self.unfinished = False  # there is a column for the end time, and it is empty
         self.duration_s: float | None = None
-        self.stamps: dict[Role, Stamp] = {}
+        self.stamps: dict[Role | None, Stamp] = {}
         self._tool_calls: Any = None
         self._tool_results: Any = None
         self._depth = 0
         self._in_error = False
+        self._has_reasoning_tokens = False
         self.add(fields)
 
     @property
@@ -77,7 +82,9 @@ class Gathered:
             if role in _COUNTS and (count := _count(item)) is not None:
                 counts[role] = count + (counts.get(role, 0) if role is Role.CACHE_BESIDE else 0)
             elif role in _TIMES:
-                self._time(role, item)
+                self._time(role, key, item)
+            elif role is None:
+                self._unnamed(key, _decoded(item))
             elif (read := self._READERS.get(role)) is not None:
                 read(self, _decoded(item))
         if counts:
@@ -85,6 +92,26 @@ class Gathered:
         if value.get("role") == "assistant" and self.call.text is not None and self._depth > 1:
             self.call.tools = self.call.tools or 0  # a provider's own message lists its tool calls
         self._depth -= 1
+
+    def _unnamed(self, key: str, value: Any) -> None:
+        if isinstance(value, dict | list):
+            self._walk(value)
+        elif key == TYPE_KEY:
+            return
+        elif (
+            self._depth == 1
+            and not self.stamps
+            and (stamp := stamp_of_value(value))
+            and stamp.form is Form.FULL
+        ):
+            self.stamps[None] = stamp
+        elif isinstance(value, str):
+            if is_error(value) and key != SPOKEN_KEY:
+                self.errors.append(value[:_MAX_WORDS])
+            elif not value or " " in value or key == SPOKEN_KEY:
+                self.texts[key] = len(value.strip())
+            elif len(value) < 40:
+                self.loose_words.append(value)
 
     def _usage(self, counts: dict[Role, int]) -> None:
         call = self.call
@@ -97,19 +124,23 @@ class Gathered:
                 prompt += counts.get(Role.CACHE_BESIDE, 0)
             if counts.get(Role.CACHE_INSIDE, 0) > prompt:
                 prompt += counts[Role.CACHE_INSIDE]
-        if prompt is None and Role.OUTPUT not in counts and Role.BARE_INPUT in counts:
+        if prompt is None and Role.BARE_INPUT in counts and (call.output is not None or call.reasoning):
+            prompt = counts[Role.BARE_INPUT]
+        if prompt is None and Role.BARE_INPUT in counts:
             call.gauge = call.gauge or counts[Role.BARE_INPUT] or None
         call.prompt = call.prompt or prompt or None  # error records carry zeros, and no prompt is empty
         if call.output is None:
             call.output = output
 
-    def _time(self, role: Role, value: Any) -> None:
+    def _time(self, role: Role, key: str, value: Any) -> None:
         if self._depth > 1 and self.stamps:
             return
         if (stamp := stamp_of_value(value)) is not None:
             self.stamps.setdefault(role, stamp)
         elif role is Role.END_TIME and value is None:
-            self.unfinished = True
+            self.unfinished = key.lower() not in ("end", "ended", "done", "finished", "completed")
+        elif isinstance(value, str):
+            self._note_word(value)  # "ended": "end_turn"
 
     def _finish(self, value: Any) -> None:
         if isinstance(value, dict):
@@ -135,12 +166,12 @@ class Gathered:
             self._finish(value)
 
     def _reasoning_tokens(self, value: Any) -> None:
-        if not self.call.reasoning:
-            self.call.reasoning = _count(value) if value is not None else self.call.reasoning
+        if (count := _count(value)) is not None and not self._has_reasoning_tokens:
+            self.call.reasoning, self._has_reasoning_tokens = count, count > 0
 
     def _reasoning(self, value: Any) -> None:
-        if _count(value) is not None:
-            self._reasoning_tokens(value)
+        if (count := _count(value)) is not None:  # tokens, unless a field says that it has those
+            self.call.reasoning = self.call.reasoning or count
         elif not isinstance(value, dict):  # that would be the request's settings
             self._reasoning_size(value)
 
@@ -150,7 +181,9 @@ class Gathered:
     def _reply(self, value: Any) -> None:
         if isinstance(value, dict):
             self._walk(value)
-        elif not isinstance(value, int | float):
+        elif isinstance(value, int):  # "prompt=900 thoughts=50 answer=20"
+            self.call.output = self.call.output or _count(value)
+        elif not isinstance(value, float):
             self.has_reply = True
             read_content(self.call, value)
 
@@ -233,6 +266,7 @@ class Gathered:
     def _message(self, value: Any) -> None:
         if isinstance(value, str):
             (self.errors if self._in_error else self.messages).append(value)
+            self._note_word(value)
         else:
             self._walk(value)
 
@@ -240,8 +274,13 @@ class Gathered:
         if isinstance(value, str):
             self.is_chunk = self.is_chunk or value in ("chat.completion.chunk", "message_start")
             (self.errors if self._in_error else self.labels).append(value)
+            self._note_word(value)
         else:
             self._walk(value)
+
+    def _note_word(self, value: str) -> None:
+        if len(value) < 40 and " " not in value:
+            self.loose_words.append(value)
 
     def _origin(self, value: Any) -> None:
         if isinstance(value, str):
@@ -255,8 +294,7 @@ class Gathered:
         if isinstance(value, dict) and value.get("stop_reason"):
             self._finish(value["stop_reason"])
 
-    _READERS: ClassVar[dict[Role | None, Callable[["Gathered", Any], None]]] = {
-        None: _walk,
+    _READERS: ClassVar[dict[Role, Callable[["Gathered", Any], None]]] = {
         Role.FINISH: _finish,
         Role.RAW_FINISH: _raw_finish,
         Role.INCOMPLETE: _incomplete,

@@ -5,47 +5,73 @@ import zlib
 
 from msgspec import Struct
 
-from collectors.classify import is_surely_productive
+from collectors.classify import Ending, ending_of, is_surely_productive
 from collectors.events import Kind
 from collectors.reading.interpret import Meaning
+from collectors.reading.values import without_finish
+from collectors.sighting import Sighting
 
 _COUNTED = ("output", "reasoning", "text", "tools", "thought")
-_MAX_SHAPES = 16
-_FIELDS_ON = re.compile(r"(?:\w+=|[{(|]).*|\d+", re.DOTALL)
+_MAX_LEARNED = 16
+_LONG_TEXT = 40
+_NOT_SHAPE = re.compile(r"(?:\w+=|[{(|]).*|\d+|\b(?:None|null|undefined)\b|\W", re.DOTALL)
 
 
 class Habits(Struct):
     filled: frozenset[str] = frozenset()  # the facts that have ever had a value other than zero
-    finishing: frozenset[int] = frozenset()  # the shapes of record that give a finish reason beside the usage
+    finishing: frozenset[int] = frozenset()  # the shapes of record that give a finish reason and a size
+    worded: frozenset[str] = frozenset()  # fields of unknown name that have held words when a call ended well
 
     def learn(self, meaning: Meaning) -> None:
         call = meaning.sighting
         if call is None or not call.is_call:
             return
-        if new := [name for name in ("finish", *_COUNTED) if getattr(call, name) and name not in self.filled]:
+        if new := [name for name in ("finish", *_COUNTED) if name not in self.filled and getattr(call, name)]:
             self.filled = self.filled.union(new)
-        if call.finish and call.prompt and len(self.finishing) < _MAX_SHAPES:
-            self.finishing |= {_shape(meaning)}
+        if call.finish is None:
+            return
+        if (
+            call.prompt
+            and len(self.finishing) < _MAX_LEARNED
+            and (shape := _shape(meaning)) not in self.finishing
+        ):
+            self.finishing |= {shape}
+        if meaning.texts and len(self.worded) < _MAX_LEARNED and ending_of(call.finish) is Ending.NORMAL:
+            self.worded |= {name for name, length in meaning.texts.items() if length}
 
     def apply(self, meaning: Meaning, *, is_journal: bool) -> bool:
         """Correct the sighting in place. False if it adds nothing to what the source says anyway."""
         call = meaning.sighting
         assert call is not None
+        if self._lacks_usual_finish(meaning, call):
+            call.finish_absent, call.claim, call.prompt = True, None, call.prompt or call.gauge
         if not call.is_call:
             return True
         if call.claim is Kind.OK and not call.has_facts and not is_journal:
             return not self.filled & {"finish", "output"}  # "turn 5 done", after the turn's calls
-        if call.finish is None and call.claim is None and call.prompt and _shape(meaning) in self.finishing:
-            call.finish_absent = True  # JSON.stringify leaves out what is undefined
         if call.finish_absent and "finish" not in self.filled and (is_journal or is_surely_productive(call)):
             call.finish_absent = False
-        if is_journal:
-            for name in _COUNTED:
-                if name not in self.filled:  # a `DEFAULT 0` column that nothing fills
-                    setattr(call, name, None)
+        for name in _COUNTED if is_journal else ():
+            if name not in self.filled:  # a `DEFAULT 0` column that nothing fills
+                setattr(call, name, None)
+        if meaning.texts and call.text is None:
+            self._notice_silence(call, meaning.texts)
         return True
+
+    def _lacks_usual_finish(self, meaning: Meaning, call: Sighting) -> bool:
+        """JSON.stringify leaves out what is undefined, and a field that we know by its values may be null."""
+        if call.has_ending or call.claim not in (None, Kind.READING) or not (call.prompt or call.gauge):
+            return False
+        return bool(self.finishing) and _shape(meaning) in self.finishing
+
+    def _notice_silence(self, call: Sighting, texts: dict[str, int]) -> None:
+        """Whatever a harness calls the answer, it is the last of its texts."""
+        lengths = [length for name, length in texts.items() if name in self.worded]
+        if lengths and lengths[-1] == 0:
+            call.text = 0
+            call.thought = call.thought or max(lengths) > _LONG_TEXT or None
 
 
 def _shape(meaning: Meaning) -> int:
     """The same for all records that one line of code writes."""
-    return zlib.crc32(_FIELDS_ON.sub("", meaning.words[:80]).encode(errors="replace"))
+    return zlib.crc32(_NOT_SHAPE.sub("", without_finish(meaning.words[:80])).encode(errors="replace"))

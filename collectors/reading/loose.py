@@ -13,23 +13,25 @@ import msgspec
 
 Fields = dict[str, Any]
 TYPE_KEY = "__type"  # the class name of `TextBlock(text='hi')`
+SPOKEN_KEY = "__spoken"  # a quotation with no name of its own
 _MAX_DEPTH = 40
 
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `[^`\n]*+` """
 _KEY = r"""
-    (?i:(?:finish|stop)\ reason | (?:input|prompt|output|completion|reasoning|thinking|cached)\ tokens
+    (?i:(?:finish|stop)\ reason
+      | (?:input|prompt|output|completion|reasoning|thinking|cached|in|out)\ tok(?:en)?s
       | tool\ calls | context\ (?:window|limit|size))
     | [A-Za-z_][\w.-]*+
 """
 _TOKENS = re.compile(
     rf"""(?x)
-    (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote) (?: \ ?=>?(?!=)\ ? | \ ?:(?![/:])[ \t]* ) )?
+    (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote) (?: \ *=>?(?!=)\ ? | \ ?:(?![/:])[ \t]* ) )?
     (?: (?P<number> -?~?\d{{1,3}}(?:,\d{{3}})+(?![\d.]) | -?~?\d++(?:\.\d++)?[kKM]? ) (?![\w:/-])
       | (?<!\w) (?P<string> (?:{_STRING}) (?:\s*\+\s*(?:{_STRING}))*+ )
       | (?<![\w.]) (?P<type>[A-Za-z_][\w.]*+)? (?P<open>[(\[{{])
       | (?P<close>[)\]}}])
       | (?(key) (?: <(?P<enum>[\w.]++):[^>\n]{{0,60}}>
-                  | (?!(?:{_KEY})(?:=|:\ )) (?P<word>[^\s,;|()\[\]{{}}]++) | )
+                  | (?!(?:{_KEY})(?:\ *=|:\ )) (?P<word>[^\s,;|()\[\]{{}}]++) | )
               | (?!) )
     )
     """

@@ -50,26 +50,27 @@ class Role(Enum):
     SKIPPED = auto()
 
 
-_TOKENS = r"(tokens?|toks?)(count|used)?"
+_TOKENS = r"(tokens?|toks?|tkns?|tks?)(count|used)?"
 _SIZE = r"(chars|characters|len|length|size|bytes|count)"
 _WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch)?"
 _TEXT = r"(text|content|reply|answer|response|visible|output|message)"
-_THINKING = r"(reasoning|thinking|thoughts?|think)"
+_THINKING = r"(reasoning|thinking|thoughts?|think|musings?|monologue|scratchpad|cot)"
 _TOOLS = r"(tool|function)(calls?|uses?)"
 
 # The first pattern that matches the whole name decides.
 _NAMES = {
     Role.RAW_FINISH: r"(raw|native)(finish|stop)reason",
-    Role.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason",
+    Role.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason|(end|ending)reason"
+    r"|(finish|stop)(cause|code|why)|why(it)?(stopped|finished|ended)|(stopped|finished)(because|by|for)",
     Role.INCOMPLETE: r"incomplete(details|reason)",
     Role.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|modelusage|iterations|steps"
     r"|(response|request)?headers|stack|stacktrace|config|options|params|settings|env",
-    Role.PROMPT: rf"(n|num|usage)?prompt{_TOKENS}|(tokens?|tok)prompt|promptevalcount|ptok",
+    Role.PROMPT: rf"(n|num|usage)?prompt{_TOKENS}|(tokens?|tok)prompt|promptevalcount|ptok|(prompt|input)size",
     Role.INPUT: rf"(n|num|usage)?(input|in){_TOKENS}|(tokens?|tok)(in|input)",
     Role.CACHE_BESIDE: rf"(tokens)?cache(read|write|creation|create)(input)?({_TOKENS})?",
     Role.CACHE_INSIDE: rf"cached(input|content|prompt)?({_TOKENS})?",
     Role.OUTPUT: rf"(n|num|usage)?(output|out|completion|candidates?|response){_TOKENS}"
-    r"|(tokens?|tok)(out|output|completion)|evalcount|ctok",
+    r"|(tokens?|tok)(out|output|completion)|evalcount|ctok|(output|completion)size",
     Role.BARE_INPUT: r"in|input|prompt",
     Role.BARE_OUTPUT: r"out|output|completion",
     Role.TOTAL: rf"total{_TOKENS}",
@@ -77,7 +78,7 @@ _NAMES = {
     Role.REASONING_SIZE: rf"{_THINKING}{_SIZE}|(has|had){_THINKING}",
     Role.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
     Role.TEXT_SIZE: rf"{_TEXT}(text)?{_SIZE}|(n|num)?chars|(has|had){_TEXT}",
-    Role.BLOCK_TYPES: r"(content|block|part|output)(block)?types",
+    Role.BLOCK_TYPES: r"(content|block|part|output)(block)?(types|kinds)",
     Role.TOOLS: rf"(n|num|has)?({_TOOLS}|tools)(json|count|made|used|called)?|tool(count|names)",
     Role.TOOL_RESULTS: r"(tool|function)(results?|outputs?|responses?)(json|text)?",
     Role.REPLY: r"(assistant|model|ai|agent)(text|message|reply|response|output|content)|assistant"
@@ -92,22 +93,22 @@ _NAMES = {
     Role.CALL_ID: r"id|(response|completion|message|generation)id",
     Role.SESSION: r"(session|conversation|thread)(id|key)?",
     Role.SPEAKER: r"role|speaker|author|sender",
-    Role.END_TIME: rf"(end|ended|finished|completed|done|responded){_WHEN}|finish(time|ts)",
-    Role.START_TIME: rf"(start|started|began|begun|requested|sent){_WHEN}",
+    Role.END_TIME: rf"(end|ended|finished|completed|done|responded|updated){_WHEN}|finish(time|ts)",
+    Role.START_TIME: rf"(start|started|began|begun|requested|sent|queued){_WHEN}",
     Role.DURATION_MS: r"(duration|latency|elapsed|took)(ms|millis)",
     Role.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)"
     r"|t|date|datetime|asctime|when",
     Role.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
     Role.SUCCESS: r"ok|success|succeeded",
-    Role.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure)"
+    Role.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
     r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|cause|responsebody|traceback",
-    Role.MESSAGE: r"message|msg|reason|details?|description|note|why",
+    Role.MESSAGE: r"message|msg|reason|details?|description|note|why|because",
     Role.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object",
     Role.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Role.LEVEL: r"(log)?level(name)?|lvl|severity",
     Role.DELTA: r"delta",
     Role.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request(body)?\w*"
-    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
+    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title|subject"
     r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff",
 }
 # What a user can map a column to. Each is a name that the patterns above know.

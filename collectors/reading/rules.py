@@ -58,7 +58,20 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 _CLASS_OR_SPACE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
 _NAMED_GROUP = re.compile(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
-    {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools"}
+    {
+        "tokens",
+        "used",
+        "window",
+        "limit",
+        "status",
+        "code",
+        "prompt",
+        "output",
+        "reasoning",
+        "tools",
+        "text",
+        "thought",
+    }
 )
 _MAX_PROGRAM_SIZE = 5000
 _LINE_START = re.compile(r"(?<![\[\\])\^")

@@ -1,0 +1,73 @@
+"""What a status or an event type says, where the words of a record say nothing."""
+
+import re
+from functools import lru_cache
+
+from collectors.events import Kind
+from collectors.reading.fields import Gathered
+from collectors.reading.wording import kind_of_status
+
+_SEPARATORS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_ABOUT_CALLS = re.compile(
+    r"^(?:on_)?(?:(?:llm|model|api|ai|turn|call|chat|completion|generation|response|wake)_)+"
+)
+_SUCCEEDED = frozenset(
+    {"ok", "success", "succeeded", "completed", "complete", "done", "finished", "answered"}
+)
+_IN_FLIGHT = frozenset(
+    {"started", "start", "pending", "running", "queued", "progress", "streaming", "request"}
+)
+_FAILED = frozenset({"error", "failed", "failure", "errored", "exception"})
+_KINDS = {
+    kind.value: kind for kind in Kind if kind not in (Kind.OK, Kind.UNKNOWN, Kind.READING, Kind.PROCESS_EXIT)
+} | {
+    "reset": Kind.CONTEXT_RESET,
+    "compact": Kind.COMPACTION,
+    "compacted": Kind.COMPACTION,
+    "context_compaction": Kind.COMPACTION,
+    "overflow": Kind.CONTEXT_OVERFLOW,
+    "rate_limit": Kind.RATE_LIMITED,
+    "empty": Kind.EMPTY_RESPONSE,
+    "canceled": Kind.CANCELLED,
+    "aborted": Kind.CANCELLED,
+    "interrupted": Kind.CANCELLED,
+}
+
+
+def label_of_table(table: str) -> str | None:
+    """A table of resets or of errors names what its rows are."""
+    singular = table.lower().removesuffix("s")
+    return singular if singular in _KINDS or singular.endswith(("error", "_reset")) else None
+
+
+@lru_cache(maxsize=1024)
+def _parts(label: str) -> tuple[str, bool]:
+    """The label without a start such as `llm_call_`, and whether it had one."""
+    name = _SEPARATORS.sub("_", label).lower()
+    bare = _ABOUT_CALLS.sub("", name)
+    return bare, bare != name
+
+
+def read_labels(gathered: Gathered, *, in_journal: bool, about_model: bool) -> bool:
+    """Give the call a claim, if it has none. True if it is still in flight."""
+    call = gathered.call
+    labels = [_parts(label[:60]) for label in gathered.labels]
+    names = {bare for bare, _ in labels}
+    is_call = in_journal or call.has_facts or any(names_call for _, names_call in labels)
+    for bare, names_call in labels:
+        is_plain = about_model or names_call or "_" in bare or bare == "compaction"
+        if bare in _KINDS and call.claim in (None, Kind.OK) and is_plain:
+            call.claim = _KINDS[bare]
+    if call.claim in (None, Kind.OK) and about_model:
+        if call.status is not None and call.status >= 400:
+            call.claim, call.vague = kind_of_status(call.status), True
+        elif is_call and (gathered.success is False or gathered.errors or not names.isdisjoint(_FAILED)):
+            call.claim, call.vague = Kind.UNKNOWN, True
+            return False
+    if gathered.success or not names.isdisjoint(_SUCCEEDED):
+        if call.claim is None and is_call:
+            call.claim = Kind.OK
+        if not call.has_ending and "completed" in names and (call.call_id or "").startswith("resp"):
+            call.finish = "completed"  # the Responses API has a status where others have a finish reason
+        return False
+    return any(name.rpartition("_")[2] in _IN_FLIGHT for name in names)
