@@ -9,16 +9,17 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
+from collectors.harnesses.harness import SavedHarness
 from collectors.journal.source import JournalSource, SavedJournal
 from collectors.logs.source import LogSource, SavedLog
 from collectors.monitor import Monitor
 from collectors.reading.redaction import for_storage
 from collectors.sighting import Sighting
-from collectors.source import Lane, SavedLane
+from collectors.source import Lane, SavedLane, Source
 
 
 class Checkpoint(Struct):
-    sources: dict[str, SavedLog | SavedJournal]
+    sources: dict[str, SavedLog | SavedJournal | SavedHarness]
     own: SavedLane
     own_count: int
     orphans: dict[str, SavedLane]
@@ -50,13 +51,17 @@ def restore(monitor: Monitor, data: bytes) -> None:
     """Into a monitor that has read nothing yet. Raises `msgspec.DecodeError`, and then changes nothing."""
     checkpoint = msgspec.msgpack.decode(data, type=Checkpoint)
     sources = {_key(path): source for path, source in monitor.files.sources.items()}
+    of_harness = {_key(source.path): source for source in monitor.files.of_harness}
     orphans = dict(checkpoint.orphans)
-    resumed: list[LogSource | JournalSource] = []
+    resumed: list[Source] = []
     for key, saved in checkpoint.sources.items():
         source = sources.get(key)
         if isinstance(source, LogSource) and isinstance(saved, SavedLog):  # noqa: SIM114 - for the types
             source.restore(saved)
         elif isinstance(source, JournalSource) and isinstance(saved, SavedJournal):
+            source.restore(saved)
+        elif key in of_harness and isinstance(saved, SavedHarness):
+            source = of_harness[key]
             source.restore(saved)
         else:
             for lane_state, sightings in _lanes(saved):
@@ -77,8 +82,11 @@ def _key(path: object) -> str:
     return ascii(str(path))  # a file name need not be valid Unicode
 
 
-def _lanes(saved: SavedLog | SavedJournal) -> Iterator[tuple[SavedLane, list[Sighting]]]:
+def _lanes(saved: SavedLog | SavedJournal | SavedHarness) -> Iterator[tuple[SavedLane, list[Sighting]]]:
     """Each lane with its sightings, those that its reader holds included."""
+    if isinstance(saved, SavedHarness):
+        yield from ((lane, lane.final) for lane in saved.lanes)
+        return
     if isinstance(saved, SavedJournal):
         for state, lane in saved.tables.values():
             yield lane, lane.final + [recent.sighting for recent in state.recent if recent.sighting]

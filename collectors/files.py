@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from collectors.harnesses.harness import HarnessSource
+from collectors.harnesses.registry import harness_of
 from collectors.journal.database import is_sqlite
 from collectors.journal.schema import mapping_of
 from collectors.journal.source import JournalSource
@@ -44,11 +46,14 @@ def size_of(patterns: Sequence[Path]) -> tuple[int, float] | None:
 class AgentFiles:
     def __init__(self, spec: AgentSpec, rules: Rules, pm2: Pm2Home | None) -> None:
         self.spec = spec
-        self.sources: dict[Path, LogSource | JournalSource] = {}
+        self.sources: dict[Path, LogSource | JournalSource | HarnessSource] = {}
         self.unmatched: list[Path] = []  # globs that match nothing yet
         self._rules, self._pm2 = rules, pm2
         self._zone = _zone_of(spec)
         self._calendar = Calendar(self._zone, self._first_start())
+        self.harness = harness_of(spec)
+        self.of_harness = self.harness.open(spec, rules) if self.harness else ()
+        self.sources.update((source.path, source) for source in self.of_harness)
         self.refresh()
 
     def refresh(self) -> bool:
@@ -67,6 +72,16 @@ class AgentFiles:
             )
         return len(self.sources) > count
 
+    def folders(self) -> set[Path]:
+        """Where a change may be one of ours."""
+        plain = {path.resolve().parent for path, one in self.sources.items() if one not in self.of_harness}
+        return plain.union(*(source.folders() for source in self.of_harness))
+
+    def raw_logs(self) -> list[Path]:
+        """The text files that a person may want to read as they are."""
+        logs = [path for path, source in self.sources.items() if isinstance(source, LogSource)]
+        return [path for source in self.of_harness for path in source.logs()] + logs
+
     def close(self) -> None:
         for source in self.sources.values():
             source.close()
@@ -74,7 +89,8 @@ class AgentFiles:
     def _logs(self) -> list[Path]:
         spec = self.spec
         if not spec.logs:
-            return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 else []
+            # What a known harness prints is its conversation; its calls are in its own files.
+            return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 and not spec.harness else []
         matches = {pattern: expand(pattern) for pattern in spec.logs}
         self.unmatched = [pattern for pattern, paths in matches.items() if not paths]
         paths = [path for paths in matches.values() for path in paths if path != spec.journal]

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from collectors.events import CALLS, FAILED, Event, Kind
 from collectors.files import AgentFiles, size_of
-from collectors.health.story import Surroundings
+from collectors.health.story import Story, Surroundings
 from collectors.health.vigil import Vigil
 from collectors.intake import Intake
 from collectors.logs.activity import Activity
@@ -34,6 +34,7 @@ class Monitor:
     ) -> None:
         self.files = AgentFiles(spec, rules or built_in_rules(), pm2)
         self.intake = Intake(on_settled)
+        self.intake.past = self.intake.story = Story(spec)
         self.own = Lane("own resets")
         self.own_count = 0
         self.orphans: list[Lane] = []  # unsettled sightings from files that are no longer read
@@ -41,6 +42,7 @@ class Monitor:
         self._pm2 = pm2
         self._vigil: Vigil | None = None
         self._own_changed = True
+        self._interactive = False
         self._from_files: tuple[float | None, tuple[Activity, float | None] | None] | None = None
 
     @property
@@ -90,12 +92,16 @@ class Monitor:
         if self._from_files is None:
             written = (source.written_at for source in self.files.sources.values())
             self._from_files = max(filter(None, written), default=None), self._activity()
+            self._interactive = self._is_interactive()
         last_record_at, activity = self._from_files
         doing, since = activity or (None, None)
         process, notes = self._process(), self._notes()
         if self._vigil is not None:
             running = process is None or process.state == "online"
-            self._vigil.watch_progress(tuple(story.events), doing, last_record_at, now, running=running)
+            # A harness's session ends without a word, so only a call that hangs is a stall.
+            is_idle = doing is None and spec.harness is not None and spec.stall_after is None
+            seen_doing = Activity.SLEEPING if is_idle else doing
+            self._vigil.watch_progress(tuple(story.events), seen_doing, last_record_at, now, running=running)
             self._vigil.watch_notes(notes, now)
         is_current = since is not None and now - since < _LONGEST_JOB_S
         session = size_of([spec.session]) if spec.session else None
@@ -110,12 +116,12 @@ class Monitor:
             compacting=is_current and doing is Activity.COMPACTING,
             in_call=is_current and doing is Activity.CALLING,
             reading=self.share_read() if self.has_backlog and not self.is_live else None,
+            interactive=self._interactive,
         )
         return story.view(spec.name, around, now)
 
     def folders(self) -> set[Path]:
-        """Where a change may be one of ours."""
-        return {path.resolve().parent for path in self.files.sources}
+        return self.files.folders()
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self.files.sources.values())
@@ -130,9 +136,17 @@ class Monitor:
     def _logs(self) -> list[LogSource]:
         return [source for source in self.files.sources.values() if isinstance(source, LogSource)]
 
+    def _is_interactive(self) -> bool:
+        if self.files.harness is None:
+            return False
+        session = self.intake.story.health.current or None
+        return self.has_backlog or self.files.harness.is_interactive(self.spec, session)
+
     def _activity(self) -> tuple[Activity, float | None] | None:
-        said = filter(None, (reader.activity() for log in self._logs() for reader in log.readers.values()))
-        latest = max(said, key=lambda activity: activity[1] or 0, default=None)
+        said = [reader.activity() for log in self._logs() for reader in log.readers.values()]
+        if told := next(filter(None, (source.activity() for source in self.files.of_harness)), None):
+            return told
+        latest = max(filter(None, said), key=lambda activity: activity[1] or 0, default=None)
         last = self.intake.story.health.last_event
         if latest is None or last is None or last.time is None or latest[1] is None:
             return latest

@@ -92,6 +92,14 @@ class NotesView(Struct, frozen=True):
     saved_at: float | None
 
 
+class SessionView(Struct, frozen=True):
+    id: str  # as in `Event.session`
+    context: ContextView = ContextView()
+    calls: int = 0
+    last_event: Event | None = None
+    subagents: tuple["SessionView", ...] = ()  # newest first
+
+
 class AgentView(Struct, frozen=True):
     name: str
     verdict: Verdict
@@ -110,3 +118,8 @@ class AgentView(Struct, frozen=True):
     compacting: bool = False  # the harness has begun to summarise and has not finished
     in_call: bool = False  # a request was announced and has no outcome yet
     reading: float | None = None  # 0 to 1 while the past is still being read
+    harness: str | None = None  # its title, such as "Claude Code"
+    project: str | None = None
+    sessions: tuple[SessionView, ...] = ()  # the recent ones, newest first; none if its files name none
+    hidden: frozenset[Kind] = frozenset()  # its harness never records these, so a count of 0 means nothing
+    interactive: bool = False  # a person is typing into the current session, or may be

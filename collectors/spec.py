@@ -25,3 +25,7 @@ class AgentSpec(Struct, frozen=True):
     workspace: Path | None = None
     stall_after: float | None = None  # seconds without a good call; None goes by its habit
     named_in_logs: bool = False  # its logs hold other apps' lines too, each under its app's name
+    harness: str | None = None  # one of the registry's names, if its own reader is to be used
+    harness_home: Path | None = None  # the harness's state folder; None is its usual one
+    project: Path | None = None  # the folder that its sessions were started in; None takes every session
+    transcripts: tuple[Path, ...] = ()  # read only these files and folders, not the whole state folder

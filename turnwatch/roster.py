@@ -1,4 +1,4 @@
-"""Which agents to look at: those in the named paths, else those in the config, else those under PM2."""
+"""Which agents to look at: those in the named paths, else those in the config, and those that are found."""
 
 import difflib
 import os
@@ -11,6 +11,7 @@ from breaker.settings import BreakerSettings
 from collectors.discovery.paths import agents_in, listing_of
 from collectors.discovery.under_pm2 import agents_under, find_journal, linked_to_pm2
 from collectors.files import expand
+from collectors.harnesses.registry import agents_at, found_in, harness_of, harnesses, usual_agents
 from collectors.monitor import Monitor
 from collectors.pm2.home import Pm2Home
 from collectors.pm2.names import default_home
@@ -30,17 +31,22 @@ class Roster:
 
     def agents(self) -> list[AgentConfig]:
         """Cheap enough to ask every few seconds. Journals under PM2 are added by `with_journal`."""
-        configured = [AgentConfig(self._linked(one.spec), one.breaker) for one in self.config.agents]
         if self.paths:
-            return [_as_configured(spec, configured) for spec in self._specs_in_paths()]
+            found = self._specs_in_paths()
+            configured = self._configured([spec for spec in found if spec.harness and _is_usual(spec)])
+            return [_as_configured(spec, configured) for spec in found]
+        is_wanted = self.config.discover or any(_is_only_a_name(one.spec) for one in self.config.agents)
+        usual = usual_agents() if is_wanted else []
+        configured = self._configured(usual)
+        usual = [spec for spec in usual if not any(_covers(one.spec, spec) for one in configured)]
         taken = {name for one in configured for name in (one.spec.name, one.spec.pm2)}
-        found = agents_under(self._home(None)) if self.config.discover else []
+        found = agents_under(self._home(None)) + usual if self.config.discover else []
         return configured + [AgentConfig(spec, BreakerSettings()) for spec in found if spec.name not in taken]
 
     def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
         """An agent that is known only by its PM2 name may keep a journal in its folder."""
         spec = agent.spec
-        if spec.journal is not None or spec.logs or spec.pm2 is None:
+        if spec.journal is not None or spec.logs or spec.harness or spec.pm2 is None:
             return agent
         if (
             search
@@ -61,7 +67,15 @@ class Roster:
         if self.paths:
             return tuple(map(str, self.paths))
         config = str(self.config.path) if self.config.path else "./turnwatch.toml (there is none)"
-        return (config, f"PM2, in {default_home()}") if self.config.discover else (config,)
+        if not self.config.discover:
+            return (config,)
+        homes = (f"{harness.title}, in {harness.homes()[0]}" for harness in harnesses())
+        return (config, f"PM2, in {default_home()}", *homes)
+
+    def _configured(self, found: Sequence[AgentSpec]) -> list[AgentConfig]:
+        return [
+            AgentConfig(self._linked(_resolved(one.spec, found)), one.breaker) for one in self.config.agents
+        ]
 
     def _home(self, path: Path | None) -> Pm2Home:
         path = path or default_home()
@@ -71,10 +85,12 @@ class Roster:
         return linked_to_pm2(spec, self._home(spec.pm2_home))
 
     def _specs_in_paths(self) -> list[AgentSpec]:
-        listing = listing_of(self.paths)
+        of_harnesses, claimed = found_in(self.paths)
+        paths = [path for path in self.paths if path not in claimed]
+        listing = (listing_of(paths), claimed)
         if self._in_paths is None or self._in_paths[0] != listing:
-            self._in_paths = (listing, [self._with_workspace(spec) for spec in agents_in(self.paths)])
-        return self._in_paths[1]
+            self._in_paths = (listing, [self._with_workspace(spec) for spec in agents_in(paths, claimed)])
+        return of_harnesses + self._in_paths[1]
 
     def _with_workspace(self, spec: AgentSpec) -> AgentSpec:
         running = self._home(spec.pm2_home).processes() if spec.pm2 else None
@@ -89,7 +105,8 @@ def choose(name: str, names: Sequence[str]) -> int:
         return names.index(name)
     if not names:
         raise UserError(
-            f"There is no agent {one_line(name)}: none was found under PM2 or in a config. "
+            f"There is no agent {one_line(name)}: none was found under PM2, in a config "
+            "or in a harness's usual place. "
             "`turnwatch init` writes a config."
         )
     close = difflib.get_close_matches(name, names, n=1)
@@ -99,10 +116,62 @@ def choose(name: str, names: Sequence[str]) -> int:
     )
 
 
+def _is_only_a_name(spec: AgentSpec) -> bool:
+    return not (spec.logs or spec.journal or spec.harness_home or spec.project) and spec.pm2 in (
+        None,
+        spec.name,
+    )
+
+
+def _is_usual(spec: AgentSpec) -> bool:
+    harness = harness_of(spec)
+    return harness is not None and spec.harness_home in harness.homes()
+
+
+def _resolved(spec: AgentSpec, found: Sequence[AgentSpec]) -> AgentSpec:
+    """Fill in what the config leaves out about a harness's agent, from the one that was found."""
+    matches = [one for one in found if one.name == spec.name and spec.harness in (None, one.harness)]
+    if (harness := harness_of(spec)) is not None and not (matches and _is_only_a_name(spec)):
+        homes = [spec.harness_home] if spec.harness_home else harness.homes()
+        there = [one for home in homes for one in agents_at(harness, home)]
+        matches = [one for one in there if _is_same_place(one.project, spec.project)]
+        if not matches:  # it has not run yet, or it stands for every project
+            return structs.replace(spec, harness_home=homes[0], workspace=spec.workspace or spec.project)
+    elif not matches or not _is_only_a_name(spec):
+        return spec
+    one = matches[0]
+    return structs.replace(
+        spec,
+        harness=one.harness,
+        harness_home=one.harness_home,
+        project=one.project,
+        workspace=spec.workspace or one.workspace,
+        pm2=spec.pm2 if spec.harness else None,
+    )
+
+
+def _is_same_place(first: Path | None, second: Path | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first == second or os.path.realpath(first) == os.path.realpath(second)
+
+
+def _covers(configured: AgentSpec, found: AgentSpec) -> bool:
+    return (
+        found.harness is not None
+        and configured.harness == found.harness
+        and _is_same_place(configured.harness_home, found.harness_home)
+        and (configured.project is None or configured.project == found.project)
+    )
+
+
 def _as_configured(found: AgentSpec, configured: Sequence[AgentConfig]) -> AgentConfig:
     """The config's settings apply to files that are its agent's own, never to a copy under the same name."""
     for agent in configured:
         spec = agent.spec
+        # A reset acts on the agent's newest session, which a named transcript need not be.
+        if _covers(spec, found) and spec.project == found.project and not found.transcripts:
+            return agent
         is_same_app = found.pm2 is not None and (found.pm2, found.pm2_home) == (spec.pm2, spec.pm2_home)
         if is_same_app or _files(found) & _files(spec):
             files = {name: getattr(found, name) for name in ("logs", "journal", "pm2_log", "named_in_logs")}

@@ -1,15 +1,16 @@
 """How full the context is, and when it will be full."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
 
 from collectors.health.session import Session
-from collectors.snapshot import ContextPoint, ContextView
+from collectors.snapshot import ContextPoint, ContextView, SessionView
 
 _FORECAST_POINTS = 30
 _MIN_FORECAST_POINTS = 3
+_RECENT_SESSIONS = 8
 
 
 @cache
@@ -42,6 +43,22 @@ def context_view(
         model=session.model,
         was_reset=tokens is None and session.was_reset,
     )
+
+
+def session_views(sessions: Mapping[str, Session], configured_window: int | None) -> tuple[SessionView, ...]:
+    """A subagent's id is its parent's, a slash and its own. One whose parent is not known stands alone."""
+    families: dict[str, list[str]] = {}
+    for name in sorted(filter(None, sessions), key=lambda name: -sessions[name].last_seen):
+        parent = name.partition("/")[0] if sessions[name].subagent else name
+        families.setdefault(parent if parent in sessions else name, []).append(name)
+
+    def view(name: str, family: Sequence[str] = ()) -> SessionView:
+        session = sessions[name]
+        subagents = tuple(view(child) for child in family[:_RECENT_SESSIONS] if child != name)
+        context = context_view(session, (), configured_window, None)
+        return SessionView(name, context, session.calls, session.last_event, subagents)
+
+    return tuple(view(*family) for family in list(families.items())[:_RECENT_SESSIONS])
 
 
 def chart_has_tokens(chart: Sequence[ContextPoint]) -> bool:

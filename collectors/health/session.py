@@ -37,6 +37,8 @@ class Session(Struct):
     subagent: bool = False
     first_seen: int = 0  # places in the order of events, which need not have times
     last_seen: int = 0
+    calls: int = 0
+    last_event: Event | None = None
     has_produced: bool = False  # since it began or was last reset
     overflows: Run = NO_RUN
     thinking: Run = NO_RUN
@@ -57,6 +59,9 @@ class Session(Struct):
 
     def apply(self, event: Event) -> None:
         kind = event.kind
+        if kind is not Kind.READING:
+            self.calls += kind in CALLS
+            self.last_event = event
         if event.is_summary and kind in PRODUCTIVE:
             return
         was_announced = self.compacted is not None

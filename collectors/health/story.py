@@ -8,10 +8,12 @@ from math import inf
 from msgspec import Struct
 
 from collectors.events import Event, Incident, Kind
-from collectors.health.occupancy import context_view
+from collectors.harnesses.registry import harness_of
+from collectors.health.occupancy import context_view, session_views
 from collectors.health.tracker import Health
 from collectors.health.verdict import verdict_of
 from collectors.snapshot import AgentView, ContextPoint, NotesView, ProcessView, SourceView
+from collectors.spec import AgentSpec
 
 LISTED_EVENTS = 3000
 CHART_POINTS = 600
@@ -31,11 +33,15 @@ class Surroundings(Struct, frozen=True):
     compacting: bool = False
     in_call: bool = False
     reading: float | None = None
+    interactive: bool = False
 
 
 class Story:
-    def __init__(self) -> None:
-        self.health = Health()
+    def __init__(self, spec: AgentSpec | None = None) -> None:
+        """Give the spec for an agent of a known harness, whose sessions are judged apart."""
+        self._harness = harness_of(spec) if spec else None
+        self._project = str(spec.project) if spec and spec.project else None
+        self.health = Health(sessions_are_real=self._harness is not None)
         self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
 
@@ -93,4 +99,9 @@ class Story:
             compacting=around.compacting,
             in_call=around.in_call,
             reading=around.reading,
+            harness=self._harness.title if self._harness else None,
+            project=self._project,
+            sessions=session_views(health.sessions, around.window),
+            hidden=self._harness.hidden if self._harness else frozenset(),
+            interactive=around.interactive,
         )

@@ -34,6 +34,7 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
 
 
 class Health(Struct):
+    sessions_are_real: bool = False  # a new id is a new conversation, and not merely a new process
     counts: dict[Kind, int] = {}
     incidents: list[Incident] = []
     sessions: dict[str, Session] = {}
@@ -122,7 +123,8 @@ class Health(Struct):
         before = self.sessions.get(self.current)
         if before is None or event.subagent:
             return Session(subagent=event.subagent)
-        if before.has_produced and self.current:
+        is_separate = not before.was_reset if self.sessions_are_real else before.has_produced
+        if is_separate and self.current:
             return Session(window=before.window, model=before.model)
         # The fresh context after a reset often has a new id, and is the same story.
         self.episodes[name] = self.episodes.pop(self.current, {})

@@ -1,0 +1,115 @@
+"""What turnwatch needs to know of a harness in order to watch its agents with no set-up.
+
+A harness's module has one instance of `Harness`, named `HARNESS`, and a line in the registry. Its sightings
+name their session; a subagent's session is `subagent_session(parent, child)`.
+"""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from collectors.events import Kind
+from collectors.logs.activity import Activity
+from collectors.reading.rules import Rules
+from collectors.source import SavedLane, Source
+from collectors.spec import AgentSpec
+from collectors.text import one_line
+from collectors.turns.model import Turn
+
+
+class SessionFile(Struct, frozen=True, gc=False):
+    id: str  # the harness's own; for a subagent, `subagent_session(parent, child)`
+    path: Path  # its transcript, or the database that holds it
+    written_at: float = 0.0
+    started_at: float = 0.0
+    project: Path | None = None
+    subagent: bool = False
+
+
+class SavedHarness(Struct, tag=True):
+    state: bytes  # the source's own business, but never a word of the conversation
+    lanes: list[SavedLane]
+
+
+class HarnessSource(Source, Protocol):
+    """`path` is its key in the history: the same on every start, and different for each source."""
+
+    def save(self) -> SavedHarness | None:
+        """None if it cannot be saved just now."""
+
+    def restore(self, saved: SavedHarness) -> None:
+        """Before anything has been read."""
+
+    def folders(self) -> set[Path]:
+        """The few in which a change should wake the reader."""
+
+    def logs(self) -> list[Path]:
+        """Text files for the raw view, the most useful first."""
+
+    def activity(self) -> tuple[Activity, float | None] | None:
+        """Whether a call or a compaction is under way, and since when."""
+
+
+class Found(NamedTuple):
+    agents: list[AgentSpec]
+    claimed: list[Path]  # files and folders that are not to be read as anybody's logs as well
+
+
+class Harness(ABC):
+    name: str  # as in the registry and the config: "claude-code"
+    title: str  # "Claude Code"
+    usual_home: str  # its state folder, from the home folder: ".claude"
+    home_variable: str | None = None  # names another state folder
+    hidden: frozenset[Kind] = frozenset()  # what its files never show
+
+    def homes(self) -> list[Path]:
+        """The state folders to look in when no path is given. They need not exist."""
+        return [folder_in(self.home_variable) or Path.home() / self.usual_home]
+
+    @abstractmethod
+    def is_home(self, folder: Path) -> bool:
+        """Whether this is a state folder of this harness, whatever its name."""
+
+    @abstractmethod
+    def agents_at(self, home: Path) -> list[AgentSpec]:
+        """Oldest first, each made by `spec`. Asked every few seconds, so it must be cheap."""
+
+    def find_in(self, path: Path) -> Found:
+        """The agents in a state folder or a home folder. Extend it to take single files too."""
+        homes = [home for home in (path / self.usual_home, path) if self.is_home(home)][:1]
+        return Found([agent for home in homes for agent in self.agents_at(home)], homes)
+
+    @abstractmethod
+    def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
+        """What two lanes both saw is merged into one event, so sessions side by side share one lane."""
+
+    @abstractmethod
+    def turns(self, spec: AgentSpec, rules: Rules | None = None) -> Iterator[Turn]:
+        """Session by session, oldest first."""
+
+    @abstractmethod
+    def sessions(self, spec: AgentSpec) -> list[SessionFile]:
+        """The main sessions as they are on disk now, newest first."""
+
+    @abstractmethod
+    def is_interactive(self, spec: AgentSpec, session: str | None) -> bool:
+        """False only if the files show that no person types into it. None means the newest session."""
+
+    def spec(self, home: Path | None, project: Path | None = None, label: str | None = None) -> AgentSpec:
+        """`label` stands for the project in the name, where a harness has profiles instead."""
+        label = label or (project and (project.name or str(project)))
+        name = f"{self.name}:{one_line(label, 60)}" if label else self.name
+        return AgentSpec(name, harness=self.name, harness_home=home, project=project, workspace=project)
+
+
+def subagent_session(parent: str, child: str) -> str:
+    return f"{parent}/{child}"
+
+
+def folder_in(variable: str | None) -> Path | None:
+    value = os.environ.get(variable) if variable else None
+    return Path(os.path.expanduser(value)).absolute() if value else None  # noqa: PTH111 - it never raises

@@ -1,0 +1,115 @@
+"""One transcript's lines in, sightings out. Each harness has its own `Reader`."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from collectors.events import Evidence, Kind
+from collectors.harnesses.transcripts.records import mended
+from collectors.harnesses.transcripts.script import Script
+from collectors.logs.activity import Activity
+from collectors.reading.rules import Rules
+from collectors.reading.wording import Wording, kind_of_status
+from collectors.sighting import MAX_EVIDENCE, Sighting, Timing
+from collectors.text import one_line
+
+_MAX_UNKNOWN_TYPES = 50
+_UNDECODABLE = (ValueError, RecursionError)  # msgspec's errors are ValueErrors
+
+
+class Page:
+    """Where a reader is, and where it puts what it finds."""
+
+    def __init__(self, path: str, rules: Rules, script: Script | None = None) -> None:
+        self.path, self.rules = path, rules
+        self.script = script  # there is one only while whole turns are wanted
+        self.line = 0
+        self.found: list[Sighting] = []
+        self.unknown: Counter[str] = Counter()
+        self.damaged: list[int] = []
+
+    def skip(self, record_type: str) -> None:
+        self.unknown[one_line(record_type, 40) if len(self.unknown) < _MAX_UNKNOWN_TYPES else "others"] += 1
+
+    def cite(self, sighting: Sighting, facts: str) -> None:
+        """Add this line to the evidence. `facts` is stored, so it holds nothing of the conversation."""
+        if len(sighting.evidence) < MAX_EVIDENCE:
+            sighting.evidence += (Evidence(self.path, facts, self.line),)
+
+    def read_error(self, call: Sighting, words: str, status: int | None = None) -> None:
+        """Let the rules say what an error's words mean; failing that, its status."""
+        Wording(words, self.rules).read_into(call, about_model=True, about_other=False)
+        call.status = status or call.status
+        if status and status >= 400 and (call.claim is None or call.vague):
+            call.claim, call.vague = kind_of_status(status), True
+        if call.claim is None or not call.is_call:
+            call.claim, call.vague = Kind.UNKNOWN, True
+        if self.script is not None:
+            self.script.say(call, error=words)
+
+
+class Reader(Struct):
+    """Its fields are saved in the history, so they hold nothing of the conversation.
+
+    A sighting is shown once `put` has it, so put a call only when it cannot turn out to be in flight. The
+    one in `call` may still be changed after that. Of sightings with one `call_id`, in any transcripts of
+    the agent, only the first counts.
+    """
+
+    session: str
+    subagent: bool = False
+    turn: int = 0
+    time: float | None = None  # of the latest record that was read
+    call: Sighting | None = None
+    doing: Activity | None = None
+
+    def take(self, line: bytes, page: Page) -> None:
+        """Read one record. Raises ValueError, having changed nothing, if it does not decode."""
+        raise NotImplementedError
+
+    def rest(self, page: Page) -> None:
+        """Nothing has been written for a moment: put a call that was held in case a correction followed."""
+
+    def feed(self, lines: bytes, first_line: int, page: Page) -> None:
+        take = self.take
+        for page.line, line in enumerate(lines.split(b"\n"), first_line):
+            if line:
+                try:
+                    take(line, page)
+                except _UNDECODABLE:
+                    self._salvage(line, page)
+
+    def _salvage(self, line: bytes, page: Page) -> None:
+        record, is_whole = mended(line)
+        try:
+            if record is not None:
+                self.take(record, page)
+        except _UNDECODABLE:
+            is_whole = False
+        if not is_whole and line.strip():
+            page.damaged.append(page.line)
+
+    def reach(self, time: float | None) -> None:
+        """Time never runs back within a transcript, so that sorting by it keeps the order of the lines."""
+        if time is not None and (self.time is None or time > self.time):
+            self.time = time
+
+    def sighting(self, call_id: str | None, claim: Kind | None = None) -> Sighting:
+        return Sighting(
+            time=self.time,
+            timing=Timing.ZONED,
+            turn=self.turn or None,
+            call_id=call_id,
+            session=self.session,
+            subagent=self.subagent,
+            claim=claim,
+        )
+
+    def put(self, sighting: Sighting, page: Page) -> None:
+        """Harmless to repeat."""
+        if sighting.serial == 0:
+            sighting.serial = -1  # its source gives it a real one
+            page.found.append(sighting)
+
+    def begin_turn(self, page: Page) -> None:
+        self.turn += 1
