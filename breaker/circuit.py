@@ -6,24 +6,26 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from breaker import causes, jobs, machine, messages, plans
 from breaker.actions import ActionLog, Entry
 from breaker.alerts.notice import Notice
 from breaker.archive import next_to_undo
-from breaker.files import shown
+from breaker.files import open_regular, shown
 from breaker.runner import OnStep, Site
 from breaker.sentry import Orders, Sentry
 from breaker.settings import BreakerSettings
 from breaker.state import obey
 from breaker.store import EMPTY, Damaged, Record, Store
-from breaker.views import BreakerView, Command, Outcome, Phase, Plan, Refusal
+from breaker.views import Action, BreakerView, Command, Outcome, Phase, Plan, Refusal
 from collectors.events import CALLS, Event
 from collectors.snapshot import AgentView
 from collectors.spec import AgentSpec
 
 _WAIT_FOR_OTHERS_S = 1.0
+_SAME_LOSS_S = 120.0
 _LONGEST_PAUSE_S = 366 * 86400
 
 
@@ -42,7 +44,8 @@ class Circuit:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._store = Store(state_dir, spec.name)
-        self._log = ActionLog(self._store.folder / "actions.jsonl", read_only=read_only)
+        self._log_path = self._store.folder / "actions.jsonl"
+        self._log = ActionLog(self._log_path, read_only=read_only)
         self._site = Site(spec, self._store, self._log, clock)
         self._sentry = Sentry(self._site, Orders(settings, trusted, read_only), alert)
         self._undoable: tuple[Record | None, bool] = (None, False)
@@ -89,7 +92,34 @@ class Circuit:
         )
 
     def plan_reset(self) -> Plan:
-        return plans.plan_reset(self._site.spec, self._sentry.orders.settings, self._store.state_dir)
+        site = self._site
+        return plans.plan_reset(site.spec, self._sentry.orders.settings, self._store.state_dir, site.clock())
+
+    def record(self, text: str, ok: bool) -> None:
+        """Put a loss in the log of actions, once however many processes saw it. Never raises."""
+        now = self._site.clock()
+        name = text.partition(": ")[0]  # two processes may have measured different sizes
+
+        def add_once(record: Record) -> Record:
+            recent = (action for action in self._log.latest() if abs(now - action.time) < _SAME_LOSS_S)
+            if all(action.text.partition(": ")[0] != name for action in recent):
+                self._log.add(Entry(now, text, ok, jobs.LOSS))
+            return record
+
+        if not self._sentry.orders.read_only:
+            with contextlib.suppress(Refusal):
+                self._store.update(add_once)  # for its lock
+        add_once(EMPTY)  # where there is no lock to be had
+
+    def losses(self) -> list[Action]:
+        """Every loss in the log of actions, oldest first."""
+        found = []
+        with contextlib.suppress(OSError), open_regular(self._log_path) as file:
+            for line in file:
+                with contextlib.suppress(ValueError, msgspec.DecodeError):  # torn by a kill
+                    entry = msgspec.json.decode(line, type=Entry)
+                    found += [Action(entry.time, entry.text, entry.ok)] if entry.job == jobs.LOSS else []
+        return found
 
     def reset(self, view: AgentView | None, on_step: OnStep) -> Outcome:
         with self._by_hand() as settings:

@@ -11,6 +11,7 @@ from breaker.actions import Entry
 from breaker.archive import Archive, Manifest, Purpose, archive_names
 from breaker.causes import Cause
 from breaker.files import shown
+from breaker.matching import located
 from breaker.prune import size_in_tokens
 from breaker.runner import OnStep, Runner, Site
 from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PruneStep
@@ -18,8 +19,13 @@ from breaker.state import Reset, State, begin_reset, end_reset
 from breaker.steps import AnyStep, describe, stops
 from breaker.store import Job, Record
 from breaker.views import Outcome, Refusal
+from collectors.handover.losses import Loss, Sizes, losses_between, sizes_of
+from collectors.handover.patience import within
+from collectors.handover.words import loss_text
 
 NOUNS = {"reset": "reset", "prune": "pruning", "undo": "undo"}
+LOSS = "loss"  # in place of a job's id, marks an entry about a file that shrank or vanished
+_MEASURING_S = 2.0
 
 
 def reset(
@@ -46,7 +52,29 @@ def reset(
         runner.show(result)
     if alert:
         alert(job)
-    return complete(site, runner, archive, steps)
+    before = _sizes(site)
+    outcome = complete(site, runner, archive, steps)
+    after = _sizes(site)
+    if before is None or after is None:
+        return outcome
+    said = [
+        _record_loss(site, loss, archive, steps) for loss in losses_between(before, after, intent.began_at)
+    ]
+    return Outcome(outcome.ok, " ".join([outcome.summary, *said]), outcome.results)
+
+
+def _sizes(site: Site) -> Sizes | None:
+    return within(_MEASURING_S, lambda: sizes_of(site.spec))
+
+
+def _record_loss(site: Site, loss: Loss, archive: Archive, steps: Sequence[AnyStep]) -> str:
+    path = located(loss.path)
+    is_pruned = any(isinstance(step, PruneStep) and located(step.path) == path for step in steps)
+    originals = (located(item.original) for item in archive.held())
+    is_held = any(path.is_relative_to(one) or one.is_relative_to(path) for one in originals)
+    text = loss_text(loss, ("prune" if is_pruned else "archive") if is_held else None)
+    site.log.add(Entry(site.clock(), text, is_held, LOSS))
+    return text
 
 
 def undo(site: Site, settings: BreakerSettings, on_step: OnStep) -> Outcome:

@@ -14,6 +14,8 @@ from breaker.prune import prune_steps, size_in_tokens
 from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PruneStep, RunStep, Step
 from breaker.steps import AnyStep, RestoreStep, describe, starts, stops
 from breaker.views import Plan, Refusal
+from collectors.handover.stakes import stakes_of
+from collectors.handover.words import stakes_lines
 from collectors.phrases import clock, listed
 from collectors.spec import AgentSpec
 
@@ -24,7 +26,7 @@ RESTART_ALONE = (
 _NAMED_FILES = 5
 
 
-def plan_reset(spec: AgentSpec, settings: BreakerSettings, state_dir: Path) -> Plan:
+def plan_reset(spec: AgentSpec, settings: BreakerSettings, state_dir: Path, now: float) -> Plan:
     steps = settings.reset
     if not steps:
         return Plan(())
@@ -37,7 +39,7 @@ def plan_reset(spec: AgentSpec, settings: BreakerSettings, state_dir: Path) -> P
         if isinstance(step, ArchiveStep):
             warnings += _archive_warnings(spec, settings, step.path, state_dir)
     note = [describe_note(settings.note)] if settings.note else []
-    return Plan((*note, *map(describe, steps)), tuple(warnings))
+    return Plan((*note, *map(describe, steps)), tuple(warnings), tuple(stakes_lines(stakes_of(spec, now))))
 
 
 def only_restarts(steps: Sequence[Step]) -> bool:

@@ -39,6 +39,7 @@ class Plan:
 
     steps: tuple[str, ...]  # empty when no reset is configured
     warnings: tuple[str, ...] = ()
+    stakes: tuple[str, ...] = ()  # what a reset would lose or keep now
 
 
 @dataclass(frozen=True, slots=True)

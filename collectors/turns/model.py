@@ -26,3 +26,18 @@ class Turn(Struct, frozen=True):
     attempts: tuple[Attempt, ...]
     prompt: str | None = None  # what the user or the timer said to begin it
     session: str | None = None
+    by_place: bool = False  # the journal has no turn numbers
+    from_logs: bool = False  # no journal has it, so there is no conversation
+    namesakes: int = 0  # earlier turns with this number, where the numbers start again
+    left_out: int = 0  # the first attempts of a very long turn
+
+    @property
+    def time(self) -> float | None:
+        return next(filter(None, (attempt.event.time for attempt in reversed(self.attempts))), None)
+
+
+MAX_ATTEMPTS = 500
+
+
+class NoJournal(Exception):
+    """There is no journal, or it cannot be read. The message names the cause and the fix."""

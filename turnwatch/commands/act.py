@@ -91,6 +91,10 @@ def _agreed(title: str, plan: Plan, roster: Roster, *, dry_run: bool, yes: bool)
         say(f"  {number}. {step}")
     for warning in plan.warnings:
         say(f"Note: {warning}")
+    if plan.stakes:
+        say("At stake:")
+    for line in plan.stakes:
+        say(f"  {line}")
     config = roster.config
     if not config.trusted:
         say(f"Note: these steps come from {config.path}, which was only found and is not trusted.")

@@ -3,6 +3,7 @@
 import heapq
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -11,18 +12,21 @@ import click
 from msgspec import structs
 
 from collectors.events import Event, Kind
+from collectors.handover.ledger import ResetLedger
+from collectors.handover.stakes import stakes_of
 from collectors.health.story import Story, Surroundings
-from collectors.snapshot import AgentView
 from turnwatch.commands import options
 from turnwatch.commands.output import say, surveying, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.moments import FORMS, parse_moment
 from turnwatch.report import as_json as forms
+from turnwatch.report.account import Account
 from turnwatch.report.digest import Digest, Span
 from turnwatch.report.page import MarkdownPage, TerminalPage
 from turnwatch.report.prose import event_line, write_agent
-from turnwatch.survey import Survey, Surveyed, source_warnings, worth_showing
+from turnwatch.roster import Roster
+from turnwatch.survey import Survey, Surveyed, idle_circuit, source_warnings, worth_showing
 
 since_option = click.option("--since", metavar="TIME", help=f"From this time on: {FORMS}.")
 until_option = click.option("--until", metavar="TIME", help="Up to this time.")
@@ -50,22 +54,20 @@ def report(
         raise UserError("Choose one of --json and --markdown.")
     span, roster = _span(since, until), options.roster_of(paths, config_file)
     with surveying(roster) as survey:
-        read = [_digest(survey, agent, span) for agent in survey.agents(only)]
-    results = [result for result, _, _ in read]
+        read = [_account(survey, agent, span) for agent in survey.agents(only)]
+    results = [result for result, _ in read]
     for warning in source_warnings(results, roster):
         warn(warning)
     shown = {result.view.name for result in worth_showing(results, roster)}
-    agents = [(view, digest) for _, view, digest in read if view.name in shown]
+    accounts = [
+        _with_the_present(one, result.agent, roster) for result, one in read if one.view.name in shown
+    ]
     if as_json:
-        say(
-            forms.dumps(
-                {"schema": forms.SCHEMA, "agents": [forms.agent_json(*one) for one in agents]}, indent=2
-            )
-        )
-    elif agents:
+        say(forms.dumps({"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}, indent=2))
+    elif accounts:
         page = MarkdownPage() if markdown else TerminalPage()
-        for view, digest in agents:
-            write_agent(page, view, digest, time.time())
+        for account in accounts:
+            write_agent(page, account, time.time())
         click.echo("\n".join(page.lines))
 
 
@@ -122,17 +124,29 @@ def _span(since: str | None, until: str | None) -> Span:
     return span
 
 
-def _digest(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, AgentView, Digest]:
+def _account(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, Account]:
     """The view is as it was at the end of the span."""
-    digest, story = Digest(span), Story()
+    window = agent.spec.context_window
+    digest, story, ledger = Digest(span), Story(), ResetLedger(window)
 
     def take(batch: Sequence[Event]) -> None:
         digest.extend(batch)
         if span.until < inf:
-            story.extend([event for event in batch if (event.time or -inf) <= span.until])
+            batch = [event for event in batch if (event.time or -inf) <= span.until]
+            story.extend(batch)
+        ledger.extend(batch)
 
     result = survey.read(agent, take)
-    if span.until == inf:
-        return result, result.view, digest
-    then = story.view(agent.spec.name, Surroundings(window=agent.spec.context_window), span.until)
-    return result, structs.replace(then, sources=result.view.sources), digest
+    view = result.view
+    if span.until < inf:
+        then = story.view(agent.spec.name, Surroundings(window=window), span.until)
+        view = structs.replace(then, sources=view.sources)
+    handovers = [one for one in ledger.handovers() if span.holds(one.reset.time)]
+    return result, Account(view, digest, handovers, losses=[], stakes=None)
+
+
+def _with_the_present(account: Account, agent: AgentConfig, roster: Roster) -> Account:
+    """Named paths may be copies, of which our own log of actions knows nothing."""
+    span, now = account.digest.span, time.time()
+    losses = [] if roster.paths else [one for one in idle_circuit(agent).losses() if span.holds(one.time)]
+    return replace(account, losses=losses, stakes=stakes_of(agent.spec, now) if span.until >= now else None)

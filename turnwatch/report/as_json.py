@@ -4,9 +4,14 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec import structs
+
 from collectors.events import Event, Evidence, Incident
+from collectors.handover.ledger import Handover
+from collectors.handover.stakes import Stakes
 from collectors.snapshot import AgentView, ContextView
-from turnwatch.report.digest import Digest
+from collectors.turns.model import Turn
+from turnwatch.report.account import Account
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -51,7 +56,8 @@ def health_json(view: AgentView) -> Json:
     }
 
 
-def agent_json(view: AgentView, digest: Digest) -> Json:
+def agent_json(account: Account) -> Json:
+    view, digest = account.view, account.digest
     return health_json(view) | {
         "counts": {kind.value: count for kind, count in digest.counts.most_common()},
         "incidents": [_incident(one) for one in view.incidents if digest.span.overlaps(one)],
@@ -60,10 +66,66 @@ def agent_json(view: AgentView, digest: Digest) -> Json:
             kind.value: {"cured": digest.cured[kind], "tried": tried}
             for kind, tried in digest.retried.items()
         },
+        "handovers": [_handover(one) for one in account.handovers],
+        "losses": [{"time": iso(one.time), "text": one.text, "configured": one.ok} for one in account.losses],
+        "stakes": _stakes(account.stakes) if account.stakes and account.stakes.looked else None,
         "sources": [
             {"path": one.path, "role": one.role, "state": one.state.value, "detail": one.detail or None}
             for one in view.sources
         ],
+    }
+
+
+def turn_json(agent: str, turn: Turn) -> Json:
+    return {
+        "agent": agent,
+        "turn": turn.attempts[0].event.turn if turn.from_logs else turn.number,
+        "session": turn.session,
+        "source": "logs" if turn.from_logs else "journal",
+        "numbered_by_place": turn.by_place,
+        "earlier_with_this_number": turn.namesakes,
+        "attempts_left_out": turn.left_out,
+        "prompt": turn.prompt,
+        "attempts": [
+            event_json(agent, one.event)
+            | {"text": one.text, "reasoning": one.reasoning, "error": one.error}
+            | {"tools": [structs.asdict(tool) for tool in one.tools]}
+            for one in turn.attempts
+        ],
+    }
+
+
+def _handover(handover: Handover) -> Json:
+    reset = handover.reset
+    return {
+        "time": iso(reset.time),
+        "by": "turnwatch" if reset.by_turnwatch else "harness",
+        "cause": reset.cause,
+        "reason": reset.reason,
+        "judgement": handover.judgement.value,
+        "grounds": handover.grounds,
+        "tokens_before": handover.tokens_before,
+        "rejected_tokens": handover.rejected_before,
+        "window": handover.window,
+        "woke_tokens": handover.woke_tokens,
+        "creeping": handover.creeping,
+        "last_committed_turn": handover.last_good.turn if handover.last_good else None,
+        "recovered": handover.recovered is not None,
+        "recovery_seconds": None if handover.recovery_s is None else round(handover.recovery_s, 3),
+        "evidence": [one.where for one in reset.evidence],
+    }
+
+
+def _stakes(stakes: Stakes) -> Json:
+    trees = [
+        {"path": str(one.path), "uncommitted": one.uncommitted, "trouble": one.trouble}
+        for one in stakes.trees or ()
+    ]
+    return {
+        "git": None if stakes.trees is None else trees,
+        "notes_saved": iso(stakes.notes_saved_at),
+        "other_processes": None if stakes.others is None else dict(stakes.others),
+        "journal": {"path": str(stakes.journal), "bytes": stakes.journal_bytes} if stakes.journal else None,
     }
 
 

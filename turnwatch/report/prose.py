@@ -2,18 +2,22 @@
 
 from pathlib import PurePath
 
-from collectors.events import Event, Evidence, Incident
+from collectors.events import Event, Evidence, Incident, Kind
+from collectors.handover.words import handover_lines, handover_title, stakes_lines
 from collectors.phrases import clock, counted, duration, percent, sentence
-from collectors.snapshot import AgentView, ContextView
+from collectors.snapshot import ContextView
 from collectors.text import one_line
+from turnwatch.report.account import Account
 from turnwatch.report.digest import Digest
 from turnwatch.report.page import Page
 
 _TOLD_INCIDENTS = 10
+_TOLD_RESETS = 10
 _EVIDENCE_CHARS = 240
 
 
-def write_agent(page: Page, view: AgentView, digest: Digest, now: float) -> None:
+def write_agent(page: Page, account: Account, now: float) -> None:
+    view, digest = account.view, account.digest
     verdict = view.verdict
     page.title(f"{view.name}: {verdict.status}")
     page.paragraph(f"{verdict.detail} {verdict.advice}", lead=verdict.headline)
@@ -23,7 +27,12 @@ def write_agent(page: Page, view: AgentView, digest: Digest, now: float) -> None
             f"{clock(digest.first_time, now)} to {clock(digest.last_time, now)}.", lead="Events from"
         )
     _write_incidents(page, [one for one in view.incidents if digest.span.overlaps(one)], now)
+    _write_resets(page, account, now)
     _write_counts(page, digest)
+    if account.stakes is not None:
+        page.heading("At stake in a reset now")
+        for line in stakes_lines(account.stakes):
+            page.paragraph(line)
 
 
 def describe_context(context: ContextView) -> str:
@@ -69,6 +78,18 @@ def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
         page.paragraph(story, lead=f"{sentence(incident.kind.words)}{start}.")
         if lines := [line for event in incident.events for line in _evidence_lines(event)]:
             page.quote(lines)
+
+
+def _write_resets(page: Page, account: Account, now: float) -> None:
+    if not account.handovers and not account.losses:
+        return
+    page.heading("Resets")
+    if (count := account.digest.counts[Kind.CONTEXT_RESET]) > _TOLD_RESETS:
+        page.paragraph(f"The latest {_TOLD_RESETS} of {count:,}. --until and --json reach earlier ones.")
+    for handover in account.handovers[-_TOLD_RESETS:]:
+        page.paragraph(" ".join(handover_lines(handover)), lead=handover_title(handover, now))
+    for loss in account.losses:
+        page.paragraph(loss.text, lead="As configured:" if loss.ok else "Loss:")
 
 
 def _ending(incident: Incident) -> str:

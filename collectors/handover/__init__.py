@@ -1,0 +1,1 @@
+"""What each reset kept and lost, and what one would cost now."""

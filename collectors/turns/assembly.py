@@ -1,0 +1,196 @@
+"""Put a journal's records together into turns, holding only the few that may still grow."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
+
+from msgspec import structs
+
+from collectors.classify import classify, to_event
+from collectors.events import PRODUCTIVE, Kind
+from collectors.reading.fields import Gathered
+from collectors.reading.habits import Habits
+from collectors.reading.interpret import interpret_fields
+from collectors.reading.redaction import summary_of
+from collectors.reading.rules import built_in_rules
+from collectors.reading.stamps import Clock, Zone
+from collectors.sighting import Sighting, joined
+from collectors.spec import AgentSpec
+from collectors.text import excerpt
+from collectors.turns.model import MAX_ATTEMPTS, Attempt, ToolUse, Turn
+from collectors.turns.records import Record
+from collectors.turns.speech import Speech, ToolResult, speech_of
+
+_OPEN_TURNS = 8  # sessions that run side by side take turns in one journal
+_SQLITE_NOW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
+
+
+@dataclass(slots=True)
+class _Call:
+    sighting: Sighting
+    speech: Speech
+    is_judged: bool  # False while only its words are on record
+    results: dict[int, str] = field(default_factory=dict)  # by the place of the tool call
+
+    def answer(self, result: ToolResult, *, by_id: bool) -> bool:
+        for place, call in enumerate(self.speech.calls):
+            fits = call.id == result.id is not None if by_id else result.name in (None, call.name)
+            if fits and place not in self.results:
+                self.results[place] = result.text
+                return True
+        return False
+
+    def attempt(self) -> Attempt:
+        speech, sighting = self.speech, self.sighting
+        tools = (
+            ToolUse(call.name, call.arguments, self.results.get(place))
+            for place, call in enumerate(speech.calls)
+        )
+        return Attempt(
+            to_event(sighting, classify(sighting), sighting.time),
+            text=_paragraphs(speech.texts) if speech.texts else None,
+            reasoning=_paragraphs(speech.thoughts) or None,
+            tools=tuple(tools),
+            error=_paragraphs(speech.errors) or None,
+        )
+
+
+@dataclass(slots=True)
+class _Draft:
+    place: int
+    session: str | None
+    number: int | None = None
+    prompt: str | None = None
+    calls: deque[_Call] = field(default_factory=lambda: deque(maxlen=MAX_ATTEMPTS))
+    count: int = 0
+
+    def is_over(self, call: Sighting, speech: Speech, *, is_call: bool) -> bool:
+        """Whether this record begins another turn."""
+        if call.turn is not None and self.number is not None:
+            return call.turn != self.number
+        if not self.calls:
+            return False
+        if call.turn is not None or (speech.prompts and not speech.results and not self._is_retry(speech)):
+            return True
+        last = self.calls[-1]
+        if self.number is not None or not (is_call and last.is_judged):
+            return False
+        # Without prompts to go by, each call is a turn.
+        return self.prompt is None or (classify(last.sighting) in PRODUCTIVE and not last.speech.calls)
+
+    def _is_retry(self, speech: Speech) -> bool:
+        is_same = _paragraphs(speech.prompts) == self.prompt
+        return is_same and speech.sort != "prompt" and classify(self.calls[-1].sighting) not in PRODUCTIVE
+
+    def add(self, call: Sighting, speech: Speech, *, is_call: bool) -> None:
+        self.number = self.number if call.turn is None else call.turn
+        self.prompt = self.prompt or _paragraphs(speech.prompts) or None
+        last = self.calls[-1] if self.calls else None
+        if last is not None and _is_part_of(last, call, speech, is_call=is_call):
+            last.sighting = joined(call, last.sighting) if is_call else joined(last.sighting, call)
+            last.is_judged = last.is_judged or is_call
+            last.speech.extend(speech)
+        elif is_call or speech.model_spoke:
+            self.calls.append(_Call(call, speech, is_call))
+            self.count += 1
+
+    def answer(self, result: ToolResult, *, by_id: bool) -> bool:
+        return any(call.answer(result, by_id=by_id) for call in reversed(self.calls))
+
+    def turn(self) -> Turn:
+        return Turn(
+            self.place if self.number is None else self.number,
+            tuple(call.attempt() for call in self.calls),
+            self.prompt,
+            self.session,
+            by_place=self.number is None,
+            left_out=self.count - len(self.calls),
+        )
+
+
+def _is_part_of(last: _Call, call: Sighting, speech: Speech, *, is_call: bool) -> bool:
+    """Some journals spread one call over several records: its words, its tools, its ending."""
+    if call.call_id is not None and call.call_id == last.sighting.call_id:
+        return True
+    if not last.is_judged and not last.results:
+        return is_call or speech.model_spoke
+    only_tools = bool(speech.calls) and not any(speech.texts)
+    return not is_call and speech.model_spoke and (only_tools or not last.speech.model_spoke)
+
+
+class _Reader:
+    """Judges each record as the sources do."""
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self._zone = Zone(ZoneInfo(spec.timezone) if spec.timezone else None)
+        self._clock, self._habits = Clock(near=time.time()), Habits()
+
+    def read(self, record: Record, speech: Speech) -> tuple[Sighting, bool]:
+        """What it shows, and whether that is a call, or a reset or the like, in its own right."""
+        fields, place = record.fields, record.place
+        meaning = interpret_fields(fields, built_in_rules(), in_journal=True, table=place.table or "")
+        call, stamp = meaning.sighting, meaning.stamp
+        is_call = call is not None and not meaning.is_fragment and call.claim is not Kind.READING
+        if speech.sort in ("prompt", "system", "tool", "result") and not (call and call.has_ending):
+            call, is_call = None, False
+        if call is None:
+            known = Gathered(fields)
+            call = Sighting(turn=known.call.turn, session=known.call.session)
+            stamp = next(iter(known.stamps.values()), None)
+        elif meaning.in_flight:
+            # A line that announces a call is followed by another; a row is updated in place.
+            is_call = place.table is not None and "status" in fields
+            reason = "it began, and no end is on record" if is_call else None
+            call = Sighting(turn=call.turn, session=call.session, reason=reason)
+        else:
+            self._habits.learn(meaning)
+            self._habits.apply(meaning, is_journal=True)
+        if stamp is not None:
+            texts = (cell for cell in fields.values() if isinstance(cell, str))
+            in_utc = place.table is not None and any(map(_SQLITE_NOW.fullmatch, texts))
+            self._clock.set_time(call, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
+        call.evidence = (structs.replace(place, text=excerpt(summary_of(fields))),)
+        return call, is_call
+
+
+def assemble(spec: AgentSpec, records: Iterable[Record]) -> Iterator[Turn]:
+    """In the order in which they began."""
+    reader, places = _Reader(spec), 0
+    drafts: deque[_Draft] = deque()
+    for record in records:
+        speech = speech_of(record.fields)
+        call, is_call = reader.read(record, speech)
+        for fields in record.tools:
+            beside = speech_of(fields, "tool")
+            named = {one.name for one in speech.calls if one.arguments}
+            speech.calls = [one for one in speech.calls if one.arguments or one.id]
+            speech.calls += [one for one in beside.calls if one.id is not None or one.name not in named]
+            speech.results += beside.results
+        own = [draft for draft in reversed(drafts) if call.session in (None, draft.session)]
+        has_content = bool(speech.prompts or speech.model_spoke or (is_call and call.is_call))
+        if has_content and (not own or own[0].is_over(call, speech, is_call=is_call)):
+            places += 1
+            own.insert(0, _Draft(places, call.session))
+            drafts.append(own[0])
+        if own:
+            own[0].add(call, speech, is_call=is_call)
+            _hand_out(speech.results, own[:2])
+        if len(drafts) > _OPEN_TURNS:
+            yield drafts.popleft().turn()
+    yield from (draft.turn() for draft in drafts)
+
+
+def _hand_out(results: list[ToolResult], drafts: list[_Draft]) -> None:
+    """A result often stands in the turn after its call's."""
+    for result in results:
+        for by_id, draft in ((by_id, draft) for by_id in (True, False) for draft in drafts):
+            if draft.answer(result, by_id=by_id):
+                break
+
+
+def _paragraphs(texts: list[str]) -> str:
+    """Some layouts hold the same words twice."""
+    return "\n\n".join(dict.fromkeys(filter(None, texts)))

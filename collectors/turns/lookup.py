@@ -1,0 +1,108 @@
+"""Find one turn in an agent's journal. Each of these reads the file, and raises NoJournal without one."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from math import inf
+
+from msgspec import structs
+
+from collectors.events import PRODUCTIVE, Event, Evidence
+from collectors.reading.names import Role, role_of
+from collectors.spec import AgentSpec
+from collectors.turns.assembly import assemble
+from collectors.turns.logged import LoggedTurns, read_logged
+from collectors.turns.model import NoJournal, Turn
+from collectors.turns.records import Record, records_of
+
+__all__ = ["NoJournal", "last_good_turn", "numbered_turn", "search_turns", "texts_of", "turn_of_event"]
+
+_SAME_CALL_S = 3.0
+_ZONE_ERROR_S = 15 * 3600  # a log in local time can be this far from a journal in UTC
+_ALWAYS_READ = 50  # records, from which to learn which columns are ever filled
+
+
+def turn_of_event(spec: AgentSpec, event: Event) -> Turn | None:
+    """By the evidence; else by the turn's number and the time; else by the time alone."""
+    places = set(map(_pointer, event.evidence))
+    best, best_distance = None, inf
+    for turn in _turns(spec, event.turn):
+        if any(_is_same(attempt.event, event, places) for attempt in turn.attempts):
+            return turn
+        if (distance := _distance(turn, event)) is not None and distance <= best_distance:
+            best, best_distance = turn, distance
+    return best
+
+
+def numbered_turn(spec: AgentSpec, number: int) -> Turn | None:
+    """The latest with this number."""
+    found = deque(enumerate(turn for turn in _turns(spec, number) if turn.number == number), maxlen=1)
+    return structs.replace(found[0][1], namesakes=found[0][0]) if found else None
+
+
+def last_good_turn(spec: AgentSpec, logged: Callable[[], LoggedTurns] | None = None) -> Turn | None:
+    """The turn before the latest failure; with no failure, the last good one.
+
+    `logged` gives the events, if not from the files alone. A turn that only the logs have is `from_logs`.
+    """
+    next(_turns(spec), None)  # without a journal, say so before reading the logs
+    turn = (logged() if logged else read_logged(spec)).last_good()
+    if turn is None:
+        return None
+    good = next((one.event for one in reversed(turn.attempts) if one.event.kind in PRODUCTIVE), None)
+    return (good and turn_of_event(spec, good)) or turn
+
+
+def search_turns(spec: AgentSpec, text: str, limit: int) -> list[Turn]:
+    """The latest `limit` turns that hold the text in any letter case, oldest first."""
+    wanted = text.casefold()
+    found = (turn for turn in _turns(spec) if any(wanted in one.casefold() for one in texts_of(turn)))
+    return list(deque(found, maxlen=limit))
+
+
+def texts_of(turn: Turn) -> Iterator[str]:
+    yield from filter(None, [turn.prompt])
+    for attempt in turn.attempts:
+        yield from filter(None, (attempt.text, attempt.reasoning, attempt.error))
+        for tool in attempt.tools:
+            yield from filter(None, (tool.name, tool.arguments, tool.result))
+
+
+def _turns(spec: AgentSpec, number: int | None = None) -> Iterator[Turn]:
+    """With a number, other turns may be left out or incomplete."""
+    records = records_of(spec)
+    return assemble(spec, records if number is None else _around(records, number))
+
+
+def _around(records: Iterable[Record], number: int) -> Iterator[Record]:
+    """Judging a record costs far more than reading it, so skip those that name a distant turn."""
+    last_two: deque[object] = deque(maxlen=2)  # the turn after it may hold its tools' results
+    for count, record in enumerate(records):
+        named = (value for key, value in record.fields.items() if role_of(key) is Role.TURN)
+        stated = next(named, None)
+        if isinstance(stated, int) and (not last_two or last_two[-1] != stated):
+            last_two.append(stated)
+        if count < _ALWAYS_READ or not isinstance(stated, int) or number in last_two:
+            yield record
+
+
+def _pointer(evidence: Evidence) -> Evidence:
+    return structs.replace(evidence, text="")
+
+
+def _is_same(found: Event, event: Event, places: set[Evidence]) -> bool:
+    """A journal that was emptied or rotated gives its places out again."""
+    if places.isdisjoint(map(_pointer, found.evidence)):
+        return False
+    sizes, turns = (found.prompt_tokens, event.prompt_tokens), (found.turn, event.turn)
+    return all(None in pair or pair[0] == pair[1] for pair in (sizes, turns))
+
+
+def _distance(turn: Turn, event: Event) -> float | None:
+    """None where it cannot be the event's turn."""
+    times = [one.event.time for one in turn.attempts if one.event.time is not None]
+    gap = min((abs(time - event.time) for time in times), default=None) if event.time is not None else None
+    if event.turn is None or turn.by_place:
+        return gap if gap is not None and gap <= _SAME_CALL_S else None
+    if turn.number != event.turn or (turn.session and event.session and turn.session != event.session):
+        return None
+    return _ZONE_ERROR_S if gap is None else gap if gap <= _ZONE_ERROR_S else None

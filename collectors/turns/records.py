@@ -1,0 +1,138 @@
+"""A journal's rows or lines, one after another, read in short batches."""
+
+import re
+import sqlite3
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from collectors.events import Evidence
+from collectors.files import DATABASE_SUFFIXES
+from collectors.journal.database import is_sqlite, look
+from collectors.journal.schema import Row, Table, candidate_tables, table_names
+from collectors.logs.tail import Tail
+from collectors.reading.loose import Fields, decode_json
+from collectors.reading.names import Role, role_of
+from collectors.spec import AgentSpec
+from collectors.text import one_line
+from collectors.turns.model import NoJournal
+from collectors.turns.speech import speech_of
+
+_BATCH_ROWS = 100
+_SAMPLE_ROWS = 30
+_GROUPS_AHEAD = 50
+# The whole name has to match, so that this never opens a table of credentials.
+_OF_TOOLS = re.compile(r"(tool|function)_?(call|use|result|output|run|invocation)?s?", re.IGNORECASE)
+
+
+class Record(NamedTuple):
+    fields: Fields
+    place: Evidence  # without its text
+    tools: tuple[Fields, ...] = ()  # its rows in a table of tool calls
+
+
+def records_of(spec: AgentSpec) -> Iterator[Record]:
+    """Raises NoJournal."""
+    path = spec.journal
+    if path is None:
+        raise NoJournal(
+            f"{one_line(spec.name)} has no journal, and logs do not hold whole turns. "
+            'Name one as a PATH, or with journal = "journal.db" in the config.'
+        )
+    try:
+        is_database = is_sqlite(path) or path.suffix in DATABASE_SUFFIXES
+        renamed = {column: meaning for meaning, column in spec.journal_columns}
+        for record in _rows(path, spec.journal_table) if is_database else _lines(path):
+            if renamed:
+                record = record._replace(
+                    fields={renamed.get(key, key): value for key, value in record.fields.items()}
+                )
+            yield record
+    except (OSError, sqlite3.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else one_line(str(error))
+        raise NoJournal(
+            f"The journal {path} cannot be read: {cause}. Check the path; `turnwatch doctor` says more."
+        ) from None
+
+
+def _lines(path: Path) -> Iterator[Record]:
+    with closing(Tail(path)) as tail:
+        while block := tail.read(to_end=True):
+            for number, line in enumerate(block.data.split(b"\n"), block.first_line):
+                fields = decode_json(line.decode(errors="replace")) if line.strip() else None
+                if isinstance(fields, dict):
+                    yield Record(fields, Evidence(str(block.path), "", number))
+        if tail.error is not None and not tail.has_only_copies:
+            raise tail.error
+
+
+def _rows(path: Path, named: str | None) -> Iterator[Record]:
+    table, of_tools = look(path, partial(_choose_tables, named=named))
+    if table is None:
+        if named:
+            raise NoJournal(f"The journal {path} has no table {one_line(named)}. Correct journal_table.")
+        return
+    beside = [_ToolRows(path, one, link) for one in of_tools if (link := _link(table, one))]
+    for row in _walk(path, table):
+        tools = tuple(cells for one in beside for cells in one.belonging_to(row))
+        yield Record(row.cells, Evidence(str(path), "", table=table.name, row=row.label), tools)
+
+
+def _walk(path: Path, table: Table) -> Iterator[Row]:
+    rows = look(path, partial(table.rows_after, key=None, limit=_BATCH_ROWS))
+    while rows:
+        yield from rows
+        rows = look(path, partial(table.rows_after, key=rows[-1].key, limit=_BATCH_ROWS))
+
+
+def _choose_tables(connection: sqlite3.Connection, named: str | None) -> tuple[Table | None, list[Table]]:
+    """The table that holds the conversation, or else the calls, and the tables of tool calls."""
+
+    def worth(table: Table) -> tuple[bool, bool, int]:
+        rows = table.last_rows(connection, _SAMPLE_ROWS)
+        speaks = any(speech_of(row.cells).model_spoke for row in rows)
+        return speaks and table.about_calls, speaks or (table.about_calls and bool(rows)), len(table.columns)
+
+    def called(name: str) -> list[Table]:
+        return [one for one in candidate_tables(connection, name) if one.name.lower() == name.lower()]
+
+    tables = called(named) if named else candidate_tables(connection, None)
+    of_tools = [one for name in table_names(connection) if _OF_TOOLS.fullmatch(name) for one in called(name)]
+    return max(tables, key=worth, default=None), of_tools
+
+
+def _link(table: Table, of_tools: Table) -> tuple[str, str] | None:
+    """The column of each that ties a tool call to its row."""
+    pointer = f"{table.name.lower().removesuffix('s').rpartition('_')[2]}_id"
+    if pointer in of_tools.columns and "id" in table.columns:
+        return "id", pointer
+    ours, theirs = ([name for name in one.columns if role_of(name) is Role.TURN] for one in (table, of_tools))
+    return (ours[0], theirs[0]) if ours and theirs else None
+
+
+class _ToolRows:
+    """Walks a table of tool calls in step with the main one, so that it needs no index."""
+
+    def __init__(self, path: Path, table: Table, link: tuple[str, str]) -> None:
+        self._column, theirs = link
+        runs = groupby((row.cells for row in _walk(path, table)), lambda cells: cells[theirs])
+        self._groups = ((key, list(cells)) for key, cells in runs)
+        self._ahead: deque[tuple[Any, list[Fields]]] = deque()
+
+    def belonging_to(self, row: Row) -> list[Fields]:
+        key, ahead = row.cells[self._column], self._ahead
+        while True:
+            ahead.extend(islice(self._groups, _GROUPS_AHEAD - len(ahead)))
+            is_behind = (type(key) is type(other) is int and other < key for other, _ in ahead)
+            if len(ahead) < _GROUPS_AHEAD or not all(is_behind):
+                break
+            ahead.clear()  # they belong to rows that have been pruned
+        if all(other != key for other, _ in ahead):
+            return []
+        while ahead[0][0] != key:
+            ahead.popleft()
+        return ahead.popleft()[1]
