@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from tests.provider.reply import Dialect, Json, Reply, sse
 
 
 class Anthropic(Dialect):
     name = "anthropic"
-    finishes = {"stop": "end_turn", "tool": "tool_use", "length": "max_tokens", "filter": "refusal"}
+    finishes: ClassVar = {"stop": "end_turn", "tool": "tool_use", "length": "max_tokens", "filter": "refusal"}
 
     def whole(self, reply: Reply) -> Json:
         content: list[Json] = []

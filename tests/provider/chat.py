@@ -3,13 +3,14 @@
 import json
 import time
 from collections.abc import Iterator
+from typing import ClassVar
 
 from tests.provider.reply import Dialect, Json, Reply, sse
 
 
 class OpenAIChat(Dialect):
     name = "chat"
-    finishes = {
+    finishes: ClassVar = {
         "stop": "stop",
         "tool": "tool_calls",
         "length": "length",

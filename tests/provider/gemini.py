@@ -1,13 +1,14 @@
 """Gemini generateContent."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 from tests.provider.reply import Dialect, Json, Reply, sse
 
 
 class Gemini(Dialect):
     name = "gemini"
-    finishes = {"stop": "STOP", "tool": "STOP", "length": "MAX_TOKENS", "filter": "SAFETY"}
+    finishes: ClassVar = {"stop": "STOP", "tool": "STOP", "length": "MAX_TOKENS", "filter": "SAFETY"}
 
     def whole(self, reply: Reply) -> Json:
         thoughts = [{"text": part, "thought": True} for part in reply.thoughts]

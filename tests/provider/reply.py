@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 Json = dict[str, Any]
 ToolCall = tuple[str, Json | str]  # A string is free-form input, which only Responses has.
@@ -39,7 +39,7 @@ class Dialect:
     """One provider's way of spelling replies and errors."""
 
     name: str
-    finishes: dict[str, str]
+    finishes: ClassVar[dict[str, str]]
 
     def frames(self, reply: Reply) -> Iterator[str]:
         raise NotImplementedError

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from typing import ClassVar
 
 from tests.provider.chat import OpenAIChat
 from tests.provider.reply import Json, Reply, ToolCall, sse
@@ -10,7 +11,7 @@ from tests.provider.reply import Json, Reply, ToolCall, sse
 
 class OpenAIResponses(OpenAIChat):
     name = "responses"
-    finishes = {
+    finishes: ClassVar = {
         "stop": "completed",
         "tool": "completed",
         "length": "max_output_tokens",
