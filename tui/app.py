@@ -15,11 +15,11 @@ from textual.theme import BUILTIN_THEMES, Theme
 from collectors.text import printable
 from themes.palettes import DEFAULT, STYLESHEET, Palette, load_palettes, read_choice, save_choice
 from tui import keys
-from tui.backend import Backend, Snapshot
+from tui.backend import Backend, Replay
 from tui.dialogs.reset import ResetDialog
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
-from tui.scene_screen import SceneScreen
+from tui.replay_screen import ReplayScreen
 
 
 def _textual_theme(palette: Palette) -> Theme:
@@ -62,11 +62,8 @@ class Dashboard(App[None]):
     def __init__(self, backend: Backend, *, themes_dir: Path, choice_file: Path) -> None:
         super().__init__()
         self.animation_level = "none"
-        self._link = Link(backend)
-        self._main = MainScreen(self._link)
-        self._newest: Snapshot | None = None
-        self._delivery_due = False
-        self._notices_seen: set[str] = set()
+        self._main = ReplayScreen(backend) if isinstance(backend, Replay) else MainScreen(Link(backend))
+        self._link = self._main.link
         self._quitting = False
         self._choice_file = choice_file
         palettes, self._theme_problems = load_palettes(themes_dir)
@@ -83,7 +80,6 @@ class Dashboard(App[None]):
         return self._main
 
     def on_mount(self) -> None:
-        self._link.start(self, self._publish, self._main.show_failure)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         for problem in self._theme_problems:
             self._main.tell(problem, "warning")
@@ -94,22 +90,10 @@ class Dashboard(App[None]):
         except Exception as error:
             self.exit(return_code=1, message=Text(f"turnwatch did not stop cleanly. {explain(error)}"))
 
-    def _publish(self, snapshot: Snapshot) -> None:
-        """On the backend's thread. A slow screen skips to the newest snapshot, but loses no notice."""
-        for notice in snapshot.notices:
-            if notice not in self._notices_seen:
-                self._notices_seen.add(notice)
-                self.call_later(self._main.tell, notice)
-        self._newest = snapshot
-        if not self._delivery_due:
-            self._delivery_due = True
-            self.call_later(self._deliver)
-
-    def _deliver(self) -> None:
-        self._delivery_due = False
-        for screen in self.screen_stack:
-            if isinstance(screen, SceneScreen) and self._newest is not None:
-                screen.show(self._newest)
+    def on_main_screen_replay_wanted(self, wanted: MainScreen.ReplayWanted) -> None:
+        """Over the live screen, which is kept up to date underneath."""
+        if self.screen is self._main:
+            self.push_screen(ReplayScreen(self._link.backend.replay(wanted.agent, wanted.at), over_live=True))
 
     async def action_quit(self) -> None:
         if not self._link.busy:
@@ -142,9 +126,8 @@ class Dashboard(App[None]):
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         """The palette reads its entries as markup, so none of them holds a name from outside."""
         offered = [keys.QUIT]
-        if screen is self._main:
-            acting = () if self._main.scene.snapshot.read_only else keys.ACTING
-            offered += [*keys.LOOKING, *acting, keys.HELP]
+        if isinstance(screen, MainScreen):
+            offered += screen.commands()
         for key in offered:
             yield SystemCommand(key.title, f"{key.help} ({key.key})", partial(self.run_action, key.action))
         yield SystemCommand("Theme", "Choose the colours", self.action_change_theme)

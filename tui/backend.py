@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from breaker.settings import Step
 from breaker.views import BreakerView, Command, Outcome, Plan, StepResult, Suggestion
+from collectors.events import Event
 from collectors.snapshot import AgentView
+from tui.playhead import Move, Playhead
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +21,13 @@ class AgentSnapshot:
 class Snapshot:
     now: float  # widgets take the time from here, never from the clock
     agents: tuple[AgentSnapshot, ...]
-    badge: str = "LIVE"  # or "DEMO"
+    badge: str = "LIVE"  # or "DEMO", or "REPLAY"
     read_only: bool = False
     looked_in: tuple[str, ...] = ()  # for the empty state
     untrusted_config: str | None = None  # the path of a config that was only found
     notices: tuple[str, ...] = ()  # trouble that belongs to no agent, or a hint; each is shown once
+    playhead: Playhead | None = None  # in a replay
+    loading: tuple[str, float] | None = None  # whose recording is being read, and the share that is done
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,7 @@ class LogTail:
     path: str
     lines: tuple[str, ...]  # safe to display
     problem: str | None = None
+    reached: int | None = None  # in a replay, how many of the lines had been written by then
 
 
 class Backend(Protocol):
@@ -42,7 +47,10 @@ class Backend(Protocol):
     def stop(self) -> None: ...
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        """The end of each of the agent's log files."""
+        """The end of each of the agent's log files; in a replay, the part around the playhead."""
+
+    def replay(self, agent: str, at: Event | None) -> "Replay":
+        """Of every agent, to open on this one. It must not block: the reading begins at its `start`."""
 
     def plan_reset(self, agent: str) -> Plan: ...
 
@@ -65,3 +73,17 @@ class Backend(Protocol):
         """What the untrusted config would run and where it would send alerts."""
 
     def trust_config(self) -> None: ...
+
+
+@runtime_checkable
+class Replay(Backend, Protocol):
+    """A backend over the past. It refuses every action. Each move also makes `agent` the one to show."""
+
+    def steer(self, agent: str, move: Move) -> None:
+        """It does not block, so that moves are made in the order of their keys."""
+
+    def seek_within(self, agent: str, first_share: float, last_share: float) -> None:
+        """To this part of the agent's span. It does not block."""
+
+    def go_to(self, agent: str, text: str) -> None:
+        """To a time or a turn, as typed. Raises `Refusal`."""

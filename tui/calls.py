@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Input
 
 from collectors.events import Event
+from tui.dialogs.dialog import text_field
 from tui.look import (
     BOLD,
     FAINT,
@@ -39,8 +39,7 @@ class Calls(Vertical):
         self.auto_links = False
         self.rows: Rows[Event] = Rows(self._draw_rows, tails=True)
         self._strip = Panel(self._draw_strip, id="strip")
-        self._field = Input(placeholder="kind, reason, turn or time; -ok hides the good calls", compact=True)
-        self._field.cursor_blink = False
+        self._field = text_field("kind, reason, turn or time; -ok hides the good calls")
         self._scene: Scene | None = None
         self._positions: Sequence[int] = ()  # of each row, among the scene's events
         self._labels: Sequence[Content] = ()
@@ -95,7 +94,7 @@ class Calls(Vertical):
             found = f"{len(self.rows.items):,} of {len(view.events):,} events"
             title = line(title, "  ", fit(line((f"/{query}", WARNING)), 24), (f" {found}  ", MUTED))
             title += hint("esc", "Clear")
-        labels = (title, streak_counters(view.streaks))
+        labels = (title, streak_counters(view))
         if not same_lines(labels, self._labels):
             self.border_title, self.border_subtitle = self._labels = labels
 
@@ -108,7 +107,7 @@ class Calls(Vertical):
         if not events:
             why = "No event matches the filter." if scene.view.events else "No calls seen yet."
             return Drawing([line((f" {why}", MUTED))])
-        badge = tail_badge(self.rows.following)
+        badge = line() if scene.replaying else tail_badge(self.rows.following)
         width = max(room.width - 16, 1)
         start = max(min(len(events) - width, cursor - width // 4), 0)
         symbols = []
@@ -133,6 +132,9 @@ class Calls(Vertical):
     def open_filter(self) -> None:
         self._field.display = True
         self.screen.set_focus(self._field)
+
+    def narrow_to(self, query: str) -> None:
+        self._field.value = query
 
     def on_input_changed(self) -> None:
         if self._scene is not None:

@@ -33,7 +33,25 @@ INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its 
 SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
 BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
 OVERVIEW = Key("o", "Overview", "screen.overview", "A list to pick from, worst first", "All agents")
-NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "Also ← → and 1 to 9", "Next agent")
+SESSIONS = Key("e", "Sessions", "screen.sessions", "Its sessions and their subagents")
+NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "Also Shift+Tab, and 1 to 9", "Next agent")
+
+REPLAY = Key("p", "Replay", "screen.replay", "Go through the past; the watch goes on")
+
+PLAY = Key("space", "Play", "screen.steer('PLAY_OR_PAUSE')", "Play the recording, or pause it", "Play, pause")
+BACK = Key(
+    "left", "Back", "screen.steer('PREVIOUS_CALL')", "With Shift, a twentieth of the span", "Previous call"
+)
+STEP = Key("right", "Step", "screen.steer('NEXT_CALL')", "With Shift, a twentieth of the span", "Next call")
+EARLIER = Key("[", "Earlier", "screen.steer('PREVIOUS_LANDMARK')", "Or the reset before", "Prev. incident")
+LATER = Key("]", "Later", "screen.steer('NEXT_LANDMARK')", "Or the next reset", "Next incident")
+START = Key("home", "Start", "screen.steer('START')", "The start of the recording", "To the start")
+END = Key("end", "End", "screen.steer('END')", "The end of the recording", "To the end")
+GO_TO = Key("g", "Go to", "screen.go_to", "A time, like 17:58, or a turn")
+FASTER = Key("+", "Faster", "screen.steer('FASTER')", "Up to an hour a second")
+SLOWER = Key("-", "Slower", "screen.steer('SLOWER')", "Down to real time")
+SKIP_IDLE = Key("S", "Skip idle", "screen.steer('SKIP_IDLE_OR_NOT')", "Never wait over a second for a call")
+LIVE = Key("p", "Live", "screen.replay", "Leave the replay", "Back to live")
 
 RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
 UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived", "Undo reset")
@@ -49,8 +67,9 @@ PALETTE = Key("ctrl+p", "Commands", "app.command_palette", "Find a command by na
 HELP = Key("?", "Help", "screen.help", "Keys and symbols")
 QUIT = Key("q", "Quit", "app.quit", "Waits for a reset that is under way")
 
-LOOKING = (EVIDENCE, FILTER, LOG, INCIDENTS, SOURCES, BREAKER, OVERVIEW, NEXT_AGENT)
+LOOKING = (EVIDENCE, FILTER, LOG, INCIDENTS, SOURCES, BREAKER, SESSIONS, OVERVIEW, NEXT_AGENT)
 ACTING = (RESET, UNDO, ARM, DISARM, PAUSE, RESUME, RELEASE, TRUST)
+STEERING = (PLAY, BACK, STEP, EARLIER, LATER, START, END, GO_TO, FASTER, SLOWER, SKIP_IDLE)
 GENERAL = (THEME, PALETTE, HELP, QUIT)
 
 

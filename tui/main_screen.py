@@ -1,25 +1,28 @@
 """The main screen. It answers, top to bottom: is it healthy, why not, what do I do."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.message import Message
 
+from collectors.events import Event
 from collectors.snapshot import Status
 from tui import keys
 from tui.backend import Snapshot
 from tui.calls import Calls
 from tui.controls import Controls
 from tui.dialogs.dialog import Dialog
-from tui.dialogs.lists import IncidentsPage, OverviewPage
+from tui.dialogs.lists import IncidentsPage, OverviewPage, SessionsPage
 from tui.dialogs.pages import BreakerPage, EvidencePage, HelpPage, SourcesPage
 from tui.dialogs.raw_log import LogPage
+from tui.feed import Feed
 from tui.link import Link
 from tui.panel import NOBODY, Drawing, Panel, Room, Scene
-from tui.panels.agents import draw_agents, urgency
+from tui.panels.agents import draw_agents, first_to_show
 from tui.panels.breaker import draw_actions, draw_breaker
 from tui.panels.context import draw_context
 from tui.panels.footer import draw_footer
@@ -42,11 +45,16 @@ class MainScreen(Controls):
     DEFAULT_CLASSES = "-empty"
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *keys.bindings([*keys.LOOKING, keys.HELP]),
+        *keys.bindings([*keys.LOOKING, keys.REPLAY, keys.HELP]),
         Binding("right", "step_agent(1)"),
         Binding("left,shift+tab", "step_agent(-1)"),
         *(Binding(str(index + 1), f"pick({index})") for index in range(9)),
     ]
+
+    @dataclass
+    class ReplayWanted(Message):
+        agent: str
+        at: Event | None
 
     def __init__(self, link: Link) -> None:
         super().__init__(link, Scene(_NOT_YET))
@@ -72,7 +80,17 @@ class MainScreen(Controls):
                 yield Panel(draw_incidents, id="incidents", classes="box")
                 yield Panel(draw_actions, id="actions", classes="box")
                 yield Panel(draw_sources, id="sources", classes="box")
+        yield from self._foot()
+
+    def _foot(self) -> ComposeResult:
         yield Panel(draw_footer, id="keys")
+
+    def on_mount(self) -> None:
+        self.link.start(self, Feed(self).publish, self.show_failure)
+
+    def commands(self) -> list[keys.Key]:
+        acting = () if self.scene.snapshot.read_only else keys.ACTING
+        return [*keys.LOOKING, keys.REPLAY, *acting, keys.HELP]
 
     def _draw_welcome(self, scene: Scene, room: Room) -> Drawing:
         if self._failure is not None:
@@ -93,10 +111,13 @@ class MainScreen(Controls):
             self.tell(f"{name} is no longer watched.", "warning")
         self._settled |= chosen is not None and not self.is_active
         if chosen is None or not self._settled:
-            chosen = min(agents, key=urgency, default=NOBODY)
+            chosen = first_to_show(agents)
         judged = any(agent.view.verdict.status is not Status.UNKNOWN for agent in agents)
         self._settled |= judged and all(agent.view.reading is None for agent in agents)
-        old, self.scene = self.scene, Scene(snapshot, chosen)
+        self._turn_to(Scene(snapshot, chosen))
+
+    def _turn_to(self, scene: Scene) -> None:
+        old, self.scene = self.scene, scene
         if _apart_from_others(old) == _apart_from_others(self.scene):
             self._agents.show(self.scene)
         else:
@@ -145,6 +166,13 @@ class MainScreen(Controls):
         if (event := self._calls.rows.current) is not None:
             self._open(lambda link, scene: EvidencePage(link, scene, event))
 
+    def action_replay(self) -> None:
+        if self.scene.agent is not NOBODY:
+            rows = self._calls.rows
+            self.post_message(
+                self.ReplayWanted(self.scene.view.name, None if rows.following else rows.current)
+            )
+
     def action_filter(self) -> None:
         if self.scene.agent is not NOBODY:
             self._calls.open_filter()
@@ -165,7 +193,10 @@ class MainScreen(Controls):
         self._open(BreakerPage)
 
     def action_overview(self) -> None:
-        self._open(lambda link, scene: OverviewPage(link, scene, self.pick_named))
+        self._open(lambda link, scene: OverviewPage(link, scene, self.pick_named, self.action_sessions))
+
+    def action_sessions(self) -> None:
+        self._open(lambda link, scene: SessionsPage(link, scene, self._calls.narrow_to))
 
     def action_help(self) -> None:
         self.app.push_screen(HelpPage(self.link, self.scene))

@@ -34,6 +34,10 @@ class Scene:
     def now(self) -> float:
         return self.snapshot.now
 
+    @property
+    def replaying(self) -> bool:
+        return self.snapshot.playhead is not None
+
     def moved_to(self, snapshot: Snapshot) -> "Scene":
         """The same agent at another moment, or as it was last seen if it has gone."""
         same = (agent for agent in snapshot.agents if agent.view.name == self.view.name)

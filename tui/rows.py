@@ -68,6 +68,10 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
         self._place(cursor, self.scroll_offset.y)
         self.post_message(self.Moved())
 
+    def bring_into_view(self, cursor: int) -> None:
+        """With most of the room for what came before it."""
+        self._place(cursor, cursor - self.size.height * 2 // 3)
+
     def _place(self, cursor: int, top: int) -> None:
         self.cursor = clamp(cursor, 0, max(len(self.items) - 1, 0))
         height = max(self.size.height, 1)

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Button
+from textual.widgets import Button, Input
 
 from tui.link import Link
 from tui.look import BOLD, DOT, hint, hints, line
@@ -19,6 +19,13 @@ from tui.scene_screen import SceneScreen
 CLOSE = hint("esc", "Close", "screen.close")
 CANCEL = hint("esc", "Cancel", "screen.close")
 _FRAME_ROWS = 3
+
+
+def text_field(placeholder: str) -> Input:
+    """A blinking cursor would keep an idle screen repainting."""
+    field = Input(placeholder=placeholder, compact=True)
+    field.cursor_blink = False
+    return field
 
 
 class Dialog(SceneScreen, ModalScreen[None]):

@@ -33,9 +33,10 @@ from tui.panels.breaker import action_log, breaker_keys, breaker_state
 from tui.panels.events import evidence_lines, evidence_text
 from tui.panels.incidents import incident_name, incident_row, incident_story
 from tui.panels.sources import draw_source_details
+from tui.panels.timeline import legend
 
 _MOVING = (
-    keys.Key("↑ ↓", "Move", "", "Also PgUp, PgDn, Home and the mouse"),
+    keys.Key("↑ ↓", "Move", "", "Also PgUp, PgDn and the mouse"),
     keys.Key("End", "Follow calls", "", "Back to the newest call"),
 )
 _ROWS_FOR_FULL_HELP = 38
@@ -116,13 +117,17 @@ class HelpPage(Dialog):
 
     def draw(self, scene: Scene, room: Room) -> Drawing:
         width = room.width
-        listed = [*_MOVING, *keys.LOOKING, *keys.ACTING, *keys.GENERAL]
+        listed = [*_MOVING, *keys.LOOKING, keys.REPLAY, *keys.ACTING, *keys.GENERAL]
+        if scene.replaying:
+            listed = [*keys.STEERING, keys.LIVE, _MOVING[0], *keys.LOOKING, *keys.GENERAL]
         key_rows = [line((f"{key.key:<7}", KEY), f"{key.title:<16}") for key in listed]
         if room.screen_height >= _ROWS_FOR_FULL_HELP:
             key_rows = [line(row, (key.help, MUTED)) for row, key in zip(key_rows, listed, strict=True)]
         else:
             key_rows = _grid(key_rows, width)
-        if scene.snapshot.read_only:
+        if scene.replaying:
+            key_rows += [BLANK, _section("Timeline", width), *wrapped(legend(), width)]
+        elif scene.snapshot.read_only:
             key_rows.append(line(("Read-only: reset, undo and the breaker's keys are off.", WARNING)))
         statuses = hints([line(mark, f" {status}") for status, mark in STATUS_MARKS.items()])
         kinds = _grid([line(mark, f" {kind.words}") for kind, mark in KIND_MARKS.items()], width)

@@ -1,4 +1,4 @@
-"""The end of each log file, as it is written."""
+"""The end of each log file, as it is written; in a replay, the part around the playhead."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -15,7 +15,7 @@ from tui.backend import LogTail
 from tui.calls import tail_badge
 from tui.dialogs.dialog import CLOSE, Dialog
 from tui.link import Link
-from tui.look import FAINT, KEY, MUTED, WARNING, clickable, hint, joined, line, marked, path_end, spread
+from tui.look import FAINT, KEY, MUTED, WARNING, Part, clickable, hint, joined, line, marked, path_end, spread
 from tui.panel import Drawing, Panel, Room, Scene
 from tui.rows import Rows
 
@@ -41,7 +41,7 @@ class LogPage(Dialog):
 
     def __init__(self, link: Link, scene: Scene) -> None:
         super().__init__(link, scene)
-        self._rows: Rows[str] = Rows(lambda texts, width: [line(text) for text in texts], tails=True)
+        self._rows: Rows[Part] = Rows(lambda texts, width: list(map(line, texts)), tails=not scene.replaying)
         self._tails: Sequence[LogTail] = ()
         self._path: str | None = None
         self._remark = "Reading…"
@@ -74,7 +74,8 @@ class LogPage(Dialog):
         if self._tail is not None and self._tail.lines:
             self._path = self._tail.path
         self.redraw()
-        self.set_timer(_REFRESH_S, self._fetch)
+        if not self.scene.replaying:
+            self.set_timer(_REFRESH_S, self._fetch)
 
     def _failed(self, problem: str) -> None:
         self._fetched((), problem)
@@ -84,10 +85,23 @@ class LogPage(Dialog):
 
     def redraw(self) -> None:
         lines, width = self._tail.lines if self._tail else (), max(self.app.size.width - _MARGIN, 4)
-        if self._rows.following and self._listed != (lines, width):
+        if self._tail is not None and self._tail.reached is not None:
+            self._list_around(lines, self._tail.reached, width)
+        elif self._rows.following and self._listed != (lines, width):
             self._listed = lines, width
             self._rows.show([row for text in lines for row in _folded(text, width)])
         super().redraw()
+
+    def _list_around(self, lines: Sequence[str], reached: int, width: int) -> None:
+        """What was still to be written is dimmed, under a rule."""
+        if self._listed == (lines, width):
+            return
+        self._listed = lines, width
+        before: list[Part] = [row for text in lines[:reached] for row in _folded(text, width)]
+        after = [(row, MUTED) for text in lines[reached:] for row in _folded(text, width)]
+        rule = ("── the playhead is here ".ljust(width - 2, "─"), WARNING)
+        self._rows.show([*before, rule, *after])
+        self.call_after_refresh(self._rows.bring_into_view, len(before))
 
     def draw(self, scene: Scene, room: Room) -> Drawing:
         shown = self._tail
@@ -97,7 +111,8 @@ class LogPage(Dialog):
         for index, tail in enumerate(self._tails):
             name = line((PurePath(tail.path).name, f"{KEY} underline" if tail is shown else MUTED))
             tabs.append(clickable(name, f"screen.show_file({index})"))
-        lines = [spread(joined("   ", tabs), tail_badge(self._rows.following), room.width)]
+        badge = line() if scene.replaying else tail_badge(self._rows.following)
+        lines = [spread(joined("   ", tabs), badge, room.width)]
         path = path_end(shown.path, room.width - 2)
         lines.append(line((path, MUTED), (" " + "─" * (room.width - line(path).cell_length - 1), FAINT)))
         if shown.problem:
@@ -116,4 +131,7 @@ class LogPage(Dialog):
             self.action_follow()
 
     def action_follow(self) -> None:
-        self._rows.action_last()
+        if self.scene.replaying:
+            self.redraw()
+        else:
+            self._rows.action_last()

@@ -1,29 +1,27 @@
-"""Every agent's state at a glance: the bar along the top, and the rows of the overview."""
+"""Every agent's state at a glance: the bar along the top."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from textual.content import Content
 
-from collectors.phrases import ago, clock, percent
+from collectors.phrases import clock
 from collectors.snapshot import AgentView, Status
 from tui import keys
 from tui.backend import AgentSnapshot
 from tui.look import (
-    BOLD,
     KEY,
     MUTED,
-    PLAIN,
     STATUS_MARKS,
     WARNING,
     clickable,
     fit,
     joined,
     line,
-    padded,
     spread,
 )
-from tui.panel import Drawing, Room, Scene
+from tui.panel import NOBODY, Drawing, Room, Scene
+from tui.panels.events import call_count
 from tui.panels.sources import troubled
 
 _WORST_FIRST = (Status.CRITICAL, Status.WARNING, Status.UNKNOWN, Status.HEALTHY)
@@ -31,22 +29,25 @@ _NAME_WIDTH = 22
 
 
 def urgency(agent: AgentSnapshot) -> int:
-    """Lowest for the agent that most needs attention. One that merely has nothing to show comes last."""
+    """Lowest for the worst. An app that never called a model comes last, whatever is wrong with its logs."""
     status = agent.view.verdict.status
-    if status is Status.UNKNOWN and not troubled(agent.view):
-        return len(_WORST_FIRST)
+    if status is Status.UNKNOWN and not call_count(agent.view):
+        return len(_WORST_FIRST) + (not troubled(agent.view))
     return _WORST_FIRST.index(status)
+
+
+def first_to_show(agents: Sequence[AgentSnapshot]) -> AgentSnapshot:
+    """The worst of those that have a verdict to show."""
+    return min(
+        agents, key=lambda one: (one.view.verdict.status is Status.UNKNOWN, urgency(one)), default=NOBODY
+    )
 
 
 def draw_agents(scene: Scene, room: Room) -> Drawing:
     snapshot = scene.snapshot
     views = [agent.view for agent in snapshot.agents]
     brand = line((" turnwatch ", KEY), " ") if room.width >= 60 else line()
-    badge = line(
-        ("READ-ONLY  " if snapshot.read_only else "", f"bold {WARNING}"),
-        (snapshot.badge, KEY),
-        (f" {clock(scene.now)} " if snapshot.badge else "", MUTED),
-    )
+    badge = _badge(scene)
     width = room.width - brand.cell_length - badge.cell_length - 1
     chosen = next((index for index, view in enumerate(views) if view.name == scene.view.name), 0)
     shown = _tabs_that_fit(views, chosen, width)
@@ -57,7 +58,18 @@ def draw_agents(scene: Scene, room: Room) -> Drawing:
     return Drawing([spread(brand + tabs + more, badge, room.width), _crowd(views, chosen, room.width)])
 
 
-def _short_name(name: str, width: int) -> Content:
+def _badge(scene: Scene) -> Content:
+    snapshot = scene.snapshot
+    if scene.replaying or snapshot.loading:
+        return line((f" {snapshot.badge} ", f"bold {WARNING} reverse"), " ")
+    return line(
+        ("READ-ONLY  " if snapshot.read_only else "", f"bold {WARNING}"),
+        (snapshot.badge, KEY),
+        (f" {clock(scene.now)} " if snapshot.badge else "", MUTED),
+    )
+
+
+def short_name(name: str, width: int) -> Content:
     """Cut in the middle: long names tend to share their beginnings and differ at their ends."""
     text = line(name)
     if text.cell_length <= width:
@@ -66,7 +78,7 @@ def _short_name(name: str, width: int) -> Content:
 
 
 def _tab(view: AgentView, index: int, chosen: bool) -> Content:
-    name = _short_name(view.name, _NAME_WIDTH).stylize("bold underline" if chosen else MUTED)
+    name = short_name(view.name, _NAME_WIDTH).stylize("bold underline" if chosen else MUTED)
     tab = line(" ", STATUS_MARKS[view.verdict.status], " ", name, " ")
     return clickable(
         tab.stylize_before("on $block-cursor-background") if chosen else tab, f"screen.pick({index})"
@@ -102,22 +114,3 @@ def _crowd(views: Sequence[AgentView], chosen: int, width: int) -> Content:
         symbols.append(clickable(mark, f"screen.pick({index})"))
     gap = " " if 2 * len(views) + tally.cell_length + 4 <= width else ""
     return spread(line(" ", joined(gap, symbols)), clickable(tally + " ", keys.OVERVIEW.action), width)
-
-
-def overview_rows(views: Sequence[AgentView], width: int, now: float) -> list[Content]:
-    name_width = min(max((line(view.name).cell_length for view in views), default=0), max(width // 3, 6))
-    return [_overview_row(view, name_width, width, now) for view in views]
-
-
-def _overview_row(view: AgentView, name_width: int, width: int, now: float) -> Content:
-    symbol, style = STATUS_MARKS[view.verdict.status]
-    share = view.context.share
-    left = line(
-        (f"{symbol} {view.verdict.status:<9}", style),
-        padded(_short_name(view.name, name_width).stylize(BOLD), name_width),
-        (f" {'–' if share is None else percent(share):>5}  ", PLAIN),
-        view.verdict.headline,
-    )
-    if width < 100 or view.last_ok is None or view.last_ok.time is None:
-        return left
-    return spread(left, line((f"last ok {ago(view.last_ok.time, now)}", MUTED)), width)

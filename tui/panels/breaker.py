@@ -1,9 +1,11 @@
 """The breaker: its state, its strikes, its budget and what it has done."""
 
+import math
+
 from textual.content import Content
 
 from breaker.settings import Mode
-from breaker.views import Action, BreakerView, Phase, StepResult
+from breaker.views import Action, Phase, StepResult
 from collectors.phrases import clock, sentence
 from tui import keys
 from tui.look import (
@@ -24,6 +26,7 @@ from tui.look import (
     wrapped,
 )
 from tui.panel import Drawing, Room, Scene
+from tui.panels.events import UNSEEN, is_unseen
 
 _PHASES = {
     Phase.CLOSED: ("● CLOSED", GOOD),
@@ -36,6 +39,7 @@ _MEANINGS = {
     Phase.HALF_OPEN: "Waiting for the next call to show whether the reset helped.",
     Phase.LOCKED: "No more resets until you release the lock.",
 }
+_REHEARSED = _PHASES | {Phase.OPEN: ("▲ WOULD RESET", WARNING), Phase.LOCKED: ("■ WOULD LOCK", CRITICAL)}
 _MOST_PIPS = 5
 
 
@@ -68,11 +72,13 @@ def draw_breaker(scene: Scene, room: Room) -> Drawing:
 
 def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
     breaker = scene.breaker
-    phase, style = _PHASES[breaker.phase]
+    phase, style = (_REHEARSED if scene.replaying else _PHASES)[breaker.phase]
     mode = ("armed", BOLD) if breaker.mode is Mode.ARMED else ("observing", PLAIN)
+    if scene.replaying:
+        mode = ("if armed", PLAIN)
     lines = [
         line((phase, f"bold {style}"), DOT, mode),
-        *_counters(breaker, roomy=height >= 7 and width >= 36),
+        *_counters(scene, roomy=height >= 7 and width >= 36),
     ]
     for remark in _remarks(scene):
         if len(lines) < height:
@@ -80,22 +86,31 @@ def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
     return lines
 
 
-def _counters(breaker: BreakerView, *, roomy: bool) -> list[Content]:
-    strikes = {"overflow": breaker.overflow_strikes, "reasoning": breaker.reasoning_strikes}
+def _counters(scene: Scene, *, roomy: bool) -> list[Content]:
+    breaker = scene.breaker
+    both = {"overflow": breaker.overflow_strikes, "reasoning": breaker.reasoning_strikes}
+    strikes = {label: count for label, count in both.items() if not is_unseen(scene.view, label, count)}
+    unseen = [
+        line((f"{label:<11}" if roomy else f"{label} ", MUTED), UNSEEN)
+        for label in both
+        if label not in strikes
+    ]
     used, budget, threshold = breaker.resets_this_hour, breaker.max_resets_per_hour, breaker.threshold
     if roomy:
-        rows = [(label, count, threshold, "strikes") for label, count in strikes.items()]
-        return [
-            line((f"{label:<11}", MUTED), _pips(count, limit), f"{count} of {limit} ", (unit, MUTED))
-            for label, count, limit, unit in (*rows, ("budget", used, budget, "resets this hour"))
-        ]
+        rows = [_meter(label, count, threshold, "strikes") for label, count in strikes.items()]
+        return [*rows, *unseen, _meter("budget", used, budget, "resets this hour")]
     tallies = [
         line(
             (f"{label} ", MUTED), _pips(count, threshold) if threshold <= 3 else f"{count}/{threshold} ", " "
         )
         for label, count in strikes.items()
     ]
-    return [line(*tallies).rstrip(), line(f"{used} of {budget} ", ("resets this hour", MUTED))]
+    rows = [line(*tallies).rstrip()] if tallies else []
+    return [*rows, *unseen, line(f"{used} of {budget} ", ("resets this hour", MUTED))]
+
+
+def _meter(label: str, count: int, limit: int, unit: str) -> Content:
+    return line((f"{label:<11}", MUTED), _pips(count, limit), f"{count} of {limit} ", (unit, MUTED))
 
 
 def _pips(count: int, limit: int) -> Content:
@@ -107,6 +122,8 @@ def _pips(count: int, limit: int) -> Content:
 
 def _remarks(scene: Scene) -> list[Content]:
     breaker = scene.breaker
+    if scene.replaying:
+        return [_last_rehearsed(scene)]
     remarks = []
     if breaker.paused_until is not None and is_paused(scene):
         remarks.append((f"Paused until {clock(breaker.paused_until, scene.now)}.", WARNING))
@@ -125,6 +142,17 @@ def _remarks(scene: Scene) -> list[Content]:
     return [line(("Will not reset by itself.", MUTED))]
 
 
+def _last_rehearsed(scene: Scene) -> Content:
+    if not scene.breaker.actions:
+        return line((f"Would not have reset so far, at {scene.breaker.threshold} strikes in a row.", MUTED))
+    action = scene.breaker.actions[-1]
+    return line(_time_of(action, scene.now), action.text)
+
+
+def _time_of(action: Action, now: float) -> Content:
+    return line((clock(action.time, now), MUTED), " ") if math.isfinite(action.time) else BLANK
+
+
 def step_lines(result: StepResult, width: int) -> list[Content]:
     mark = SKIPPED if result.skipped else DONE if result.ok else FAILED
     word = "skipped" if result.skipped else "" if result.ok else "failed"
@@ -134,7 +162,7 @@ def step_lines(result: StepResult, width: int) -> list[Content]:
 
 
 def _action_lines(action: Action, width: int, now: float) -> list[Content]:
-    lead = line((clock(action.time, now), MUTED), " ", "" if action.ok else line(FAILED, " "))
+    lead = line(_time_of(action, now), "" if action.ok else line(FAILED, " "))
     steps = [row.pad_left(6) for result in action.results for row in step_lines(result, width - 6)]
     return [*wrapped(line(action.text), width, lead), *steps]
 

@@ -55,6 +55,14 @@ def chart(
     return [*lines, _time_axis(columns, now)] if timed else lines
 
 
+def sparkline(points: Sequence[ContextPoint], window: int | None, width: int) -> Content:
+    """The chart in one row, without its axes."""
+    columns = _columns(points, width) if points else []
+    ceiling = _ceiling(max((column.tokens or 0 for column in columns), default=0), window)
+    cells = [_cell(column, 0, 1, ceiling, window) or " " for column in columns]
+    return line(*cells, " " * (width - len(cells)))
+
+
 def _columns(points: Sequence[ContextPoint], width: int) -> list[_Column]:
     """Each column shows the peak of its readings, so that no spike is averaged away."""
     if len(points) <= width:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
-from collectors.events import CALLS, Event, Kind
-from collectors.phrases import clock
-from collectors.snapshot import AgentView, Streaks
+from collectors.events import CALLS, STUCK_THINKING, Event, Kind
+from collectors.phrases import clock, listed
+from collectors.snapshot import AgentView
 from collectors.text import printable
 from tui.look import (
     ACCENT,
@@ -22,9 +22,18 @@ from tui.look import (
     Mark,
     joined,
     line,
+    marked,
     wrapped,
 )
 
+UNSEEN = "cannot be seen"
+_STREAK_KINDS = {
+    "overflow": {Kind.CONTEXT_OVERFLOW},
+    "reasoning": STUCK_THINKING,
+    "cut": {Kind.PREMATURE_END},
+    "resets": {Kind.CONTEXT_RESET},
+    "exits": {Kind.PROCESS_EXIT},
+}
 _NARROWEST_KIND = len(Kind.PREMATURE_END)
 
 
@@ -75,17 +84,29 @@ def matcher(query: str, now: float) -> Callable[[Event], bool]:
     return matches
 
 
-def streak_counters(streaks: Streaks) -> Content:
-    in_a_row = {
-        "overflow": streaks.overflow,
-        "reasoning": streaks.reasoning,
-        "cut": streaks.cut,
-        "resets": streaks.resets,
-        "exits": streaks.exits,
-    }
-    counters = (
-        (f"{name} {count:,}", f"bold {WARNING}" if count else MUTED) for name, count in in_a_row.items()
-    )
+def is_unseen(view: AgentView, streak: str, count: int) -> bool:
+    """Whether a count of 0 means nothing, because the harness does not record such calls."""
+    return not count and view.hidden >= _STREAK_KINDS[streak]
+
+
+def blind_spots(view: AgentView, width: int) -> list[Content]:
+    if not view.hidden:
+        return []
+    kinds = listed([kind.words for kind in Kind if kind in view.hidden])
+    said = f"{view.harness or 'Its harness'} does not record these, so they {UNSEEN}: {kinds}."
+    return marked(("○", MUTED), said, width)
+
+
+def streak_counters(view: AgentView) -> Content:
+    in_a_row: dict[str, int] = {name: getattr(view.streaks, name) for name in _STREAK_KINDS}
+    unseen = [name for name, count in in_a_row.items() if is_unseen(view, name, count)]
+    counters = [
+        (f"{name} {count:,}", f"bold {WARNING}" if count else MUTED)
+        for name, count in in_a_row.items()
+        if name not in unseen
+    ]
+    if unseen:
+        return joined(DOT, [(f"{listed(unseen)} {UNSEEN}", PLAIN), *counters])
     return line("streaks: ", joined(DOT, counters))
 
 

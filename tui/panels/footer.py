@@ -1,7 +1,9 @@
 """The keys along the bottom: as many as fit, and always help and quit."""
 
+from textual.content import Content
+
 from tui import keys
-from tui.look import hints, line, spread
+from tui.look import hint, hints, line, spread
 from tui.panel import Drawing, Room, Scene
 
 
@@ -13,14 +15,30 @@ def draw_footer(scene: Scene, room: Room) -> Drawing:
         keys.EVIDENCE: True,
         keys.FILTER: True,
         keys.LOG: True,
+        keys.REPLAY: True,
         keys.NEXT_AGENT: several,
         keys.UNDO: acts and scene.breaker.can_undo,
         keys.INCIDENTS: True,
         keys.OVERVIEW: several,
+        keys.SESSIONS: bool(scene.view.sessions),
         keys.BREAKER: True,
         keys.SOURCES: True,
     }
-    offered = [key.hint for key, useful in wanted.items() if useful and snapshot.agents] + [keys.PALETTE.hint]
+    return _footer([key.hint for key, useful in wanted.items() if useful and snapshot.agents], room)
+
+
+def draw_replay_footer(scene: Scene, room: Room, *, over_live: bool) -> Drawing:
+    leave = [keys.LIVE.hint] if over_live else []
+    if not scene.replaying:
+        return _footer(leave, room)
+    several = [keys.NEXT_AGENT] if len(scene.snapshot.agents) > 1 else []
+    moves = [hint("←→", "Step", keys.STEP.action), hint("[ ]", "Incident", keys.LATER.action)]
+    others = (keys.GO_TO, keys.LOG, *several, keys.FILTER, keys.INCIDENTS, keys.BREAKER)
+    return _footer([*leave, keys.EVIDENCE.hint, *moves, *(key.hint for key in others)], room)
+
+
+def _footer(wanted: list[Content], room: Room) -> Drawing:
+    offered = [*wanted, keys.PALETTE.hint]
     always = line(hints([keys.HELP.hint, keys.QUIT.hint]), " ")
     while offered and hints(offered).cell_length + always.cell_length + 3 > room.width:
         offered.pop()

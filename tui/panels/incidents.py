@@ -4,11 +4,15 @@ from textual.content import Content
 
 from collectors.events import Incident
 from collectors.phrases import ago, clock, sentence
+from collectors.snapshot import AgentView
 from tui import keys
 from tui.look import BOLD, CRITICAL, KEY, MUTED, line, marked, spread, wrapped
 from tui.panel import Drawing, Room, Scene
+from tui.panels.events import blind_spots
 
-NO_INCIDENTS = line(("No incidents in what has been read.", MUTED))
+
+def no_incidents(view: AgentView, width: int) -> list[Content]:
+    return [line(("No incidents in what has been read.", MUTED)), *blind_spots(view, width)]
 
 
 def incident_age(incident: Incident, now: float) -> str:
@@ -46,4 +50,4 @@ def draw_incidents(scene: Scene, room: Room) -> Drawing:
         if each > 0:
             lines += wrapped(line((incident.summary, MUTED)), room.width, "  ", each)
     title = line(("Incidents", BOLD), (f" {len(incidents):,}" if incidents else "", MUTED))
-    return Drawing(lines or [NO_INCIDENTS], title, keys.INCIDENTS.hint)
+    return Drawing(lines or no_incidents(scene.view, room.width), title, keys.INCIDENTS.hint)

@@ -4,6 +4,7 @@ from collectors.snapshot import AgentView, SourceState, SourceView
 from tui import keys
 from tui.look import BLANK, BOLD, DONE, MUTED, SKIPPED, WARNING, Mark, line, marked, path_end, spread, wrapped
 from tui.panel import Drawing, Room, Scene
+from tui.panels.events import blind_spots
 
 _FINE: dict[SourceState, Mark] = {SourceState.OK: DONE, SourceState.EMPTY: SKIPPED}
 _TROUBLE: Mark = ("▲", WARNING)
@@ -36,4 +37,6 @@ def draw_source_details(scene: Scene, room: Room) -> Drawing:
         lines += wrapped(line(source.path), room.width, "  ")
         if source.detail:
             lines += wrapped(line((source.detail, MUTED)), room.width, "  ")
+    if unseen := blind_spots(scene.view, room.width):
+        lines += [BLANK, *unseen]
     return Drawing(lines[1:]) if lines else _NONE

@@ -12,15 +12,14 @@ _UNKNOWN = ("unknown", MUTED)
 
 def draw_vitals(scene: Scene, room: Room) -> Drawing:
     view, process = scene.view, scene.view.process
+    unseen, no_notes = ("not recorded",) * 2 if scene.replaying else ("not seen under PM2", "none configured")
     rows = {
-        "process": joined(DOT, _state(process, scene.now))
-        if process
-        else line(("not seen under PM2", MUTED)),
+        "process": joined(DOT, _state(process, scene.now)) if process else line((unseen, MUTED)),
         "restarts": line(_UNKNOWN if not process or process.restarts is None else f"{process.restarts:,}"),
         "memory": line(
             _UNKNOWN if not process or process.memory_bytes is None else _size(process.memory_bytes)
         ),
-        "notes": _notes(view.notes) if view.notes else line(("none configured", MUTED)),
+        "notes": _notes(view.notes) if view.notes else line((no_notes, MUTED)),
         "last ok": _last_ok(scene),
     }
     if view.notes and view.notes.saved_at is not None:

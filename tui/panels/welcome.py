@@ -1,6 +1,7 @@
 """What the screen says when there is no agent to show."""
 
-from tui.look import BLANK, BOLD, CRITICAL, KEY, MUTED, line, marked, path_end, wrapped
+from collectors.phrases import percent
+from tui.look import ACCENT, BLANK, BOLD, CRITICAL, KEY, MUTED, bar, line, marked, path_end, wrapped
 from tui.panel import Drawing, Room, Scene
 
 _WAYS_IN = {
@@ -13,10 +14,19 @@ _WIDEST = 72
 LOOKING = Drawing([line(("Looking for agents…", MUTED))])
 
 
-def draw_failure(reason: str, room: Room) -> Drawing:
+def draw_failure(reason: str, room: Room, title: str = "turnwatch could not start watching") -> Drawing:
     width = min(room.width, _WIDEST)
-    heading = marked(("■", CRITICAL), ("turnwatch could not start watching", BOLD), width)
+    heading = marked(("■", CRITICAL), (title, BOLD), width)
     return Drawing([*heading, BLANK, *wrapped(line(reason), width, "  ")])
+
+
+def draw_loading(scene: Scene, room: Room) -> Drawing:
+    width = min(room.width, _WIDEST)
+    if scene.snapshot.loading is None:
+        return draw_failure(" ".join(scene.snapshot.notices), room, "The replay could not begin")
+    name, share = scene.snapshot.loading
+    heading = line(("Reading the recording", BOLD), name and f" of {name}")
+    return Drawing([heading, BLANK, line(bar(share, width - 5, ACCENT), f" {percent(share):>4}")])
 
 
 def draw_welcome(scene: Scene, room: Room) -> Drawing:

@@ -3,19 +3,26 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from breaker.settings import ArchiveStep, Pm2Step, Step
 from breaker.suggest import suggest_steps
 from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion
+from collectors.events import Event
 from collectors.logs.ending import last_lines
 from collectors.logs.source import LogSource
-from tui.backend import LogTail, Snapshot
+from tui.backend import LogTail, Replay, Snapshot
 from turnwatch.config import trust
 from turnwatch.config.load import load_config
 from turnwatch.config.save import save_steps
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine
+from turnwatch.places import state_dir
+from turnwatch.replay import recordings
+from turnwatch.replay.backend import ReplayBackend
+from turnwatch.replay.targets import place_of
+from turnwatch.roster import Roster
 
 OnStep = Callable[[StepResult], None]
 
@@ -39,6 +46,16 @@ class LiveBackend:
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
         sources = list(self._engine.watched[agent].monitor.files.sources.values())
         return [_tail_of(source.path) for source in sources if isinstance(source, LogSource)]
+
+    def replay(self, agent: str, at: Event | None) -> Replay:
+        engine, watched = self._engine, self._engine.watched
+        # With paths, the user's history is left out, as it must be for the demo, which keeps its own.
+        is_apart = engine.options.state_dir != state_dir()
+        paths = engine.roster.paths or ([engine.options.state_dir] if is_apart else [])
+        agents = [watched[name].agent for name in sorted(watched, key=lambda name: name != agent)]
+        roster = Roster(paths, engine.roster.config)  # the engine's own belongs to its thread
+        load = partial(recordings.watched, roster, agents, lambda name: watched[name].view)
+        return ReplayBackend(list(watched), load, partial(place_of, at))
 
     def plan_reset(self, agent: str) -> Plan:
         return self._engine.watched[agent].circuit.plan_reset()

@@ -1,0 +1,154 @@
+"""One agent's recording, indexed so that any moment of it can be shown at once.
+
+Each event has a *place*: its time, nudged so that no two are equal and none runs backwards. Events from
+before the first time, or in a recording with none, are laid out a second apart, and show no time.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from math import inf
+
+from msgspec import structs
+
+from collectors.events import FAILED, Event, Kind
+from collectors.health.story import Story, Surroundings
+from collectors.snapshot import AgentView, SourceState, Status, Verdict
+from tui.backend import AgentSnapshot
+from tui.playhead import Feature
+from turnwatch.config.model import AgentConfig
+from turnwatch.replay.rehearsal import Rehearsal, Stance
+
+COPY_EVERY = 1000
+_STRETCHES = 1000
+_NUDGE_S = 1e-5
+# Where a recording with no times at all is laid out to end.
+_UNTIMED_END = 1e9
+_TOO_EARLY = Verdict(Status.UNKNOWN, "Nothing recorded yet.", "Its recording begins after this moment.")
+
+
+class Track:
+    """`latest` is the view at the recording's end. Any thread may read a track; one may call `at`."""
+
+    def __init__(
+        self,
+        agent: AgentConfig,
+        events: Sequence[Event],
+        latest: AgentView,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        self.spec, self.name, self.events = agent.spec, agent.spec.name, events
+        self.first_time = next((event.time for event in events if event.time is not None), None)
+        self.places = _places(events, self.first_time)
+        self.start, self.end = (self.places[0], self.places[-1]) if events else (_UNTIMED_END, _UNTIMED_END)
+        self.calls: list[float] = []  # the place of each listed event
+        self.landmarks: list[float] = []  # of each incident, reset and trip of the breaker
+        self._latest = latest
+        self._rehearsal = Rehearsal(agent.breaker)
+        self._stances: list[tuple[int, Stance]] = [(0, Stance())]
+        self._copies: list[Story] = []
+        self._story, self._told = Story(agent.spec), 0
+        self._shown: tuple[object, AgentSnapshot] | None = None
+        self.features = self._index(progress)
+
+    def share_of(self, place: float) -> float:
+        if self.end <= self.start:
+            return float(place >= self.end)
+        return min(max((place - self.start) / (self.end - self.start), 0.0), 1.0)
+
+    def place_of(self, share: float) -> float:
+        return self.end if share >= 1 else self.start + share * (self.end - self.start)
+
+    def time_at(self, place: float) -> float | None:
+        return (
+            place
+            if self.first_time is not None and (place >= self.first_time or self._is_all_timed)
+            else None
+        )
+
+    def count_at(self, place: float) -> int:
+        return bisect_right(self.places, place)
+
+    def landmark_in(self, first: float, last: float) -> float | None:
+        """The latest one, both ends included."""
+        index = bisect_right(self.landmarks, last)
+        return self.landmarks[index - 1] if index > bisect_left(self.landmarks, first) else None
+
+    def at(self, place: float) -> AgentSnapshot:
+        count = self.count_at(place)
+        key = (count, place // 60)
+        if self._shown is None or self._shown[0] != key:
+            if not count - count % COPY_EVERY <= self._told <= count:
+                self._story, self._told = self._copies[count // COPY_EVERY].copy(), count - count % COPY_EVERY
+            self._story.extend(self.events[self._told : count])
+            self._told = count
+            stance = self._stances[bisect_right(self._stances, count, key=lambda one: one[0]) - 1][1]
+            self._shown = key, AgentSnapshot(self._view(place), self._rehearsal.view(stance, place))
+        return self._shown[1]
+
+    @property
+    def _is_all_timed(self) -> bool:
+        return self.start == self.first_time
+
+    def _view(self, now: float) -> AgentView:
+        latest = self._latest
+        # That a file has gone since says nothing of the agent's health back then.
+        sound = tuple(source for source in latest.sources if source.state is SourceState.OK)
+        around = Surroundings(
+            window=self.spec.context_window,
+            last_record_at=self.events[self._told - 1].time if self._told else None,
+            sources=sound if self.events else latest.sources,
+        )
+        view = self._story.view(self.name, around, now)
+        verdict = _TOO_EARLY if self.events and not self._told else view.verdict
+        return structs.replace(view, verdict=verdict, sources=latest.sources)
+
+    def _index(self, progress: Callable[[float], None]) -> tuple[Feature, ...]:
+        """One pass, which leaves a copy of the story every so often, and every change of the breaker."""
+        features = [Feature.IDLE] * _STRETCHES
+        for index, place in enumerate(self.places):
+            if index % COPY_EVERY == 0:
+                self._copies.append(self._story.copy())
+                progress(index / len(self.events))
+            feature = self._take(index)
+            if feature >= Feature.RESET:
+                self.landmarks.append(place)
+            if feature is not Feature.IDLE:
+                self.calls.append(place)
+                stretch = min(int(self.share_of(place) * _STRETCHES), _STRETCHES - 1)
+                features[stretch] = max(features[stretch], feature)
+        self._copies.append(self._story.copy())
+        return tuple(features)
+
+    def _take(self, index: int) -> Feature:
+        event, incidents = self.events[index], len(self._story.health.incidents)
+        self._story.extend([event])
+        self._told = count = index + 1
+        if event.kind is Kind.READING:
+            return Feature.IDLE
+        tripped = self._rehearsal.hear(event, self.places[index], self._listed_from(count), self._view)
+        if (stance := self._rehearsal.stance) is not self._stances[-1][1]:
+            self._stances.append((count, stance))
+        if len(self._story.health.incidents) > incidents:
+            return Feature.INCIDENT
+        if tripped:
+            return Feature.TRIP
+        if event.kind is Kind.CONTEXT_RESET:
+            return Feature.RESET
+        return Feature.FAILURE if event.kind in FAILED or event.kind is Kind.PROCESS_EXIT else Feature.CALLS
+
+    def _listed_from(self, start: int) -> tuple[Event, float] | None:
+        for index in range(start, len(self.events)):
+            if self.events[index].kind is not Kind.READING:
+                return self.events[index], self.places[index]
+        return None
+
+
+def _places(events: Sequence[Event], first_time: float | None) -> list[float]:
+    untimed = next((index for index, event in enumerate(events) if event.time is not None), len(events))
+    anchor = _UNTIMED_END if first_time is None else first_time
+    places = [anchor - untimed + index for index in range(untimed)]
+    place = -inf
+    for event in events[untimed:]:
+        place = max(place + _NUDGE_S, -inf if event.time is None else event.time)
+        places.append(place)
+    return places
