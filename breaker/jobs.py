@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -70,7 +71,7 @@ def _sizes(site: Site) -> Sizes | None:
 def _record_loss(site: Site, loss: Loss, archive: Archive, steps: Sequence[AnyStep]) -> str:
     path = located(loss.path)
     is_pruned = any(isinstance(step, PruneStep) and located(step.path) == path for step in steps)
-    originals = (located(item.original) for item in archive.held())
+    originals = (located(Path(item.original)) for item in archive.held())
     is_held = any(path.is_relative_to(one) or one.is_relative_to(path) for one in originals)
     text = loss_text(loss, ("prune" if is_pruned else "archive") if is_held else None)
     site.log.add(Entry(site.clock(), text, is_held, LOSS))

@@ -145,10 +145,9 @@ def _judge(reset: Event, before: Session, share: float | None, *, is_false: bool
 def _need(reset: Event, before: Session, share: float | None) -> str | None:
     """What showed that a reset was needed."""
     if count := before.overflows.count:
-        return f"{counted(count, 'prompt')} did not fit"
-    if (count := before.thinking.count) >= (
-        1 if reset.by_turnwatch and reset.cause is ResetCause.STUCK else LOOP_LENGTH
-    ):
+        return f"{counted(count, 'prompt')} did not fit since the last good call"
+    tripped = reset.by_turnwatch and reset.cause is ResetCause.STUCK  # at the threshold that the user set
+    if (count := before.thinking.count) >= (1 if tripped else LOOP_LENGTH):
         return f"{counted(count, 'reply', 'replies')} in a row held only reasoning"
     if (count := before.same_tool.count) >= TOOL_LOOP_LENGTH:
         return f"the same tool call gave the same result {counted(count, 'time')}"

@@ -134,7 +134,7 @@ class _Reader:
         meaning = interpret_fields(fields, built_in_rules(), in_journal=True, table=place.table or "")
         call, stamp = meaning.sighting, meaning.stamp
         is_call = call is not None and not meaning.is_fragment and call.claim is not Kind.READING
-        if speech.sort in ("prompt", "system", "tool", "result") and not (call and call.has_ending):
+        if speech.sort not in (None, "reply") and not (call and (call.finish or call.prompt)):
             call, is_call = None, False
         if call is None:
             known = Gathered(fields)

@@ -7,6 +7,7 @@ from math import inf
 from msgspec import structs
 
 from collectors.events import PRODUCTIVE, Event, Evidence
+from collectors.harnesses.registry import harness_of
 from collectors.reading.names import Role, role_of
 from collectors.spec import AgentSpec
 from collectors.turns.assembly import assemble
@@ -69,6 +70,8 @@ def texts_of(turn: Turn) -> Iterator[str]:
 
 def _turns(spec: AgentSpec, number: int | None = None) -> Iterator[Turn]:
     """With a number, other turns may be left out or incomplete."""
+    if harness := harness_of(spec):
+        return harness.turns(spec)
     records = records_of(spec)
     return assemble(spec, records if number is None else _around(records, number))
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from collectors.events import Evidence
 from collectors.files import DATABASE_SUFFIXES
 from collectors.journal.database import is_sqlite, look
-from collectors.journal.schema import Row, Table, candidate_tables, table_names
+from collectors.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
 from collectors.logs.tail import Tail
 from collectors.reading.loose import Fields, decode_json
 from collectors.reading.names import Role, role_of
@@ -45,13 +45,7 @@ def records_of(spec: AgentSpec) -> Iterator[Record]:
         )
     try:
         is_database = is_sqlite(path) or path.suffix in DATABASE_SUFFIXES
-        renamed = {column: meaning for meaning, column in spec.journal_columns}
-        for record in _rows(path, spec.journal_table) if is_database else _lines(path):
-            if renamed:
-                record = record._replace(
-                    fields={renamed.get(key, key): value for key, value in record.fields.items()}
-                )
-            yield record
+        yield from _rows(path, mapping_of(spec)) if is_database else _lines(path)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else one_line(str(error))
         raise NoJournal(
@@ -70,10 +64,10 @@ def _lines(path: Path) -> Iterator[Record]:
             raise tail.error
 
 
-def _rows(path: Path, named: str | None) -> Iterator[Record]:
-    table, of_tools = look(path, partial(_choose_tables, named=named))
+def _rows(path: Path, mapping: Mapping) -> Iterator[Record]:
+    table, of_tools = look(path, partial(_choose_tables, mapping=mapping))
     if table is None:
-        if named:
+        if named := mapping.table:
             raise NoJournal(f"The journal {path} has no table {one_line(named)}. Correct journal_table.")
         return
     beside = [_ToolRows(path, one, link) for one in of_tools if (link := _link(table, one))]
@@ -89,7 +83,7 @@ def _walk(path: Path, table: Table) -> Iterator[Row]:
         rows = look(path, partial(table.rows_after, key=rows[-1].key, limit=_BATCH_ROWS))
 
 
-def _choose_tables(connection: sqlite3.Connection, named: str | None) -> tuple[Table | None, list[Table]]:
+def _choose_tables(connection: sqlite3.Connection, mapping: Mapping) -> tuple[Table | None, list[Table]]:
     """The table that holds the conversation, or else the calls, and the tables of tool calls."""
 
     def worth(table: Table) -> tuple[bool, bool, int]:
@@ -97,20 +91,25 @@ def _choose_tables(connection: sqlite3.Connection, named: str | None) -> tuple[T
         speaks = any(speech_of(row.cells).model_spoke for row in rows)
         return speaks and table.about_calls, speaks or (table.about_calls and bool(rows)), len(table.columns)
 
-    def called(name: str) -> list[Table]:
-        return [one for one in candidate_tables(connection, name) if one.name.lower() == name.lower()]
+    def tables(wanted: Mapping) -> list[Table]:
+        """Naming a table brings those of resets along."""
+        name = None if wanted.query else wanted.table
+        return [one for one in tables_for(connection, wanted) if not name or one.name.lower() == name.lower()]
 
-    tables = called(named) if named else candidate_tables(connection, None)
-    of_tools = [one for name in table_names(connection) if _OF_TOOLS.fullmatch(name) for one in called(name)]
-    return max(tables, key=worth, default=None), of_tools
+    names = filter(_OF_TOOLS.fullmatch, table_names(connection))
+    of_tools = [one for name in names for one in tables(Mapping(name))]
+    return max(tables(mapping), key=worth, default=None), of_tools
 
 
 def _link(table: Table, of_tools: Table) -> tuple[str, str] | None:
     """The column of each that ties a tool call to its row."""
     pointer = f"{table.name.lower().removesuffix('s').rpartition('_')[2]}_id"
-    if pointer in of_tools.columns and "id" in table.columns:
+    columns = table.meanings or table.columns
+    if pointer in of_tools.columns and "id" in columns:
         return "id", pointer
-    ours, theirs = ([name for name in one.columns if role_of(name) is Role.TURN] for one in (table, of_tools))
+    ours, theirs = (
+        [name for name in names if role_of(name) is Role.TURN] for names in (columns, of_tools.columns)
+    )
     return (ours[0], theirs[0]) if ours and theirs else None
 
 

@@ -9,6 +9,7 @@ from collectors.reading.loose import Fields, decode_json
 from collectors.reading.names import Role, role_of
 
 _MAX_DEPTH = 10
+_ENVELOPE_DEPTH = 2  # the record and its payload; anything deeper is one block of many
 _INLINE_THINKING = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _PROMPT_KEY = re.compile(
     r"(user|human)(message|prompt|text|input|content)?|(prompt|input)(text|preview)?|question"
@@ -85,7 +86,8 @@ def _read_object(speech: Speech, fields: Fields, sort: str | None, depth: int) -
     plain = {_plain(key): value for key, value in fields.items()}
     own_sort = _sort_of(fields)
     sort = own_sort or sort
-    speech.sort = speech.sort or own_sort
+    if depth <= _ENVELOPE_DEPTH:
+        speech.sort = speech.sort or own_sort
     if sort in ("tool", "result"):
         _read_tool(speech, plain, sort)
         return
@@ -150,9 +152,7 @@ def _read_history(speech: Speech, messages: Any, depth: int) -> None:
     start = len(messages)
     while start and not (isinstance(last := messages[start - 1], dict) and _sort_of(last) == "reply"):
         start -= 1
-    sort = speech.sort
     _read(speech, messages[start:], "system", depth)
-    speech.sort = sort
 
 
 def _read_tools(speech: Speech, value: Any, sort: str) -> None:

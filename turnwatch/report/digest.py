@@ -40,9 +40,8 @@ class Digest:
         # A run of failures counts once for each kind of fault in it that was retried.
         self.retried: Counter[Kind] = Counter()
         self.cured: Counter[Kind] = Counter()
-        self._runs: dict[
-            str | None, tuple[Kind, set[Kind]]
-        ] = {}  # by session: its last fault, and those retried
+        # By session, and whether it is a subagent's: its last fault, and those retried.
+        self._runs: dict[tuple[str | None, bool], tuple[Kind, set[Kind]]] = {}
 
     def extend(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -68,10 +67,11 @@ class Digest:
 
     def _follow_retries(self, event: Event) -> None:
         if event.kind not in CALLS:  # whatever comes after this is no plain retry
-            self._runs = {name: run for name, run in self._runs.items() if event.session not in (None, name)}
+            self._runs = {who: run for who, run in self._runs.items() if event.session not in (None, who[0])}
             return
-        last, retried = self._runs.pop(event.session, (None, set()))
-        if event.kind in (Kind.UNKNOWN, Kind.CANCELLED):
+        who = event.session, event.subagent
+        last, retried = self._runs.pop(who, (None, set()))
+        if event.kind in (Kind.UNKNOWN, Kind.CANCELLED) or event.is_summary:
             return
         if last is not None and last not in retried:
             retried.add(last)
@@ -79,4 +79,4 @@ class Digest:
         if event.kind in PRODUCTIVE:
             self.cured.update(retried)
         else:
-            self._runs[event.session] = (event.kind, retried)
+            self._runs[who] = (event.kind, retried)
