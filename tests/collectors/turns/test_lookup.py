@@ -195,7 +195,8 @@ def test_no_journal_names_the_fix(tmp_path, name, said):
         last_good_turn(AgentSpec("sol", journal=name and tmp_path / name))
 
 
-KEYS = (
+KEYS = ["role", "type", "content", "text", "tool_calls", "function", "name", "response", "turn", "messages"]
+KEYS += ["request", "error", "ts", "status"]
     ["role", "type", "content", "text", "tool_calls", "function", "name", "response", "turn", "messages", "request", "error", "ts", "status"]
 )
 WORDS = st.sampled_from(["user", "assistant", "tool", "tool_use", "thinking", "", "[1]", "started", at(0)])
