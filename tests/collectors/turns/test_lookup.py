@@ -197,8 +197,6 @@ def test_no_journal_names_the_fix(tmp_path, name, said):
 
 KEYS = ["role", "type", "content", "text", "tool_calls", "function", "name", "response", "turn", "messages"]
 KEYS += ["request", "error", "ts", "status"]
-    ["role", "type", "content", "text", "tool_calls", "function", "name", "response", "turn", "messages", "request", "error", "ts", "status"]
-)
 WORDS = st.sampled_from(["user", "assistant", "tool", "tool_use", "thinking", "", "[1]", "started", at(0)])
 VALUES = st.recursive(
     st.none() | st.integers(0, 3) | WORDS,
