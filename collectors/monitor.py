@@ -20,6 +20,7 @@ from collectors.source import Lane
 from collectors.spec import AgentSpec
 
 _LONGEST_JOB_S = 3600.0  # after this, "calling" and "compacting" are no longer believed
+_SLOW_CALL_S = 600.0
 
 
 class Monitor:
@@ -98,10 +99,10 @@ class Monitor:
         process, notes = self._process(), self._notes()
         if self._vigil is not None:
             running = process is None or process.state == "online"
-            # A harness's session ends without a word, so only a call that hangs is a stall.
-            is_idle = doing is None and spec.harness is not None and spec.stall_after is None
-            seen_doing = Activity.SLEEPING if is_idle else doing
-            self._vigil.watch_progress(tuple(story.events), seen_doing, last_record_at, now, running=running)
+            if spec.harness and not spec.stall_after and not _may_be_hanging(since, now):
+                self._vigil.end_stall(now)  # its sessions end without a word, so silence is no fault
+            else:
+                self._vigil.watch_progress(tuple(story.events), doing, last_record_at, now, running=running)
             self._vigil.watch_notes(notes, now)
         is_current = since is not None and now - since < _LONGEST_JOB_S
         session = size_of([spec.session]) if spec.session else None
@@ -184,3 +185,7 @@ class Monitor:
     def share_read(self) -> float:
         progress = [source.progress() for source in self.files.sources.values()]
         return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)
+
+
+def _may_be_hanging(calling_since: float | None, now: float) -> bool:
+    return calling_since is not None and _SLOW_CALL_S < now - calling_since < _LONGEST_JOB_S

@@ -3,16 +3,27 @@
 import copy
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from math import inf
 
 from msgspec import Struct
 
 from collectors.events import Event, Incident, Kind
 from collectors.harnesses.registry import harness_of
+from collectors.health.lapse import as_history, ended_if_lapsed, has_lapsed
 from collectors.health.occupancy import context_view, session_views
 from collectors.health.tracker import Health
 from collectors.health.verdict import verdict_of
-from collectors.snapshot import AgentView, ContextPoint, NotesView, ProcessView, SourceView
+from collectors.snapshot import (
+    AgentView,
+    ContextPoint,
+    ContextView,
+    NotesView,
+    ProcessView,
+    SourceView,
+    Status,
+    Verdict,
+)
 from collectors.spec import AgentSpec
 
 LISTED_EVENTS = 3000
@@ -71,19 +82,13 @@ class Story:
         chart = tuple(self.chart)
         context = context_view(health.session, chart, around.window, around.estimated_tokens)
         incidents = tuple(health.incidents)
+        if self._may_lapse(around):
+            incidents = tuple(ended_if_lapsed(one, health, now) for one in incidents)
         if around.live_incidents:
             incidents = tuple(sorted(incidents + around.live_incidents, key=lambda one: one.start or -inf))
         return AgentView(
             name=name,
-            verdict=verdict_of(
-                health,
-                incidents,
-                context,
-                around.process,
-                around.sources,
-                last_record_at=around.last_record_at,
-                now=now,
-            ),
+            verdict=self._verdict(health, incidents, context, around, now),
             context=context,
             chart=chart,
             events=tuple(self.events),
@@ -105,3 +110,25 @@ class Story:
             hidden=self._harness.hidden if self._harness else frozenset(),
             interactive=around.interactive,
         )
+
+    def _verdict(
+        self,
+        health: Health,
+        incidents: Sequence[Incident],
+        context: ContextView,
+        around: Surroundings,
+        now: float,
+    ) -> Verdict:
+        process, sources = around.process, around.sources
+        judge = partial(verdict_of, last_record_at=around.last_record_at, now=now)
+        verdict = judge(health, incidents, context, process, sources)
+        is_idle = self._may_lapse(around) and has_lapsed(health, health.current, now)
+        if not is_idle or any(one.open for one in incidents):
+            return verdict
+        at_its_end = [one for one in health.incidents if one.session == health.current]
+        then = judge(health, at_its_end, context, process, sources)
+        return verdict if then.status is Status.HEALTHY else as_history(then, health, now)
+
+    def _may_lapse(self, around: Surroundings) -> bool:
+        """Under PM2 the process is known to go on, and so does its loop."""
+        return self._harness is not None and around.process is None

@@ -71,6 +71,9 @@ class Vigil:
                 IncidentKind.STALL, f"No good call for {duration(waited_s)}{habit}.{since}", now, good[-1:]
             )
 
+    def end_stall(self, now: float) -> None:
+        self._end(IncidentKind.STALL, now)
+
     def watch_notes(self, notes: NotesView | None, now: float) -> None:
         if notes is not None and notes.budget is not None and notes.tokens > notes.budget:
             summary = f"The notes hold about {notes.tokens:,} tokens, over their budget of {notes.budget:,}."

@@ -1,5 +1,6 @@
 """One transcript's lines in, sightings out. Each harness has its own `Reader`."""
 
+import zlib
 from collections import Counter
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from collectors.sighting import MAX_EVIDENCE, Sighting, Timing
 from collectors.text import one_line
 
 _MAX_UNKNOWN_TYPES = 50
+_COMPARED_BYTES = 4096
 _UNDECODABLE = (ValueError, RecursionError)  # msgspec's errors are ValueErrors
 
 
@@ -39,7 +41,7 @@ class Page:
     def read_error(self, call: Sighting, words: str, status: int | None = None) -> None:
         """Let the rules say what an error's words mean; failing that, its status."""
         Wording(words, self.rules).read_into(call, about_model=True, about_other=False)
-        call.status = status or call.status
+        call.status, call.gauge = status or call.status, None
         if status and status >= 400 and (call.claim is None or call.vague):
             call.claim, call.vague = kind_of_status(status), True
         if call.claim is None or not call.is_call:
@@ -62,6 +64,8 @@ class Reader(Struct):
     time: float | None = None  # of the latest record that was read
     call: Sighting | None = None
     doing: Activity | None = None
+    tool_sum: int = 0  # of the tools that `call` asked for, and of their results so far
+    tool_results: int = 0
 
     def take(self, line: bytes, page: Page) -> None:
         """Read one record. Raises ValueError, having changed nothing, if it does not decode."""
@@ -111,5 +115,25 @@ class Reader(Struct):
             sighting.serial = -1  # its source gives it a real one
             page.found.append(sighting)
 
-    def begin_turn(self, page: Page) -> None:
+    def begin_turn(self, page: Page, prompt: str = "") -> None:
         self.turn += 1
+        if page.script is not None:
+            page.script.prompt(self.turn, prompt)
+
+    def note_tool(self, call: Sighting, name: str, arguments: bytes) -> None:
+        if not call.tools:
+            self.tool_sum = self.tool_results = 0
+        call.tools, call.tool_digest = (call.tools or 0) + 1, None
+        self.tool_sum += zlib.crc32(arguments, zlib.crc32(name.encode()))
+
+    def note_result(self, result: bytes | memoryview) -> None:
+        """A sum, because the results of parallel tools come in any order."""
+        if self.call is not None and self.call.tools:
+            self.tool_sum += zlib.crc32(result[:_COMPARED_BYTES]) + zlib.crc32(result[-_COMPARED_BYTES:], 1)
+            self.tool_results += 1
+            if self.tool_results == self.call.tools:
+                self.call.tool_digest = f"{self.tool_sum:x}"
+
+    def lines_of(self, document: bytes) -> bytes:
+        """The records of a transcript that is one `.json` document, a line each."""
+        return document

@@ -54,6 +54,23 @@ def moment_of(stamp: str | None) -> float | None:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
+def text_in(raw: msgspec.Raw) -> str:
+    """What a string says, or a list of content blocks; anything else stays JSON. For whole turns only."""
+    value = msgspec.json.decode(raw) if raw else None
+    if isinstance(value, list) and all(isinstance(block, dict) for block in value):
+        return "\n".join(str(block.get("text", f"[{block.get('type', 'data')}]")) for block in value)
+    return value if isinstance(value, str) else "" if value is None else bytes(raw).decode()
+
+
+class _Typed(msgspec.Struct):
+    type: str = ""
+
+
+def type_of(line: bytes) -> str:
+    """For a record that is JSON, but not of the shape that its reader expects."""
+    return msgspec.json.decode(line, type=_Typed).type
+
+
 def mended(line: bytes) -> tuple[bytes | None, bool]:
     """The whole record that ends a line which did not decode, and whether nothing else was on the line.
 

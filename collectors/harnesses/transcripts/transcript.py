@@ -6,7 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from collectors.harnesses.transcripts.reader import Page, Reader
+from collectors.harnesses.transcripts.records import bytes_of
 from collectors.logs.logfile import LogFile, Place
+
+_MAX_DOCUMENT_BYTES = 100 << 20
 
 
 class Position(Struct, omit_defaults=True):
@@ -25,12 +28,13 @@ class Transcript:
 
     def read(self, page: Page, *, to_end: bool) -> bool:
         """One block; False if there was none. `to_end` takes a last line that has no newline."""
+        if self.path.suffix == ".json":
+            return self._read_document(page)
         position = self.position
         with closing(LogFile(self.path)) as file:
             status = file.stat()
             if not file.holds(position.place):  # it was rewritten; ids keep its calls from counting twice
-                self.reader = type(self.reader)(self.reader.session, self.reader.subagent)
-                position = self.position = Position()
+                position = self._start_over()
             file.place, first_line = position.place, position.place.line
             whole_lines = file.read(to_end=False)
             lines = whole_lines or (file.read(to_end=True) if to_end else b"")
@@ -44,3 +48,23 @@ class Transcript:
         is_drained = not lines or file.place.offset == status.st_size
         position.drained = (status.st_size, status.st_mtime_ns) if is_drained else None
         return bool(lines)
+
+    def _start_over(self) -> Position:
+        self.reader = type(self.reader)(self.reader.session, self.reader.subagent)
+        self.position = Position()
+        return self.position
+
+    def _read_document(self, page: Page) -> bool:
+        """It is written afresh at every change, so a look may find half of it; the next change mends that."""
+        status = self.path.stat()
+        if self.position.drained == (status.st_size, status.st_mtime_ns):
+            return False
+        position = self._start_over()
+        position.place, position.drained = Place(status.st_size), (status.st_size, status.st_mtime_ns)
+        try:
+            lines = self.reader.lines_of(bytes_of(self.path, min(status.st_size, _MAX_DOCUMENT_BYTES)))
+        except (ValueError, RecursionError):
+            position.damaged = position.first_damaged = 1
+        else:
+            self.reader.feed(lines, 1, page)
+        return True

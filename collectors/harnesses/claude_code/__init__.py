@@ -1,0 +1,45 @@
+"""Claude Code: `~/.claude/projects/<project>/<session>.jsonl`, with subagents in a folder beside each."""
+
+from pathlib import Path
+
+from collectors.harnesses.claude_code.reader import ClaudeReader
+from collectors.harnesses.harness import SessionFile, subagent_session
+from collectors.harnesses.transcripts.harness import TranscriptHarness
+from collectors.harnesses.transcripts.records import bytes_of, string_under, strings_under
+from collectors.spec import AgentSpec
+
+_TAIL_BYTES = 128 << 10
+_NOT_IN_FOLDER_NAMES = str.maketrans(dict.fromkeys("/._ ", "-"))
+
+
+class ClaudeCode(TranscriptHarness):
+    name = "claude-code"
+    title = "Claude Code"
+    usual_home = ".claude"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    folder = "projects"
+    reader = ClaudeReader
+
+    def describe(self, path: Path, head: bytes) -> SessionFile | None:
+        session = string_under("sessionId", head)
+        if session is None or b'"parentUuid"' not in head or (cwd := string_under("cwd", head)) is None:
+            return None
+        project = _project_of(path, Path(cwd))
+        if path.stem.startswith("agent-"):
+            return SessionFile(subagent_session(session, path.stem), path, project=project, subagent=True)
+        # A fork begins with its parent's records, so only the file's name is its own.
+        return SessionFile(path.stem, path, project=project)
+
+    def is_headless(self, spec: AgentSpec, file: SessionFile) -> bool:
+        entrypoints = list(strings_under("entrypoint", bytes_of(file.path, _TAIL_BYTES, from_end=True)))
+        return bool(entrypoints) and entrypoints[-1].startswith("sdk")
+
+
+def _project_of(path: Path, cwd: Path) -> Path:
+    """A subagent starts wherever its parent had got to, but is filed under the project."""
+    folders = {parent.name for parent in path.parents[:5]}
+    places = (cwd, *cwd.parents)
+    return next((place for place in places if str(place).translate(_NOT_IN_FOLDER_NAMES) in folders), cwd)
+
+
+HARNESS = ClaudeCode()
