@@ -7,9 +7,9 @@ exists. So no moment needs two writes to agree.
 import contextlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +27,17 @@ Purpose = Literal["reset", "prune", "undo"]
 class Item(Struct, frozen=True):
     original: str
     stored: str  # relative to the archive's folder
+
+
+class Change(Struct, frozen=True):
+    """What a preset is about to change in place, with all that it needs to put it back."""
+
+    harness: str
+    home: str
+    path: str
+    project: str | None
+    session: str
+    old: dict[str, Any]
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -68,6 +79,30 @@ class Archive:
     def held(self) -> list[Item]:
         return [item for item in self.manifest.items if os.path.lexists(self.folder / item.stored)]
 
+    def holds_anything(self) -> bool:
+        return bool(self.held() or self._change_files())
+
+    def keep(self, change: Change) -> None:
+        """Call before the change is made."""
+        self._save(self.manifest)
+        number = 1 + len(list(self.folder.glob("changes/*")))
+        _write_json(self.folder / "changes" / f"{number:03}.json", change)
+
+    def changes(self) -> list[Change]:
+        """Those that are not undone, oldest first."""
+        return [_read_change(path) for path in self._change_files()]
+
+    def reverse_changes(self, reverse: Callable[[Change], str]) -> list[str]:
+        """Newest first. After a kill, `reverse` may get the same change again."""
+        said = []
+        for path in reversed(self._change_files()):
+            said.append(reverse(_read_change(path)))
+            path.rename(path.with_suffix(".undone"))
+        return said
+
+    def _change_files(self) -> list[Path]:
+        return sorted(self.folder.glob("changes/*.json"))
+
     def take(self, paths: Sequence[Path]) -> None:
         """Move all of them in, or none: half a session is worse than a whole one."""
         items = self.register(paths)
@@ -84,11 +119,12 @@ class Archive:
         first = len(self.manifest.items) + 1
         items = [Item(str(path), f"files/{number}/{path.name}") for number, path in enumerate(paths, first)]
         if items:
-            manifest = replace(self.manifest, items=(*self.manifest.items, *items))
-            text = json.dumps(msgspec.to_builtins(manifest), indent=2) + "\n"
-            replace_private(self.folder / "manifest.json", text.encode())
-            self.manifest = manifest
+            self._save(replace(self.manifest, items=(*self.manifest.items, *items)))
         return items
+
+    def _save(self, manifest: Manifest) -> None:
+        _write_json(self.folder / "manifest.json", manifest)
+        self.manifest = manifest
 
     def place(self, item: Item) -> Path:
         make_private((self.folder / item.stored).parent)
@@ -119,6 +155,19 @@ class Archive:
         return len(items)
 
 
+def _write_json(path: Path, value: Struct) -> None:
+    replace_private(path, (json.dumps(msgspec.to_builtins(value), indent=2) + "\n").encode())
+
+
+def _read_change(path: Path) -> Change:
+    try:
+        return msgspec.convert(json.loads(read_regular(path)), Change)
+    except (OSError, ValueError, msgspec.ValidationError):
+        raise Refusal(
+            f"Cannot read the old values in {shown(path)}. Move that file away to undo earlier resets."
+        ) from None
+
+
 def archive_names(root: Path) -> list[tuple[int, str]]:
     """Oldest first. The number in front gives the order, whatever the clock did."""
     try:
@@ -132,6 +181,6 @@ def next_to_undo(root: Path) -> Archive | None:
     """The newest reset or pruning that still holds something. Undos walk back through them."""
     for _, name in reversed(archive_names(root)):
         archive = Archive.load(root / name)
-        if archive and archive.manifest.purpose != "undo" and archive.held():
+        if archive and archive.manifest.purpose != "undo" and archive.holds_anything():
             return archive
     return None

@@ -14,6 +14,12 @@ from breaker.files import cause_of, shown
 from collectors.text import mask_secrets, one_line
 
 _TAIL_BYTES = 4096
+# Under PM2 these name a channel that only our own process has; a Node child would crash on them.
+_NOT_INHERITED = ("NODE_CHANNEL_FD", "NODE_CHANNEL_SERIALIZATION_MODE")
+
+
+def inherited_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
 
 
 def run_command(argv: Sequence[str], cwd: Path, timeout_s: float, env: Mapping[str, str]) -> str:

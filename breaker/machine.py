@@ -11,7 +11,7 @@ To run it, live or over the past:
 A streak is judged `GRACE_S` after its last strike came, so time must also pass without events.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -46,6 +46,7 @@ _SIGNS = {
 
 class Restraint(StrEnum):
     OBSERVING = "the breaker is only observing"
+    INTERACTIVE = "a person may be typing into that session"
     HINDERED = "the breaker cannot act"
     PAUSED = "the breaker is paused"
     COOLING = "the cooldown is not over"
@@ -105,8 +106,12 @@ def decide(
     now: float,
     *,
     hindered: bool = False,
+    is_interactive: Callable[[str | None], bool] = lambda session: False,
 ) -> Decision | None:
-    """`hindered` means that no reset can be made, whatever the mode."""
+    """`hindered` means that no reset can be made, whatever the mode.
+
+    The view speaks for its current session only, so `is_interactive` is asked of the one to be reset.
+    """
     if state.phase is Phase.OPEN:
         return None
     if finding := _finding(state, tally):
@@ -114,6 +119,8 @@ def decide(
     if state.phase is not Phase.LOCKED:
         for cause, since in _causes(state, tally, settings, view, now):
             restraint = _restraint(cause, since, state, settings, view, now, hindered=hindered)
+            if restraint is None and (view.interactive or is_interactive(cause.session)):
+                restraint = Restraint.INTERACTIVE
             if restraint is None:
                 return Lock(cause) if _out_of_budget(state, settings, now) else Trip(cause)
             if (hold := Hold(cause, restraint)).key not in tally.told:

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from breaker import jobs, plans, pm2
 from breaker.actions import Entry
 from breaker.archive import Archive
+from breaker.presets.step import preset_named
 from breaker.runner import Runner, Site, may_clear
-from breaker.settings import BreakerSettings, HttpStep, Pm2Step, RunStep, SignalStep
+from breaker.settings import BreakerSettings, HttpStep, Pm2Step, PresetStep, RunStep, SignalStep
 from breaker.steps import AnyStep, describe, stops
 from breaker.store import Job
 from breaker.views import Outcome, Refusal
@@ -56,7 +57,8 @@ def _settled(site: Site, name: str) -> Archive | None:
 
 def _obstacle(site: Site, job: Job, left: Sequence[AnyStep], torn: AnyStep | None) -> str | None:
     """Why the job cannot go on with the steps that are left."""
-    if isinstance(torn, RunStep | HttpStep | SignalStep):
+    is_once_only = isinstance(torn, PresetStep) and not preset_named(torn.harness).repeatable
+    if is_once_only or isinstance(torn, RunStep | HttpStep | SignalStep):
         return "turnwatch ended during this step, which may have worked and is not repeated"
     if job.purpose == "prune":
         return "turnwatch ended before it was done"

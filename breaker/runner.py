@@ -81,7 +81,8 @@ class Runner:
         before, began_at, ok = self.job, self._site.clock(), False
         try:
             self._begin(step)
-            detail = carry_out(step, self._site.spec, self._archive, self._site.store.state_dir)
+            session = self._reset.session if self._reset else None
+            detail = carry_out(step, self._site.spec, self._archive, self._site.store.state_dir, session)
         except NotTried as failure:
             self.job, detail = replace(before, cleared=self.job.cleared), str(failure)
         except (StepFailed, Refusal) as failure:

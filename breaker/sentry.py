@@ -11,6 +11,7 @@ from breaker.actions import Entry
 from breaker.alerts.notice import Notice
 from breaker.deadline import within
 from breaker.machine import Decision, Finding, Hold, Lock, Prune, Trip
+from breaker.presets.step import is_interactive
 from breaker.recovery import recover
 from breaker.runner import Site
 from breaker.settings import BreakerSettings, Mode
@@ -119,8 +120,15 @@ class Sentry:
         state = self._site.store.read().state
         if state.last != self.tally.reset:
             self.tally = follow(self.tally, state.last, now)
-        hindered = orders.hindrance is not None
-        return machine.decide(state, self.tally, orders.settings, view, now, hindered=hindered)
+        return machine.decide(
+            state,
+            self.tally,
+            orders.settings,
+            view,
+            now,
+            hindered=orders.hindrance is not None,
+            is_interactive=lambda session: is_interactive(self._site.spec, orders.settings.reset, session),
+        )
 
     def _act(self, decision: Decision, orders: Orders, view: AgentView) -> None:
         site, now = self._site, self._site.clock()

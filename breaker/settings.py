@@ -68,7 +68,14 @@ class PruneStep:
     keep_tokens: int
 
 
-Step = ArchiveStep | Pm2Step | RunStep | HttpStep | SignalStep | PruneStep
+@dataclass(frozen=True, slots=True)
+class PresetStep:
+    harness: str  # its name in the registry
+    timeout_s: float = 30.0  # how long to wait for a run in progress to end
+    server: HttpStep | None = None  # opencode's
+
+
+Step = ArchiveStep | Pm2Step | RunStep | HttpStep | SignalStep | PruneStep | PresetStep
 
 
 class Mode(StrEnum):

@@ -1,6 +1,5 @@
 """What each step is called, what it does to the agent's process, and how it is carried out."""
 
-import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -9,13 +8,14 @@ from pathlib import Path
 from breaker import pm2
 from breaker.alerts.labels import host_of
 from breaker.archive import Archive
-from breaker.commands import run_command
+from breaker.commands import inherited_environment, run_command
 from breaker.failures import NotTried, StepFailed
 from breaker.files import cause_of, shown
 from breaker.hooks import call_hook
 from breaker.matching import matches
+from breaker.presets.step import clear_session, describe_preset, reverse_change
 from breaker.prune import prune_file
-from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, SignalStep, Step
+from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PresetStep, PruneStep, RunStep, SignalStep, Step
 from breaker.signals import send_signal
 from collectors.phrases import counted
 from collectors.spec import AgentSpec
@@ -23,8 +23,6 @@ from collectors.text import mask_secrets, one_line
 
 _STOP_WORDS = frozenset({"stop", "kill", "pkill", "down", "unload", "bootout", "pause"})
 _START_WORDS = frozenset({"start", "restart", "up", "load", "bootstrap", "kickstart", "unpause", "resume"})
-# Under PM2 these name a channel that only our own process has; a Node child would crash on them.
-_NOT_INHERITED = ("NODE_CHANNEL_FD", "NODE_CHANNEL_SERIALIZATION_MODE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +49,10 @@ def describe(step: AnyStep) -> str:
             text = f"Send {signal} to " + (f"the process in {pid_file}" if pid_file else "its PM2 process")
         case PruneStep(path, keep_tokens):
             text = f"Prune {path} to about {keep_tokens:,} tokens"
+        case PresetStep():
+            text = describe_preset(step)
         case RestoreStep(folder):
-            text = f"Restore the files in {folder}"
+            text = f"Restore what is kept in {folder}"
     # Never shortened: a person agrees to exactly this.
     return one_line(text, len(text) * 4)
 
@@ -76,8 +76,8 @@ def _words(step: AnyStep) -> set[str]:
     return {word for token in tokens for word in re.findall("[a-z]+", token.rpartition("/")[2])}
 
 
-def carry_out(step: AnyStep, spec: AgentSpec, archive: Archive, state_dir: Path) -> str:
-    """Return what happened, or raise `StepFailed`."""
+def carry_out(step: AnyStep, spec: AgentSpec, archive: Archive, state_dir: Path, session: str | None) -> str:
+    """Return what happened, or raise `StepFailed`. `session` is the one that a reset is for."""
     try:
         match step:
             case ArchiveStep(pattern):
@@ -85,14 +85,15 @@ def carry_out(step: AnyStep, spec: AgentSpec, archive: Archive, state_dir: Path)
             case Pm2Step():
                 return pm2.control(step, pm2.home_of(spec))
             case RunStep(argv, cwd, timeout_s):
-                env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-                return run_command(argv, cwd, timeout_s, env)
+                return run_command(argv, cwd, timeout_s, inherited_environment())
             case HttpStep():
                 return call_hook(step)
             case SignalStep():
                 return send_signal(step, spec)
             case PruneStep():
                 return prune_file(step, archive)
+            case PresetStep():
+                return clear_session(step, spec, session, archive)
             case RestoreStep(folder):
                 return _restore(folder, archive)
     except OSError as error:
@@ -111,7 +112,9 @@ def _restore(folder: Path, displaced: Archive) -> str:
     archive = Archive.load(folder)
     if archive is None:
         raise NotTried(f"{shown(folder)} is gone")
-    restored = f"{counted(archive.restore(displaced), 'item')} restored"
-    return (
-        f"{restored}; what was in the way is in {shown(displaced.folder)}" if displaced.held() else restored
-    )
+    said = archive.reverse_changes(lambda change: reverse_change(change, displaced))
+    if archive.held() or not said:
+        said.append(f"{counted(archive.restore(displaced), 'item')} restored")
+    if displaced.held():
+        said.append(f"what was in the way is in {shown(displaced.folder)}")
+    return "; ".join(dict.fromkeys(said))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from breaker.files import shown
 from breaker.matching import real
-from breaker.settings import ArchiveStep, Pm2Step
+from breaker.presets.step import preset_named
+from breaker.settings import ArchiveStep, Pm2Step, PresetStep
 from breaker.steps import describe
 from breaker.views import Suggestion
 from collectors.phrases import ago, counted
@@ -46,6 +47,20 @@ _FRESH_S = 86400
 
 def suggest_steps(spec: AgentSpec) -> list[Suggestion]:
     """In the order in which they would run."""
+    clearing = [_preset(spec.harness)] if spec.harness else _session_files(spec)
+    if spec.pm2 is None or (spec.harness and preset_named(spec.harness).needs_running):
+        return clearing
+    stop, start = Pm2Step("stop", spec.pm2), Pm2Step("start", spec.pm2)
+    return [Suggestion(stop, describe(stop), True), *clearing, Suggestion(start, describe(start), True)]
+
+
+def _preset(harness: str) -> Suggestion:
+    """A harness's own files are never offered: moving them does not clear a session."""
+    step = PresetStep(harness)
+    return Suggestion(step, describe(step), True)
+
+
+def _session_files(spec: AgentSpec) -> list[Suggestion]:
     now = time.time()
     lasting = [real(path) for path in (spec.journal, *spec.notes, *spec.logs) if path]
     # Where a harness keeps its session in its journal, that is still not ours to suggest.
@@ -58,14 +73,10 @@ def suggest_steps(spec: AgentSpec) -> list[Suggestion]:
     found = [path for path in found if not any(parent in found + named for parent in path.parents)]
     found.sort(key=lambda path: -_measure(path)[1])
     likely = named or [path for path in found[:1] if now - _measure(path)[1] < _FRESH_S]
-    archives = [
+    return [
         Suggestion(ArchiveStep(path), _label(path, spec, now), path in likely)
         for path in (named + found)[:_OFFERED]
     ]
-    if spec.pm2 is None:
-        return archives
-    stop, start = Pm2Step("stop", spec.pm2), Pm2Step("start", spec.pm2)
-    return [Suggestion(stop, describe(stop), True), *archives, Suggestion(start, describe(start), True)]
 
 
 def _walk(folder: Path, depth: int) -> Iterator[Path]:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from breaker.settings import ArchiveStep, BreakerSettings, Mode
+from breaker.settings import ArchiveStep, BreakerSettings, Mode, PresetStep
 from collectors.events import IncidentKind
 from collectors.reading.names import MEANINGS
 from collectors.spec import AgentSpec
 from turnwatch.config.entry import Entry
 from turnwatch.config.model import AgentConfig
-from turnwatch.config.steps import read_steps
+from turnwatch.config.steps import harness_name, read_steps
 
 # A fresh context starts at about this share, so a planned reset below it would never stop.
 _LOWEST_RESET_SHARE = 0.2
@@ -60,6 +60,9 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "logs": Entry.paths,
     "pm2": Entry.text,
     "pm2_home": Entry.path,
+    "harness": harness_name,
+    "harness_home": Entry.path,
+    "project": Entry.path,
     "journal": Entry.path,
     "journal_table": Entry.text,
     "journal_query": _query,
@@ -93,12 +96,19 @@ def read_agent(name: str, entry: Entry) -> AgentConfig:
         entry.fail("each agent's keys go under a heading with its name, like [agents.sol].")
     fields = entry.read({**AGENT_KEYS, "breaker": lambda breaker: breaker})
     breaker = fields.pop("breaker", None)
-    if not any(fields.get(source) for source in ("logs", "journal", "pm2")):
+    if not any(fields.get(source) for source in ("logs", "journal", "pm2", "harness")):
         fields["pm2"] = name
+    if "project" in fields:
+        fields.setdefault("workspace", fields["project"])
     spec = AgentSpec(name, **fields)
     if spec.notes_budget and not spec.notes:
         entry.child("notes_budget").warn('there are no notes to measure. Add notes = ["STATE.md"].')
-    return AgentConfig(spec, _read_breaker(breaker, spec) if breaker else BreakerSettings())
+    settings = _read_breaker(breaker, spec) if breaker else BreakerSettings()
+    if not spec.harness and not any(isinstance(step, PresetStep) for step in settings.reset):
+        for key in ("harness_home", "project"):
+            if key in fields:
+                entry.child(key).fail('it says where to find a harness. Add harness = "pi" or the like.')
+    return AgentConfig(spec, settings)
 
 
 def _read_breaker(entry: Entry, spec: AgentSpec) -> BreakerSettings:
@@ -114,6 +124,8 @@ def _read_breaker(entry: Entry, spec: AgentSpec) -> BreakerSettings:
 
 def _check(entry: Entry, settings: BreakerSettings, spec: AgentSpec) -> None:
     add_steps = 'Add reset = [{ pm2 = "stop" }, { archive = "session.json" }, { pm2 = "start" }] or the like'
+    if spec.harness:
+        add_steps = "Add reset = [{ preset = true }]"
     if settings.mode is Mode.ARMED and not settings.reset:
         entry.child("mode").fail(f'it is armed but has no steps. {add_steps}, or use mode = "observe".')
     if settings.reset_at and not settings.reset:

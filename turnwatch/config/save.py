@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from breaker.files import cause_of, write_synced
-from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, SignalStep, Step
+from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PresetStep, PruneStep, RunStep, SignalStep, Step
 from breaker.views import Refusal
 from collectors.spec import AgentSpec
 from turnwatch.config.agents import AGENT_KEYS
@@ -60,7 +60,7 @@ def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> D
     text = document.text
     if known is None:
         if not before.agents:
-            # Naming a first agent would otherwise hide the others that PM2 runs.
+            # Naming a first agent would otherwise hide the others that are found.
             text = editing.keep_discovering(text)
         text = editing.add_agent(text, spec.name, _agent_table(spec, folder))
     tables = [_step_table(step, known or spec, folder) for step in steps]
@@ -70,6 +70,8 @@ def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> D
 def _agent_table(spec: AgentSpec, folder: Path) -> dict[str, Any]:
     # PM2 knows where its logs are, also after they move.
     keys = [key for key in AGENT_KEYS if getattr(spec, key) and not (key == "logs" and spec.pm2)]
+    if spec.project and spec.workspace == spec.project:
+        keys.remove("workspace")
     return {key: _plain(getattr(spec, key), folder) for key in keys}
 
 
@@ -90,7 +92,10 @@ def _step_table(step: Step, spec: AgentSpec, folder: Path) -> dict[str, Any]:
             table = {"signal": step.signal, "pid_file": step.pid_file}
         case PruneStep():
             table = {"prune": step.path, "keep": step.keep_tokens}
-        case HttpStep():
+        case PresetStep(server=None):
+            is_usual = step == PresetStep(step.harness)
+            table = {"preset": step.harness, "timeout": None if is_usual else step.timeout_s}
+        case HttpStep() | PresetStep():
             raise UserError('A URL may be a secret, so add { http = "env:NAME" } to the config yourself.')
     return {key: _plain(value, folder) for key, value in table.items() if value is not None}
 

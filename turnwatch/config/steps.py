@@ -8,9 +8,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, Secret, SignalStep, Step
+from breaker.settings import (
+    ArchiveStep,
+    HttpStep,
+    Pm2Step,
+    PresetStep,
+    PruneStep,
+    RunStep,
+    Secret,
+    SignalStep,
+    Step,
+)
+from collectors.harnesses.registry import NAMES
 from collectors.spec import AgentSpec
-from turnwatch.config.entry import Entry
+from turnwatch.config.entry import Entry, fold
 from turnwatch.config.outside import Request, command, from_env
 from turnwatch.places import state_dir
 
@@ -129,6 +140,30 @@ def _prune(keys: Keys, spec: AgentSpec) -> list[Step]:
     return [PruneStep(path, keep) for path in paths]
 
 
+def harness_name(entry: Entry) -> str:
+    spellings = {fold(name): name for name in NAMES} | {"claude": "claude-code", "gemini": "gemini-cli"}
+    word = fold(entry.raw) if isinstance(entry.raw, str) else ""
+    return spellings.get(word) or entry.choice(NAMES)
+
+
+def _preset(keys: Keys, spec: AgentSpec) -> list[Step]:
+    entry = keys["preset"]
+    harness = spec.harness if entry.raw is True else harness_name(entry)
+    if harness is None:
+        entry.fail('the agent has no harness. Add harness = "hermes" or the like to it, or name one here.')
+    if spec.harness not in (None, harness):
+        entry.fail(f"this agent's harness is {spec.harness}. Write preset = true.")
+    for key in ("server", "headers"):
+        if key in keys and (harness != "opencode" or "server" not in keys):
+            keys[key].fail("only opencode's preset has a server, and headers to send to it. Remove the key.")
+    server = None
+    if "server" in keys:
+        request = Request(keys["server"], keys.get("headers"))
+        url = request.url if request.usable(keys["server"], "request") else Secret("")
+        server = HttpStep(url, "POST", None, request.headers, **_timeout(keys))
+    return [PresetStep(harness, server=server, **_timeout(keys))]
+
+
 class StepKind(NamedTuple):
     read: Callable[[Keys, AgentSpec], list[Step]]
     options: tuple[str, ...] = ()
@@ -141,4 +176,5 @@ STEP_KINDS = {
     "http": StepKind(_http, ("method", "body", "headers", "timeout")),
     "signal": StepKind(_signal, ("pid_file",)),
     "prune": StepKind(_prune, ("keep",)),
+    "preset": StepKind(_preset, ("timeout", "server", "headers")),
 }

@@ -12,7 +12,18 @@ from pathlib import Path
 
 from breaker.alerts.labels import host_of, label
 from breaker.files import cause_of, read_regular, replace_private
-from breaker.settings import ArchiveStep, HttpStep, Mode, Pm2Step, PruneStep, RunStep, SignalStep, Step
+from breaker.presets.step import describe_preset
+from breaker.settings import (
+    ArchiveStep,
+    HttpStep,
+    Mode,
+    Pm2Step,
+    PresetStep,
+    PruneStep,
+    RunStep,
+    SignalStep,
+    Step,
+)
 from collectors.phrases import counted, duration, listed, percent
 from collectors.text import mask_secrets
 from turnwatch.config.document import Document, locate
@@ -79,6 +90,9 @@ def _powers(agent: AgentConfig) -> Iterator[str]:
         yield f"on a reset, {_step(step)}"
     if breaker.reset and agent.spec.pm2_home:
         yield f"use the PM2 in {agent.spec.pm2_home}"
+    if any(isinstance(step, PresetStep) for step in breaker.reset):
+        home, project = agent.spec.harness_home or "its usual folder", agent.spec.project or "any project"
+        yield f"the preset acts on the harness in {home}, for {project}"
     if breaker.auto_prune:
         yield f"prune {listed([str(path) for path in agent.spec.notes])} when over budget, without asking"
 
@@ -98,6 +112,9 @@ def _step(step: Step) -> str:
             return f"send {step.signal} to the process named by {step.pid_file or 'PM2'}"
         case PruneStep():
             return f"prune {step.path} to {step.keep_tokens:,} tokens"
+        case PresetStep():
+            text = describe_preset(step)
+            return text[0].lower() + text[1:]
 
 
 def _command(argv: Sequence[str]) -> str:

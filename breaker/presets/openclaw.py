@@ -1,0 +1,47 @@
+"""OpenClaw's gateway resets a session on request. Its database has derived tables, so it is only read."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+from breaker.archive import Archive
+from breaker.failures import NotTried
+from breaker.presets.preset import Preset, Target
+from collectors.text import one_line
+
+
+class OpenClawPreset(Preset):
+    program = "openclaw"
+    does = "run `openclaw gateway call sessions.reset`"
+    by_hand = "send /new in the session's chat"
+    needs_running = True
+    caveat = "It needs the gateway running. OpenClaw keeps the transcript, but an undo cannot resume it."
+
+    def check(self, target: Target) -> None:
+        self.need_program()
+        _key_of(target)
+
+    def clear(self, target: Target, archive: Archive) -> str:
+        key = _key_of(target)
+        target.run(self.program, "gateway", "call", "sessions.reset", "--params", json.dumps({"key": key}))
+        return f"the gateway reset {one_line(key)}"
+
+
+def _key_of(target: Target) -> str:
+    """The gateway knows a session by the key of its chat."""
+    query = "SELECT session_key FROM session_nodes WHERE current_session_id = ?"
+    row = None
+    if target.session.path.suffix == ".sqlite":
+        try:
+            with closing(sqlite3.connect(f"{target.session.path.as_uri()}?mode=ro", uri=True)) as database:
+                row = database.execute(query, (target.session.id,)).fetchone()
+        except sqlite3.Error as error:
+            raise NotTried(f"cannot read OpenClaw's sessions: {one_line(str(error))}") from None
+    if row is None:
+        raise NotTried(
+            f"no chat is known to be on session {target.name}. If one is, {OpenClawPreset.by_hand}"
+        )
+    return str(row[0])
+
+
+PRESET = OpenClawPreset()
