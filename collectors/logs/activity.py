@@ -15,6 +15,7 @@ REQUEST = re.compile(
     rb"(?:model|llm|completion|request|api|provider|prompt|openai|anthropic|claude|gemini)"
     rb"|\bthinking(?:\.\.\.|\xe2\x80\xa6)|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
 )
+ANSWERED = re.compile(rb'(?i)(?:completions|messages|responses|GenerateContent)\S* "HTTP/[\d.]+ 200')
 _COMPACTING = re.compile(
     rb"(?i)\b(?:compacting|summari[sz]ing|compressing)\b"
     rb"|\b(?:compaction|compression|summari[sz]ation)[ _.](?:start|begin|began|triggered|in progress)"

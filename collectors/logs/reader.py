@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from collectors.events import Evidence, Kind
 from collectors.logs import folding
-from collectors.logs.activity import REQUEST, Activity, activity_of
+from collectors.logs.activity import ANSWERED, REQUEST, Activity, activity_of
 from collectors.logs.buffer import LOOK_BACK_BYTES, LineBuffer, Record
 from collectors.logs.calendar import times_of_day
 from collectors.logs.envelopes import Lines
@@ -170,6 +170,8 @@ class LogReader:
             if not (own_stamp or meaning.stamp) and self._follows_quote(state, record, statement):
                 continue
             self._locate(state, meaning.sighting, record, statement, stamp)
+            if meaning.sighting.claim is Kind.NETWORK_ERROR and self._had_answered(state, record):
+                meaning.sighting.claim = Kind.PREMATURE_END
             state.habits.learn(meaning)
             if state.habits.apply(meaning, is_journal=self._is_journal):
                 yield from self._fold(state, meaning, record)
@@ -194,6 +196,11 @@ class LogReader:
             if statement.carrier_stamp != carrier or body.startswith("Traceback"):
                 break
         return False
+
+    def _had_answered(self, state: ReaderState, record: Record) -> bool:
+        """Whether the HTTP client logged a 200 that no call accounts for: then the stream had begun."""
+        since = max(state.call_end - self.buffer.dropped, record.start - LOOK_BACK_BYTES, 0)
+        return bool(state.habits.filled and ANSWERED.search(self.buffer.data, since, record.start))
 
     def _stamp_before(self, end: int) -> Stamp | None:
         return next(filter(None, map(stamp_of_line, self.buffer.lines_before(end))), None)

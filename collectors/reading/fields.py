@@ -129,6 +129,8 @@ class Gathered:
         if prompt is None and Role.BARE_INPUT in counts:
             call.gauge = call.gauge or counts[Role.BARE_INPUT] or None
         call.prompt = call.prompt or prompt or None  # error records carry zeros, and no prompt is empty
+        if output is None and prompt and Role.TOTAL in counts:  # Gemini leaves out a count that is zero
+            output = _count(counts[Role.TOTAL] - prompt - (call.reasoning or 0))
         if call.output is None:
             call.output = output
 

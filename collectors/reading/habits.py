@@ -47,7 +47,7 @@ class Habits(Struct):
             call.finish_absent, call.claim, call.prompt = True, None, call.prompt or call.gauge
         if not call.is_call:
             return True
-        if call.claim is Kind.OK and not call.has_facts and not is_journal:
+        if call.claim is Kind.OK and not call.has_facts:
             return not self.filled & {"finish", "output"}  # "turn 5 done", after the turn's calls
         if call.finish_absent and "finish" not in self.filled and (is_journal or is_surely_productive(call)):
             call.finish_absent = False

@@ -52,7 +52,7 @@ class Role(Enum):
 
 _TOKENS = r"(tokens?|toks?|tkns?|tks?)(count|used)?"
 _SIZE = r"(chars|characters|len|length|size|bytes|count)"
-_WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch)?"
+_WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
 _TEXT = r"(text|content|reply|answer|response|visible|output|message)"
 _THINKING = r"(reasoning|thinking|thoughts?|think|musings?|monologue|scratchpad|cot)"
 _TOOLS = r"(tool|function)(calls?|uses?)"

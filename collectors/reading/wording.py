@@ -24,7 +24,7 @@ _FIELD_OF_GROUP = {
     "used": "tokens",
     "limit": "window",
     "code": "status",
-    "answer": "text",
+    "answer": "text", "reply": "text", "thoughts": "reasoning",
     "musing": "thought",
 }
 

@@ -28,10 +28,10 @@ read_only = click.option("--read-only", is_flag=True, help="Never reset, alert o
 
 def roster_of(named: Sequence[str], config_file: Path | None, *, live: bool = False) -> Roster:
     """With `live`, a pipe goes on being read in the background."""
-    return Roster([_readable(text, live=live) for text in named], load_config(config_file))
+    return Roster([readable(text, live=live) for text in named], load_config(config_file))
 
 
-def _readable(text: str, *, live: bool) -> Path:
+def readable(text: str, *, live: bool) -> Path:
     if text == "-":
         return spool(None, live=live)
     path = Path(os.path.abspath(text))  # noqa: PTH100 - resolve() would lose the name of a link

@@ -7,7 +7,10 @@ from breaker.alerts.notice import Notice
 from breaker.alerts.triggers import Triggers
 from breaker.circuit import Circuit
 from collectors.events import Event
+from collectors.handover.losses import LossWatch, sizes_of
+from collectors.handover.words import loss_text
 from collectors.monitor import Monitor
+from collectors.snapshot import AgentView
 from turnwatch.config.model import AgentConfig
 from turnwatch.history.recorder import Recorder
 
@@ -32,6 +35,7 @@ class Watched:
         self.is_busy = True  # there is more to read at once
         self._alert = alert
         self._triggers = Triggers()
+        self._losses = LossWatch()
         self._unobserved: list[Event] = []
         self._observing: Future[None] | None = None
         self._observed_at = 0.0
@@ -78,15 +82,20 @@ class Watched:
             self._tell(self._triggers.catch_up(self.view, now))
 
     def _observe(self, news: Sequence[Event], now: float, actors: Executor) -> None:
-        self._unobserved += [event for event in news if not event.by_turnwatch]
+        self._unobserved += news
         if self._observing is not None:
             if not self._observing.done():
                 return
             finished, self._observing = self._observing, None
             finished.result()
         if self._unobserved or not 0 <= now - self._observed_at < _OBSERVE_EVERY_S:
-            self._observing = actors.submit(self.circuit.observe, self._unobserved, self.view)
+            self._observing = actors.submit(self._judge, self._unobserved, self.view, now)
             self._unobserved, self._observed_at = [], now
+
+    def _judge(self, news: Sequence[Event], view: AgentView, now: float) -> None:
+        self.circuit.observe([event for event in news if not event.by_turnwatch], view)
+        for loss in self._losses.observe(sizes_of(self.agent.spec), news, now):
+            self.circuit.record(loss_text(loss), ok=False)
 
     def _tell(self, notices: Sequence[Notice]) -> None:
         for notice in notices:

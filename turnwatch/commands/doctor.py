@@ -1,0 +1,99 @@
+"""`turnwatch doctor`."""
+
+from pathlib import Path
+
+import click
+
+from collectors.logs.source import LogSource
+from collectors.phrases import sentence
+from collectors.reading.rules import Rules
+from collectors.snapshot import SourceState
+from turnwatch.commands import options
+from turnwatch.commands.output import surveying
+from turnwatch.config.model import Config
+from turnwatch.doctor.actions import check_alerts, check_reset
+from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots, untaken_lines
+from turnwatch.doctor.sources import describe_source
+from turnwatch.places import state_dir
+from turnwatch.report.page import Page, TerminalPage
+from turnwatch.survey import Surveyed
+
+
+@click.command()
+@options.paths
+@options.only_agent
+@options.config
+def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -> None:
+    """What was found and understood, and what was not. It runs and sends nothing."""
+    roster = options.roster_of(paths, config_file)
+    page = TerminalPage()
+    _write_setup(page, roster.config, roster.looked_in())
+    with surveying(roster) as survey:
+        results = [survey.read(agent) for agent in survey.agents(only, also_gone=False)]
+    if not results:
+        page.paragraph(
+            "Name a log, a journal or a folder, as in `turnwatch doctor ~/agent`. Run it as the user whose "
+            "PM2 runs the agent, or set PM2_HOME.",
+            lead="No agent was found.",
+        )
+    for result in results:
+        _write_agent(page, result, roster.config.rules)
+    click.echo("\n".join(page.lines))
+
+
+def _write_setup(page: Page, config: Config, looked_in: tuple[str, ...]) -> None:
+    page.title("Set-up")
+    trust = (
+        "" if config.trusted else " It is not trusted, so it does not act or alert: see `turnwatch trust`."
+    )
+    page.paragraph(
+        f"{config.path}.{trust}" if config.path else "none; `turnwatch init` writes one.", lead="Config:"
+    )
+    page.paragraph("; ".join(looked_in), lead="Looked in:")
+    page.paragraph(str(state_dir()), lead="Own data:")
+    for line in list(check_alerts(config)) or ["none."]:
+        page.paragraph(line, lead="Alerts:")
+
+
+def _write_agent(page: Page, result: Surveyed, rules: Rules) -> None:
+    view = result.view
+    page.title(view.name)
+    counts = ", ".join(f"{count:,} {kind.words}" for kind, count in view.counts.items())
+    page.paragraph(f"{counts}." if counts else "no model call.", lead="Found:")
+    sources = {str(path): source for path, source in result.monitor.files.sources.items()}
+    for shown in view.sources:
+        page.heading(f"{shown.path} ({shown.role}): {shown.state}")
+        source = sources.get(shown.path)
+        for line in [*([sentence(shown.detail) + "."] if shown.detail else []), *describe_source(source)]:
+            page.paragraph(line)
+        is_log = (
+            isinstance(source, LogSource) and shown.role == "log" and shown.state is not SourceState.DAMAGED
+        )
+        if is_log and (untaken := untaken_lines(Path(shown.path), rules)):
+            page.paragraph(
+                "These look like trouble, and no rule took them. If one is the model's, add a rule:"
+            )
+            page.quote([f"{count:>5}×  {text}" for count, text in untaken])
+    _write_blind_spots(page, result)
+    _write_reset(page, result)
+
+
+def _write_blind_spots(page: Page, result: Surveyed) -> None:
+    if spots := list(blind_spots(result.view)):
+        page.heading("What cannot be known from these files")
+        for spot in spots:
+            page.paragraph(spot)
+        if result.view.harness is None:
+            page.paragraph("One line like this for each call tells all of it:")
+            page.quote([RECOMMENDED_LINE])
+
+
+def _write_reset(page: Page, result: Surveyed) -> None:
+    steps, problems = check_reset(result.agent)
+    page.heading(f"Reset (the breaker is set to {result.agent.breaker.mode})")
+    if steps:
+        page.quote([f"{number}. {step}" for number, step in enumerate(steps, 1)])
+    elif not problems:
+        page.paragraph("No steps are configured. Press r in the dashboard to choose them.")
+    for problem in problems:
+        page.paragraph(problem, lead="Check:")

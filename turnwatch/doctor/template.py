@@ -1,0 +1,98 @@
+"""A commented config for the agents that were found. Whatever would act is left commented out."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from breaker.settings import ArchiveStep
+from breaker.suggest import suggest_steps
+from collectors.snapshot import AgentView
+from collectors.spec import AgentSpec
+
+_HEAD = """\
+# turnwatch's config; docs/config.md has every key. Paths are relative to this file.
+# After an edit, `turnwatch doctor` checks it and `turnwatch trust` lets it act.
+
+# Also show the agents that are found and not listed here.
+discover = true
+"""
+_EXAMPLE = """
+# No agent was found. Describe yours:
+# [agents.sol]
+# logs = ["logs/sol-out.log", "logs/sol-error.log"]   # or: pm2 = "sol"
+# journal = "journal.db"
+"""
+_TAIL = """
+# [[alerts]]
+# discord = "env:DISCORD_WEBHOOK"   # or slack, ntfy, webhook, run
+
+# A wording that turnwatch does not know:
+# [[rules]]
+# emits = "context_overflow"
+# pattern = 'my brain is full'
+"""
+_NOTES = ("STATE.md", "NOTES.md", "MEMORY.md", "notes.md", "memory.md")
+
+
+def config_text(agents: Sequence[tuple[AgentSpec, AgentView]], folder: Path) -> str:
+    tables = ["\n".join(["", *_agent_lines(spec, view, folder), ""]) for spec, view in agents]
+    return _HEAD + ("".join(tables) or _EXAMPLE) + _TAIL
+
+
+def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str]:
+    def path(value: Path) -> str:
+        return _string(
+            f"./{value.relative_to(folder)}".removesuffix("/.")
+            if value.is_relative_to(folder)
+            else str(value)
+        )
+
+    key = spec.name if re.fullmatch(r"[A-Za-z0-9_-]+", spec.name) else _string(spec.name)
+    yield f"[agents.{key}]"
+    if spec.harness:
+        yield f"harness = {_string(spec.harness)}"
+    if spec.pm2:
+        yield f"pm2 = {_string(spec.pm2)}"
+    if spec.logs:
+        yield f"logs = [{', '.join(map(path, spec.logs))}]"
+    home = spec.pm2_home if spec.pm2 and spec.logs else None
+    for name, value in (
+        ("pm2_home", home),
+        ("harness_home", spec.harness_home),
+        ("project", spec.project),
+        ("journal", spec.journal),
+        ("workspace", spec.workspace),
+    ):
+        if value is not None:
+            yield f"{name} = {path(value)}"
+    window = view.context.window
+    source = (
+        f"now taken from the {view.context.window_source}"
+        if window
+        else "unknown: set it to get a percentage"
+    )
+    yield f"# context_window = {window or 200_000:_}   # {source}"
+    base = spec.workspace or folder
+    notes = next((base / name for name in _NOTES if (base / name).is_file()), None)
+    yield f"{'' if notes else '# '}notes = [{path(notes or base / _NOTES[0])}]   # what it reads again after a reset"
+    yield "# notes_budget = 20_000"
+    yield ""
+    yield f"[agents.{key}.breaker]"
+    yield 'mode = "observe"   # "armed" lets it reset the agent by itself'
+    yield f"# note = {path(notes or base / _NOTES[0])}   # where to leave a note for the agent that wakes"
+    yield f"# reset = [{', '.join(_steps(spec, path))}]"
+
+
+def _steps(spec: AgentSpec, path: Callable[[Path], str]) -> list[str]:
+    if spec.harness:
+        return ["{ preset = true }"]
+    offered = [one.step for one in suggest_steps(spec) if one.recommended]
+    sessions = [path(step.path) for step in offered if isinstance(step, ArchiveStep)] or ['"session.json"']
+    archives = [f"{{ archive = {session} }}" for session in sessions]
+    return ['{ pm2 = "stop" }', *archives, '{ pm2 = "start" }'] if spec.pm2 else archives
+
+
+def _string(text: str) -> str:
+    """JSON's strings are TOML's too, but for DEL and for halves of surrogate pairs."""
+    return json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False).replace("\x7f", "\\u007f")
