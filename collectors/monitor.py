@@ -126,11 +126,12 @@ class Monitor:
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self.files.sources.values())
+        had_backlog = self.has_backlog
         changed, self.has_backlog = self.intake.advance(
             sources, [self.own, *self.orphans], now, to_end=to_end, force=self._own_changed
         )
         self._own_changed = False
-        if changed:
+        if changed or had_backlog:
             self._from_files = None
         return changed
 

@@ -111,7 +111,7 @@ class Health(Struct):
             self.sessions[name] = self._new_session(name, event)
             self.sessions[name].first_seen = self.applied
             if len(self.sessions) > _MAX_SESSIONS:
-                self._forget(next(iter(self.sessions)), event)
+                self._forget(next(other for other in self.sessions if other != self.current), event)
         elif name != self.current:
             self.sessions[name] = self.sessions.pop(name)
         self.sessions[name].last_seen = self.applied
@@ -137,9 +137,13 @@ class Health(Struct):
                 self._end(index, event.time)
 
     def _leave_behind(self, name: str, event: Event) -> None:
-        """A session that failed and has not been heard of since another began has been given up."""
+        """A failing session has been given up once a later one works, and a subagent once its parent does."""
         for other, episodes in self.episodes.items():
-            if other != name and episodes and self.sessions[other].last_seen < self.sessions[name].first_seen:
+            if other == name or not episodes:
+                continue
+            if self.sessions[other].last_seen < self.sessions[name].first_seen or other.startswith(
+                f"{name}/"
+            ):
                 for index in episodes.values():
                     if self.incidents[index].open:
                         self._end(index, event.time)

@@ -91,10 +91,13 @@ class ClaudeReader(Reader):
                     usage.output_tokens,
                     details.thinking_tokens if details else None,
                 )
+        kind = "empty"
         for block in message.blocks:
             self._block(call, block, page)
-        kinds = " ".join([block.type for block in message.blocks[:6]])
-        page.cite(call, f"assistant {kinds}, stop_reason: {message.stop_reason}, input_tokens: {prompt}")
+            kind = block.type
+        page.cite(
+            call, f"reply with {kind:.40}, stop_reason: {message.stop_reason!s:.40}, input_tokens: {prompt}"
+        )
         if call.tools or (call.text and not _has_made_up_ending(call)):
             call.claim = call.reason = None
             self.put(call, page)
@@ -148,7 +151,7 @@ class ClaudeReader(Reader):
         if "<command-name>/clear<" in text[:200] and text.startswith("<command-"):
             reset = self._ended(record, Kind.CONTEXT_RESET, None, page)
             reset.cause = ResetCause.REQUESTED
-            page.cite(reset, "command: /clear")
+            page.cite(reset, "cleared with /clear")
         elif not text.startswith("<command-name>"):  # the client's own commands; a skill's begin otherwise
             self.begin_turn(page, text)
 
