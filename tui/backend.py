@@ -7,7 +7,9 @@ from typing import Protocol, runtime_checkable
 from breaker.settings import Step
 from breaker.views import BreakerView, Command, Outcome, Plan, StepResult, Suggestion
 from collectors.events import Event
+from collectors.handover.ledger import Handover
 from collectors.snapshot import AgentView
+from collectors.turns.model import Turn
 from tui.playhead import Move, Playhead
 
 
@@ -38,6 +40,15 @@ class LogTail:
     reached: int | None = None  # in a replay, how many of the lines had been written by then
 
 
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """What is known of an event besides its evidence. The turn's texts are raw."""
+
+    handover: Handover | None = None  # of a reset
+    turn: Turn | None = None  # a call's own; for a reset, the last good one before it
+    remark: str = ""  # why there is no turn
+
+
 class Backend(Protocol):
     """Any method may block, so the dashboard calls it from a worker. Actions may raise `Refusal`."""
 
@@ -48,6 +59,17 @@ class Backend(Protocol):
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
         """The end of each of the agent's log files; in a replay, the part around the playhead."""
+
+    def recall(self, agent: str, event: Event) -> Recalled: ...
+
+    def search_turns(self, agent: str, text: str, limit: int) -> Sequence[Turn]:
+        """The latest that hold the text, oldest first."""
+
+    def handovers(self, agent: str) -> Sequence[Handover]:
+        """Of the resets so far, oldest first."""
+
+    def stakes(self, agent: str) -> Sequence[str]:
+        """What a reset would lose or keep now."""
 
     def replay(self, agent: str, at: Event | None) -> "Replay":
         """Of every agent, to open on this one. It must not block: the reading begins at its `start`."""

@@ -26,10 +26,12 @@ class Key:
         return hint(self.key, self.label, self.action)
 
 
-EVIDENCE = Key("enter", "Evidence", "screen.evidence", "The lines and rows behind a call")
+EVIDENCE = Key("enter", "Evidence", "screen.evidence", "The lines behind a call, and its whole turn")
 FILTER = Key("/", "Filter", "screen.filter", "Narrow the calls; -word leaves out")
 LOG = Key("l", "Log", "screen.log", "The raw log, as it is written", "Raw log")
 INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its evidence")
+FIND = Key("f", "Find", "screen.find", "Search the journal's turns by text", "Find a turn")
+HANDOVERS = Key("h", "Handovers", "screen.handovers", "What survived each reset")
 SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
 BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
 OVERVIEW = Key("o", "Overview", "screen.overview", "A list to pick from, worst first", "All agents")
@@ -67,7 +69,19 @@ PALETTE = Key("ctrl+p", "Commands", "app.command_palette", "Find a command by na
 HELP = Key("?", "Help", "screen.help", "Keys and symbols")
 QUIT = Key("q", "Quit", "app.quit", "Waits for a reset that is under way")
 
-LOOKING = (EVIDENCE, FILTER, LOG, INCIDENTS, SOURCES, BREAKER, SESSIONS, OVERVIEW, NEXT_AGENT)
+LOOKING = (
+    EVIDENCE,
+    FILTER,
+    FIND,
+    LOG,
+    INCIDENTS,
+    HANDOVERS,
+    SOURCES,
+    BREAKER,
+    SESSIONS,
+    OVERVIEW,
+    NEXT_AGENT,
+)
 ACTING = (RESET, UNDO, ARM, DISARM, PAUSE, RESUME, RELEASE, TRUST)
 STEERING = (PLAY, BACK, STEP, EARLIER, LATER, START, END, GO_TO, FASTER, SLOWER, SKIP_IDLE)
 GENERAL = (THEME, PALETTE, HELP, QUIT)

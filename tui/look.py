@@ -101,6 +101,10 @@ def marked(mark: Mark, text: Part, width: int, most: int | None = None) -> list[
     return wrapped(line(text), width, line(mark, " "), most)
 
 
+def section(title: str, width: int) -> Content:
+    return line((title, BOLD), (" " + "─" * (width - len(title) - 1), FAINT))
+
+
 def path_end(path: str, width: int) -> str:
     """A path cut at the front, because the file's name is what tells paths apart."""
     path = printable(path)

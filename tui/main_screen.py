@@ -16,9 +16,11 @@ from tui.backend import Snapshot
 from tui.calls import Calls
 from tui.controls import Controls
 from tui.dialogs.dialog import Dialog
+from tui.dialogs.evidence import EvidencePage
 from tui.dialogs.lists import IncidentsPage, OverviewPage, SessionsPage
-from tui.dialogs.pages import BreakerPage, EvidencePage, HelpPage, SourcesPage
+from tui.dialogs.pages import BreakerPage, HelpPage, SourcesPage
 from tui.dialogs.raw_log import LogPage
+from tui.dialogs.recall import HandoversPage, SearchPage
 from tui.feed import Feed
 from tui.link import Link
 from tui.panel import NOBODY, Drawing, Panel, Room, Scene
@@ -105,6 +107,7 @@ class MainScreen(Controls):
 
     def show(self, snapshot: Snapshot) -> None:
         """Shows the worst agent, until the first verdicts are in or the user touches something."""
+        self._warn_past_a_replay(snapshot)
         name, agents = self.scene.view.name, snapshot.agents
         chosen = next((agent for agent in agents if agent.view.name == name), None)
         if chosen is None and self.scene.agent is not NOBODY:
@@ -115,6 +118,15 @@ class MainScreen(Controls):
         judged = any(agent.view.verdict.status is not Status.UNKNOWN for agent in agents)
         self._settled |= judged and all(agent.view.reading is None for agent in agents)
         self._turn_to(Scene(snapshot, chosen))
+
+    def _warn_past_a_replay(self, snapshot: Snapshot) -> None:
+        """A replay hides this screen, so an agent that turns critical meanwhile is announced."""
+        if not any(isinstance(screen, MainScreen) and screen is not self for screen in self.app.screen_stack):
+            return
+        before = {agent.view.name: agent.view.verdict.status for agent in self.scene.snapshot.agents}
+        for view in (agent.view for agent in snapshot.agents):
+            if view.verdict.status is Status.CRITICAL and before.get(view.name) is not Status.CRITICAL:
+                self.tell(f"Live, {view.name}: {view.verdict.headline} Press p to go back.", "error")
 
     def _turn_to(self, scene: Scene) -> None:
         old, self.scene = self.scene, scene
@@ -185,6 +197,12 @@ class MainScreen(Controls):
 
     def action_incidents(self) -> None:
         self._open(IncidentsPage)
+
+    def action_find(self) -> None:
+        self._open(SearchPage)
+
+    def action_handovers(self) -> None:
+        self._open(HandoversPage)
 
     def action_sources(self) -> None:
         self._open(SourcesPage)

@@ -21,7 +21,7 @@ from collectors.snapshot import (
     Streaks,
     Verdict,
 )
-from tui.backend import AgentSnapshot, LogTail, Snapshot
+from tui.backend import AgentSnapshot, LogTail, Recalled, Snapshot
 
 NOW = 1_773_511_260.0  # 2026-03-14 18:01:00 UTC
 STEPS = ("pm2 stop sol", "archive /srv/sol/session.json", "pm2 start sol")
@@ -156,6 +156,7 @@ class MemoryBackend:
             LogTail("/srv/logs/out.log", ("first line",)),
             LogTail("/srv/logs/error.log", (), "it is missing"),
         ]
+        self.recalled = Recalled()
         self.gate = threading.Event()
         self.gate.set()
 
@@ -182,6 +183,9 @@ class MemoryBackend:
     def raw_logs(self, agent):
         self._record("raw_logs", agent)
         return list(self.logs)
+
+    def recall(self, agent, event):
+        return self.recalled
 
     def plan_reset(self, agent):
         self._record("plan_reset", agent)

@@ -12,7 +12,7 @@ from collectors.snapshot import AgentView
 from tui import keys
 from tui.backend import AgentSnapshot
 from tui.dialogs.dialog import CLOSE, Dialog
-from tui.dialogs.pages import EvidencePage
+from tui.dialogs.evidence import EvidencePage
 from tui.link import Link
 from tui.look import BOLD, MUTED, hint, line, wrapped
 from tui.panel import Drawing, Panel, Room, Scene

@@ -1,4 +1,4 @@
-"""Pages to read: evidence, sources, the breaker in full, and help."""
+"""Pages to read: sources, the breaker in full, and help."""
 
 import math
 from collections.abc import Sequence
@@ -7,31 +7,25 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from collectors.events import Event, Incident
-from collectors.text import printable
 from tui import keys
 from tui.controls import Controls
 from tui.dialogs.dialog import CLOSE, Dialog
-from tui.link import Link
 from tui.look import (
     BLANK,
     BOLD,
-    FAINT,
     KEY,
     KIND_MARKS,
     MUTED,
     STATUS_MARKS,
     WARNING,
-    hint,
     hints,
     line,
     padded,
+    section,
     wrapped,
 )
 from tui.panel import Drawing, Room, Scene
 from tui.panels.breaker import action_log, breaker_keys, breaker_state
-from tui.panels.events import evidence_lines, evidence_text
-from tui.panels.incidents import incident_name, incident_row, incident_story
 from tui.panels.sources import draw_source_details
 from tui.panels.timeline import legend
 
@@ -41,46 +35,6 @@ _MOVING = (
 )
 _ROWS_FOR_FULL_HELP = 38
 _CELL_WIDTH = 24
-
-
-def _section(title: str, width: int) -> Content:
-    return line((title, BOLD), (" " + "─" * (width - len(title) - 1), FAINT))
-
-
-class EvidencePage(Dialog):
-    """The lines and rows behind an event, or behind each event that opened an incident."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("c,y", "copy"), Binding("enter", "close")]
-
-    def __init__(self, link: Link, scene: Scene, subject: Event | Incident) -> None:
-        super().__init__(link, scene)
-        self._incident = subject if isinstance(subject, Incident) else None
-        self._events = subject.events if isinstance(subject, Incident) else (subject,)
-
-    def heading(self) -> Content:
-        return self.about_agent("Evidence")
-
-    def key_hints(self) -> list[Content]:
-        return [hint("c", "Copy", "screen.copy"), CLOSE]
-
-    def draw(self, scene: Scene, room: Room) -> Drawing:
-        lines = []
-        if incident := self._incident:
-            lines += [incident_row(incident, room.width, scene.now), *incident_story(incident, room.width)]
-        for event in self._events:
-            if lines:
-                lines.append(line(("─" * room.width, FAINT)))
-            lines += evidence_lines(event, room.width, scene.now)
-        return Drawing(lines)
-
-    def action_copy(self) -> None:
-        paragraphs = [evidence_text(event) for event in self._events]
-        if incident := self._incident:
-            paragraphs.insert(
-                0, printable(f"{incident_name(incident)}: {incident.summary}\n{incident.advice}")
-            )
-        self.app.copy_to_clipboard("\n\n".join(paragraphs))
-        self.tell("Copied, if the terminal allows it (OSC 52).")
 
 
 class SourcesPage(Dialog):
@@ -105,7 +59,7 @@ class BreakerPage(Dialog, Controls):
     def draw(self, scene: Scene, room: Room) -> Drawing:
         state = breaker_state(scene, room.width, height=100)
         return Drawing(
-            [*state, BLANK, _section("Log, newest first", room.width), *action_log(scene, room.width)]
+            [*state, BLANK, section("Log, newest first", room.width), *action_log(scene, room.width)]
         )
 
 
@@ -126,12 +80,12 @@ class HelpPage(Dialog):
         else:
             key_rows = _grid(key_rows, width)
         if scene.replaying:
-            key_rows += [BLANK, _section("Timeline", width), *wrapped(legend(), width)]
+            key_rows += [BLANK, section("Timeline", width), *wrapped(legend(), width)]
         elif scene.snapshot.read_only:
             key_rows.append(line(("Read-only: reset, undo and the breaker's keys are off.", WARNING)))
         statuses = hints([line(mark, f" {status}") for status, mark in STATUS_MARKS.items()])
         kinds = _grid([line(mark, f" {kind.words}") for kind, mark in KIND_MARKS.items()], width)
-        lines = [_section("Keys", width), *key_rows, BLANK, _section("Symbols", width)]
+        lines = [section("Keys", width), *key_rows, BLANK, section("Symbols", width)]
         return Drawing([*lines, *wrapped(statuses, width), *kinds])
 
 

@@ -21,6 +21,8 @@ def draw_footer(scene: Scene, room: Room) -> Drawing:
         keys.INCIDENTS: True,
         keys.OVERVIEW: several,
         keys.SESSIONS: bool(scene.view.sessions),
+        keys.FIND: True,
+        keys.HANDOVERS: True,
         keys.BREAKER: True,
         keys.SOURCES: True,
     }
@@ -33,7 +35,16 @@ def draw_replay_footer(scene: Scene, room: Room, *, over_live: bool) -> Drawing:
         return _footer(leave, room)
     several = [keys.NEXT_AGENT] if len(scene.snapshot.agents) > 1 else []
     moves = [hint("←→", "Step", keys.STEP.action), hint("[ ]", "Incident", keys.LATER.action)]
-    others = (keys.GO_TO, keys.LOG, *several, keys.FILTER, keys.INCIDENTS, keys.BREAKER)
+    others = (
+        keys.GO_TO,
+        keys.LOG,
+        *several,
+        keys.FILTER,
+        keys.FIND,
+        keys.INCIDENTS,
+        keys.HANDOVERS,
+        keys.BREAKER,
+    )
     return _footer([*leave, keys.EVIDENCE.hint, *moves, *(key.hint for key in others)], room)
 
 

@@ -32,12 +32,13 @@ _MARKS: dict[Feature, Mark] = {
     Feature.TRIP: ("▲", f"bold {WARNING}"),
     Feature.INCIDENT: ("■", f"bold {CRITICAL}"),
 }
-_MEANINGS = ("idle", "calls", "a failure", "a reset", "the breaker would act", "an incident")
+_MEANINGS = ("idle", "calls", "failure", "reset", "would trip", "incident")
 _HEAD = "●"
 
 
 def legend() -> Content:
-    return hints([line(mark, f" {words}") for mark, words in zip(_MARKS.values(), _MEANINGS, strict=True)])
+    marks = (line(mark, f" {words}") for mark, words in zip(_MARKS.values(), _MEANINGS, strict=True))
+    return hints([line((_HEAD, BOLD), " playhead"), *marks])
 
 
 def draw_timeline(scene: Scene, room: Room) -> Drawing:
@@ -58,7 +59,7 @@ def _track(head: Playhead, width: int) -> Content:
         feature = max(head.features[start:end], default=Feature.IDLE)
         symbol, style = _MARKS[feature]
         if start <= here < end:
-            symbol, style = (symbol, f"{style} reverse") if feature > Feature.CALLS else (_HEAD, BOLD)
+            symbol, style = _HEAD, style if feature > Feature.CALLS else BOLD
         elif start > here and feature is Feature.CALLS:
             style = MUTED
         seek = f"screen.seek_within({start / stretches}, {end / stretches})"

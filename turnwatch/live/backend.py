@@ -1,7 +1,9 @@
 """The engine as the dashboard sees it."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +12,11 @@ from breaker.settings import ArchiveStep, Pm2Step, Step
 from breaker.suggest import suggest_steps
 from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion
 from collectors.events import Event
+from collectors.handover.stakes import stakes_of
+from collectors.handover.words import stakes_lines
 from collectors.logs.ending import last_lines
 from collectors.logs.source import LogSource
+from collectors.spec import AgentSpec
 from tui.backend import LogTail, Replay, Snapshot
 from turnwatch.config import trust
 from turnwatch.config.load import load_config
@@ -21,13 +26,15 @@ from turnwatch.live.engine import Engine
 from turnwatch.places import state_dir
 from turnwatch.replay import recordings
 from turnwatch.replay.backend import ReplayBackend
+from turnwatch.replay.recall import Recall
 from turnwatch.replay.targets import place_of
 from turnwatch.roster import Roster
+from turnwatch.survey import Survey
 
 OnStep = Callable[[StepResult], None]
 
 
-class LiveBackend:
+class LiveBackend(Recall):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._thread: threading.Thread | None = None
@@ -47,14 +54,13 @@ class LiveBackend:
         sources = list(self._engine.watched[agent].monitor.files.sources.values())
         return [_tail_of(source.path) for source in sources if isinstance(source, LogSource)]
 
+    def stakes(self, agent: str) -> Sequence[str]:
+        return stakes_lines(stakes_of(self._spec(agent), time.time()))
+
     def replay(self, agent: str, at: Event | None) -> Replay:
-        engine, watched = self._engine, self._engine.watched
-        # With paths, the user's history is left out, as it must be for the demo, which keeps its own.
-        is_apart = engine.options.state_dir != state_dir()
-        paths = engine.roster.paths or ([engine.options.state_dir] if is_apart else [])
+        watched = self._engine.watched
         agents = [watched[name].agent for name in sorted(watched, key=lambda name: name != agent)]
-        roster = Roster(paths, engine.roster.config)  # the engine's own belongs to its thread
-        load = partial(recordings.watched, roster, agents, lambda name: watched[name].view)
+        load = partial(recordings.watched, self._own_roster(), agents, lambda name: watched[name].view)
         return ReplayBackend(list(watched), load, partial(place_of, at))
 
     def plan_reset(self, agent: str) -> Plan:
@@ -77,12 +83,12 @@ class LiveBackend:
             self._engine.wake()
 
     def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
-        return suggest_steps(self._engine.watched[agent].agent.spec)
+        return suggest_steps(self._spec(agent))
 
     def save_steps(self, agent: str, chosen: Sequence[Step], also_archive: str = "") -> str:
         if self._engine.options.read_only:
             raise Refusal("This turnwatch is read-only. Start it without --read-only to save steps.")
-        spec, steps = self._engine.watched[agent].agent.spec, list(chosen)
+        spec, steps = self._spec(agent), list(chosen)
         if typed := also_archive.strip():
             # Before the agent is started again.
             at = next((at for at, step in enumerate(steps) if _is_start(step)), len(steps))
@@ -107,6 +113,23 @@ class LiveBackend:
         except UserError as error:
             raise Refusal(error.message) from None
         self._engine.use_config(replace(config, trusted=True))
+
+    def _spec(self, agent: str) -> AgentSpec:
+        return self._engine.watched[agent].agent.spec
+
+    def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
+        """The live view lists only the newest events, and none of the readings."""
+        watched = self._engine.watched[agent]
+        with closing(Survey(self._own_roster(), self._engine.notify)) as survey:
+            read, _ = survey.events_of(watched.agent)
+        events = recordings.as_seen(read, watched.view)
+        return events, len(events)
+
+    def _own_roster(self) -> Roster:
+        """The engine's belongs to its thread."""
+        roster, own_state = self._engine.roster, self._engine.options.state_dir
+        # A path keeps the user's history out, as it must be for the demo, whose state lies elsewhere.
+        return Roster(roster.paths or ([] if own_state == state_dir() else [own_state]), roster.config)
 
     def _reload(self, path: Path) -> None:
         try:

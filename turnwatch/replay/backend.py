@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from breaker.views import Refusal
+from collectors.events import Event
 from collectors.spec import AgentSpec
 from collectors.text import one_line
 from tui.backend import LogTail, Snapshot
@@ -14,6 +15,7 @@ from tui.playhead import Move
 from turnwatch.errors import UserError
 from turnwatch.replay.logs import logs_around
 from turnwatch.replay.player import Player
+from turnwatch.replay.recall import Recall
 from turnwatch.replay.targets import find
 from turnwatch.replay.track import Track
 from turnwatch.survey import Progress, Warn
@@ -27,7 +29,7 @@ class _Stopped(Exception):
     """The user left while the recordings were being read."""
 
 
-class ReplayBackend:
+class ReplayBackend(Recall):
     """`names` are in the order to show. It opens on the first track that `load` gives, at `open_at`."""
 
     def __init__(self, names: Sequence[str], load: Load, open_at: Callable[[Track], float]) -> None:
@@ -66,7 +68,7 @@ class ReplayBackend:
             player.seek(place)
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        return logs_around(self._tracks[agent].events, self._count(agent))
+        return logs_around(*self._recording(agent))
 
     def snapshot(self) -> Snapshot:
         """For one thread."""
@@ -92,14 +94,14 @@ class ReplayBackend:
         raise Refusal("This is a replay: it never acts.")
 
     plan_reset = reset = plan_undo = undo = suggest_steps = save_steps = _refuse
-    command = describe_config = trust_config = replay = _refuse
+    command = describe_config = trust_config = stakes = replay = _refuse
 
     def _spec(self, agent: str) -> AgentSpec:
         return self._tracks[agent].spec
 
-    def _count(self, agent: str) -> int:
+    def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
         track = self._tracks[agent]
-        return track.count_at(self._player.place_in(track)) if self._player else 0
+        return track.events, track.count_at(self._player.place_in(track)) if self._player else 0
 
     @contextmanager
     def _steering(self, agent: str) -> Iterator[Player]:

@@ -43,7 +43,7 @@ def watched(
         for agent in agents:
             events, _ = survey.events_of(agent)
             view = view_of(agent.spec.name)
-            yield _track(agent, events if view.reading is not None else as_seen(events, view), view, progress)
+            yield _track(agent, as_seen(events, view), view, progress)
 
 
 def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
@@ -51,6 +51,8 @@ def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
 
     The files add the readings between them, and whatever came before the oldest that it still lists.
     """
+    if live.reading is not None:  # it has not caught up with the files
+        return list(read)
     indexes = {
         (one.line, one.row, one.text): at for at, event in enumerate(live.events) for one in event.evidence
     }

@@ -1,0 +1,54 @@
+"""Turns and handovers, looked up in the same way for the live screen and for a replay."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from breaker.views import Refusal
+from collectors.events import CALLS, Event, Kind
+from collectors.handover.ledger import Handover, ResetLedger
+from collectors.spec import AgentSpec
+from collectors.turns import lookup
+from collectors.turns.model import NoJournal, Turn
+from tui.backend import Recalled
+
+_TO_SEE_IT_WAKE = 2000  # events
+
+
+class Recall(ABC):
+    @abstractmethod
+    def _spec(self, agent: str) -> AgentSpec: ...
+
+    @abstractmethod
+    def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
+        """Every event and reading, and how many of them have happened."""
+
+    def handovers(self, agent: str) -> Sequence[Handover]:
+        events, count = self._recording(agent)
+        ledger = ResetLedger(self._spec(agent).context_window)
+        ledger.extend(events[:count])
+        so_far = ledger.count
+        # How a reset turned out is a part of its handover, even where the playhead is still on it.
+        ledger.extend(events[count : count + _TO_SEE_IT_WAKE])
+        handovers = ledger.handovers()
+        return handovers[: max(len(handovers) - (ledger.count - so_far), 0)]
+
+    def recall(self, agent: str, event: Event) -> Recalled:
+        if event.kind is not Kind.CONTEXT_RESET:
+            return self._with_turn(agent, event, None) if event.kind in CALLS else Recalled()
+        handover = next((one for one in reversed(self.handovers(agent)) if one.reset == event), None)
+        if handover is None or handover.last_good is None:
+            return Recalled(handover, remark="No good turn is on record before it.")
+        return self._with_turn(agent, handover.last_good, handover)
+
+    def search_turns(self, agent: str, text: str, limit: int) -> Sequence[Turn]:
+        try:
+            return lookup.search_turns(self._spec(agent), text, limit)
+        except NoJournal as trouble:
+            raise Refusal(str(trouble)) from None
+
+    def _with_turn(self, agent: str, call: Event, handover: Handover | None) -> Recalled:
+        try:
+            turn = lookup.turn_of_event(self._spec(agent), call)
+        except NoJournal as trouble:
+            return Recalled(handover, remark=str(trouble))
+        return Recalled(handover, turn, "" if turn else "The journal does not have this turn.")
