@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from collectors.harnesses.transcripts.records import Count
+
 
 class Block(Struct, gc=False):
     type: str = ""
@@ -18,14 +20,14 @@ class Block(Struct, gc=False):
 
 
 class OutputDetails(Struct, gc=False):
-    thinking_tokens: int | None = None
+    thinking_tokens: Count | None = None
 
 
 class Usage(Struct, gc=False):
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    output_tokens: int | None = None
+    input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    output_tokens: Count | None = None
     output_tokens_details: OutputDetails | None = None
 
     @property
@@ -62,7 +64,7 @@ class Record(Struct, rename="camel", gc=False):
     refusal_retry: Any = None
     is_api_error_message: bool | None = None
     api_error: Any = None
-    api_error_status: int | None = None
+    api_error_status: Count | None = None
     error: Any = None
     error_details: Any = None
     cause: Any = None

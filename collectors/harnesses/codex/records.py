@@ -5,18 +5,20 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from collectors.harnesses.transcripts.records import Count
+
 
 class Usage(Struct, gc=False):
-    input_tokens: int = 0  # the cached ones included
-    output_tokens: int | None = None
-    reasoning_output_tokens: int | None = None
-    total_tokens: int = 0
+    input_tokens: Count = 0  # the cached ones included
+    output_tokens: Count | None = None
+    reasoning_output_tokens: Count | None = None
+    total_tokens: Count = 0
 
 
 class TokenInfo(Struct, gc=False):
     total_token_usage: Usage | None = None
     last_token_usage: Usage | None = None
-    model_context_window: int | None = None
+    model_context_window: Count | None = None
 
     @property
     def marks_overflow(self) -> bool:
@@ -42,7 +44,7 @@ class Payload(Struct, gc=False):
     cli_version: str | None = None
     turn_id: str | None = None
     model: str | None = None
-    model_context_window: int | None = None
+    model_context_window: Count | None = None
     role: str | None = None
     content: Raw = Raw()
     summary: Raw = Raw()

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct, field
 
 from collectors.events import Kind
 from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.harnesses.transcripts.records import moment_of, string_under, text_in, type_of
+from collectors.harnesses.transcripts.records import Count, moment_of, string_under, text_in, type_of
 from collectors.sighting import Sighting
 from collectors.text import excerpt, one_line
 
@@ -18,9 +18,9 @@ _COMPRESSED = "Got it. Thanks for the additional context!"
 
 
 class Tokens(Struct, gc=False):
-    input: int = 0  # the cached ones included
-    output: int | None = None
-    thoughts: int | None = None
+    input: Count = 0  # the cached ones included
+    output: Count | None = None
+    thoughts: Count | None = None
 
 
 class Thought(Struct, gc=False):

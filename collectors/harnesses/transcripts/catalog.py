@@ -123,7 +123,7 @@ def identify(path: Path, describe: Describe) -> SessionFile | None:
     """None if it is not this harness's, or does not say so yet."""
     for size in _HEAD_BYTES:
         head = bytes_of(path, size)
-        if (found := describe(path, head)) is not None:
+        if (found := describe(path, head)) is not None and "\0" not in str(found.project):
             stamp = _FIRST_STAMP.search(head)
             started_at = moment_of(stamp[1].decode(errors="replace")) if stamp else None
             return structs.replace(found, started_at=started_at or 0.0)

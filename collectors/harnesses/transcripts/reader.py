@@ -1,5 +1,6 @@
 """One transcript's lines in, sightings out. Each harness has its own `Reader`."""
 
+import io
 import zlib
 from collections import Counter
 
@@ -15,7 +16,7 @@ from collectors.sighting import MAX_EVIDENCE, Sighting, Timing
 from collectors.text import one_line
 
 _MAX_UNKNOWN_TYPES = 50
-_COMPARED_BYTES = 4096
+_COMPARED_BYTES = 1024  # at each end of a result
 _UNDECODABLE = (ValueError, RecursionError)  # msgspec's errors are ValueErrors
 
 
@@ -41,6 +42,7 @@ class Page:
     def read_error(self, call: Sighting, words: str, status: int | None = None) -> None:
         """Let the rules say what an error's words mean; failing that, its status."""
         Wording(words, self.rules).read_into(call, about_model=True, about_other=False)
+        status = status if status in range(100, 600) else None
         call.status, call.gauge = status or call.status, None
         if status and status >= 400 and (call.claim is None or call.vague):
             call.claim, call.vague = kind_of_status(status), True
@@ -76,12 +78,12 @@ class Reader(Struct):
 
     def feed(self, lines: bytes, first_line: int, page: Page) -> None:
         take = self.take
-        for page.line, line in enumerate(lines.split(b"\n"), first_line):
-            if line:
-                try:
-                    take(line, page)
-                except _UNDECODABLE:
-                    self._salvage(line, page)
+        # Several times as quick as `split`, on long lines.
+        for page.line, line in enumerate(io.BytesIO(lines), first_line):
+            try:
+                take(line, page)
+            except _UNDECODABLE:
+                self._salvage(line, page)
 
     def _salvage(self, line: bytes, page: Page) -> None:
         record, is_whole = mended(line)
@@ -129,7 +131,9 @@ class Reader(Struct):
     def note_result(self, result: bytes | memoryview) -> None:
         """A sum, because the results of parallel tools come in any order."""
         if self.call is not None and self.call.tools:
-            self.tool_sum += zlib.crc32(result[:_COMPARED_BYTES]) + zlib.crc32(result[-_COMPARED_BYTES:], 1)
+            self.tool_sum += zlib.crc32(
+                result[:_COMPARED_BYTES], zlib.crc32(result[-_COMPARED_BYTES:], len(result))
+            )
             self.tool_results += 1
             if self.tool_results == self.call.tools:
                 self.call.tool_digest = f"{self.tool_sum:x}"

@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
+
+# A number of tokens. One that the history could not store makes its line a damaged one.
+Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]
 
 _MAX_MENDS = 400
 _LATEST_YEAR = 3000
@@ -77,7 +81,7 @@ def mended(line: bytes) -> tuple[bytes | None, bool]:
     JavaScript writes half an emoji as a lone surrogate, and a writer that was killed leaves half a record,
     to which the next one is joined.
     """
-    text = line.strip(b"\0 \r").decode(errors="replace")
+    text = line.strip(b"\0 \r\n").decode(errors="replace")
     starts = (found.start() for found in re.finditer(r'\{"', text))
     for _, start in zip(range(_MAX_MENDS), starts, strict=False):
         try:

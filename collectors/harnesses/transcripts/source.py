@@ -16,7 +16,7 @@ from msgspec import Struct
 from collectors.harnesses.harness import SavedHarness, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog
 from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.harnesses.transcripts.transcript import Position, Transcript
+from collectors.harnesses.transcripts.transcript import Transcript
 from collectors.logs.activity import Activity
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import counted, listed
@@ -99,8 +99,7 @@ class TranscriptSource:
 
     def save(self) -> SavedHarness:
         for path in self._unsaved:
-            transcript = self.transcripts[path]
-            self._encoded[bytes(path)] = msgspec.msgpack.encode((transcript.position, transcript.reader))
+            self._encoded[bytes(path)] = self.transcripts[path].save()
         self._unsaved.clear()
         state = _Saved(self._encoded, array("q", self._seen).tobytes(), self._serial, dict(self._unknown))
         held = SavedLane([entry[-1] for entry in sorted(self._held)], set())
@@ -176,8 +175,7 @@ class TranscriptSource:
         transcript = self.transcripts[file.path] = Transcript(file.path, reader)
         self._ranks[file.path] = len(self._ranks)
         if (encoded := self._encoded.get(bytes(file.path))) is not None:
-            shape = tuple[Position, type(reader)]  # type: ignore[misc,valid-type]
-            transcript.position, transcript.reader = msgspec.msgpack.decode(encoded, type=shape)
+            transcript.restore(encoded)
             self._note_state(transcript)
 
     def _queue_if_grown(self, path: Path) -> None:

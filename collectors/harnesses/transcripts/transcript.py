@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Raw, Struct, msgpack, structs
 
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import bytes_of
@@ -48,6 +48,16 @@ class Transcript:
         is_drained = not lines or file.place.offset == status.st_size
         position.drained = (status.st_size, status.st_mtime_ns) if is_drained else None
         return bool(lines)
+
+    def save(self) -> bytes:
+        reader = self.reader
+        if reader.call is not None and reader.call.serial:  # the lane or the history has its evidence
+            reader = structs.replace(reader, call=structs.replace(reader.call, evidence=()))
+        return msgpack.encode((self.position, reader))
+
+    def restore(self, saved: bytes) -> None:
+        self.position, reader = msgpack.decode(saved, type=tuple[Position, Raw])
+        self.reader = msgpack.decode(reader, type=type(self.reader))
 
     def _start_over(self) -> Position:
         self.reader = type(self.reader)(self.reader.session, self.reader.subagent)

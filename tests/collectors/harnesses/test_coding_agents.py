@@ -1,9 +1,15 @@
 import json
+import re
+import tempfile
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from collectors import checkpoint
 from collectors.events import FAILED, IncidentKind, Kind
-from collectors.harnesses.registry import harness_of, usual_agents
+from collectors.harnesses.registry import found_in, harness_of, usual_agents
 from collectors.snapshot import SourceState
 from tests.collectors.harnesses.scribes import (
     SECRET,
@@ -85,6 +91,26 @@ def test_unknown_records_are_counted_and_damage_loses_nothing_around_it(home, sc
     assert kinds(view) == ["ok", "compaction", "ok"]
     assert "one record of unknown type (hologram)" in view.sources[0].detail
     assert (view.sources[1].state, view.sources[1].detail[:11]) == (SourceState.DAMAGED, "three lines")
+
+
+@each_harness
+@given(data=st.data())
+def test_no_odd_value_in_any_field_stops_the_reading(home, scribe, data):
+    session = scribe(Path(tempfile.mkdtemp(dir=home))).prompt().save()
+    lines = session.play("tool", "compact", "prompt", "ok").unsaved
+    odd = st.sampled_from(
+        [b"null", b"-1", b"1" * 30, b"NaN", b"true", b'""', b'"\\u0000"', b"[[]]", b"[{}]", b"{}"]
+    )
+    for _ in range(4):
+        end = data.draw(st.sampled_from([key.end() for key in re.finditer(rb'"\w+":', lines)]))
+        lines = lines[:end] + data.draw(odd) + b',"was":' + lines[end:]
+    session.unsaved = lines
+    session.prompt().ok(tokens=1234).save()
+    (spec,) = found_in([session.home]).agents
+    watch = Watch(spec).start()
+    assert watch.look().context.tokens == 1234
+    assert checkpoint.save(watch.monitor)
+    assert list(harness_of(spec).turns(spec))[-1].attempts[-1].event.prompt_tokens == 1234
 
 
 def test_half_an_emoji_is_no_damage(home):
