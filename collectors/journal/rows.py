@@ -145,14 +145,16 @@ class TableReader:
 
     def _sighting(self, row: Row, meaning: Meaning, now: float | None, *, is_old: bool) -> Sighting | None:
         state, sighting = self.state, meaning.sighting
-        if sighting is None or meaning.is_fragment or (meaning.in_flight and not is_old):
+        if sighting is None or (meaning.in_flight and not is_old):
             return None
         if meaning.in_flight:
             sighting = Sighting(
                 turn=sighting.turn, claim=Kind.UNKNOWN, reason="it began, and no end is on record"
             )
-        else:
-            state.habits.apply(meaning, is_journal=True)
+        elif not state.habits.apply(meaning, is_journal=True) or (
+            meaning.is_fragment and not sighting.has_ending
+        ):
+            return None
         if (stamp := meaning.stamp) is not None:
             in_utc = stamp.offset_s is None and any(map(_is_sqlite_now, row.cells.values()))
             state.clock.set_time(sighting, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)

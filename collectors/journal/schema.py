@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from collectors.journal.database import quoted
-from collectors.reading.names import Role, role_of
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 from collectors.spec import AgentSpec
 
 _SECRET = re.compile(

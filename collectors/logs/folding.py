@@ -5,7 +5,7 @@ import zlib
 
 from msgspec import Struct, structs
 
-from collectors.classify import classify
+from collectors.classify import classify, is_surely_productive
 from collectors.events import Kind
 from collectors.merge.likeness import agreement, in_different_turns, may_be_same
 from collectors.sighting import Sighting, Timing, is_diagnosis, joined
@@ -31,6 +31,8 @@ def aspects_of(sighting: Sighting, text: str) -> frozenset[str]:
     aspects = []
     if sighting.has_ending:
         aspects.append("ending")
+    if sighting.text is not None and sighting.claim is None:
+        aspects.append("text")
     if sighting.output is not None and sighting.prompt:
         aspects.append("usage")
     if sighting.claim not in (None, Kind.READING):
@@ -57,6 +59,8 @@ def may_fold(before: OpenCall, after: OpenCall, *, is_fragment: bool) -> bool:
         return False
     if first.call_id is not None and first.call_id == second.call_id:
         return True
+    if is_fragment and second.claim is not None:
+        return first.is_call and first.claim is None and not is_surely_productive(first)
     if is_fragment or second.claim is Kind.READING:
         return first.is_call
     if first.claim is Kind.READING or before.aspects & after.aspects or agreement(first, second) is None:

@@ -24,20 +24,23 @@ from collectors.logs.prefixes import is_continuation, split_carrier, split_own_s
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_text
-from collectors.reading.rules import Rules
+from collectors.reading.rules import Mark, Rules
 from collectors.reading.stamps import Clock, Form, Stamp, Zone, parse_stamp
+from collectors.reading.wording import Wording
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane, SavedLane
 from collectors.text import excerpt, mask_secrets, one_line
 
 _MAX_RECORD_BYTES = 1 << 20
 _MAX_RECORDS_BETWEEN = 4
+_FRAMES_BYTES = 400
 _LOOKS_FOR_A_STAMP = 3
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
 _FIELD_CUES = (
     r"(finish|stop|done) reason|end turn|(prompt|input) size"
     r'|\b(finish|stop)"?\s?[=:]|tok(en)?s?( count| in| out| used)?\\?["\x27]?\s?[=:]'
-    r"|\b(in|input|prompt)=\d|usage|eval count|\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\bctx=\d"
+    r"|\dk?\x20(tok|(in|prompt|input)\b.*\d\S*\x20(out|comp)|(ctx|context|prompt|input) tok)|(prompt|input|toks?|tokens)\x20\d"
+    r"|n prompt|tok\w*=|\b(in|input|prompt)=\d|usage|eval count|\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\bctx=\d"
     r'|"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)='
     r"|\b(text|content|reply|tool) (chars|len|length|calls)\b|(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)"
 )
@@ -162,7 +165,7 @@ class LogReader:
             if whole_only and not statement.is_whole:
                 return
             own_stamp, text = split_own_stamp(statement.text)
-            meaning = self._meaning_of(text, statement)
+            meaning = self._meaning_of(state, text, record, statement)
             quoted_below = statement.indent if meaning.quotes else None
             if meaning.sighting is None or meaning.in_flight:
                 continue
@@ -176,10 +179,17 @@ class LogReader:
             if state.habits.apply(meaning, is_journal=self._is_journal):
                 yield from self._fold(state, meaning, record)
 
-    def _meaning_of(self, text: str, statement: Statement) -> Meaning:
+    def _meaning_of(self, state: ReaderState, text: str, record: Record, statement: Statement) -> Meaning:
         meaning = interpret_text(text, self._rules, in_journal=self._is_journal)
         if statement.indent or not _UNCAUGHT.match(text):
             return meaning
+        if meaning.sighting is None and not meaning.quotes:
+            # The frames, or the line above, may show that a bare "fetch failed" was the model's.
+            since = max(state.call_end - self.buffer.dropped, record.start - _FRAMES_BYTES, 0)
+            if Wording(_decoded(self.buffer.data[since : record.stop]), self._rules).has(Mark.PROVIDER):
+                meaning = interpret_text(f"model call: {text}", self._rules)._replace(
+                    words=meaning.words or text
+                )
         sighting = meaning.sighting or Sighting(claim=Kind.READING)
         sighting.last_error = one_line(mask_secrets(text[:600].partition("\n")[0]), 160)
         return meaning._replace(sighting=sighting)
@@ -233,17 +243,18 @@ class LogReader:
 
     def _fold(self, state: ReaderState, meaning: Meaning, record: Record) -> Iterator[Sighting]:
         assert meaning.sighting is not None
+        is_fragment = meaning.is_fragment and not meaning.sighting.has_ending
         before, after = (
             state.open,
             OpenCall(meaning.sighting, folding.aspects_of(meaning.sighting, meaning.words)),
         )
         if (
             before is not None
-            and folding.may_fold(before, after, is_fragment=meaning.is_fragment)
+            and folding.may_fold(before, after, is_fragment=is_fragment)
             and self._is_adjacent(state, before.sighting, after.sighting, record)
         ):
             state.open = folding.folded(before, after)
-        elif meaning.is_fragment:
+        elif is_fragment:
             return
         else:
             state.open = after

@@ -9,7 +9,7 @@ from collectors.logs.prefixes import split_carrier
 _STRINGS = re.compile(r""""(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'""")
 _FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ )")
 _FIELD_LINE = re.compile(r"\s+(?:[-•├└│─ ]+)?[A-Za-z_.]+(?: [a-z]+)? *[:=]")
-_TRACEBACK = "Traceback (most recent call last)"
+_TRACEBACK = "Traceback (most recent call last):"
 
 
 class Statement(NamedTuple):
@@ -29,7 +29,9 @@ def statements_of(record: str) -> Iterator[Statement]:
         start, at = at, at + 1
         if not first.strip():
             continue
-        if _TRACEBACK in first:  # the frames quote source code; the exception is a record of its own
+        if first.rstrip().endswith(
+            _TRACEBACK
+        ):  # the frames quote source code; the exception is a record of its own
             if before := first.partition(_TRACEBACK)[0].strip():
                 yield Statement(start, stamp, _indent(first), before)
             return

@@ -49,7 +49,7 @@ def weave(base: list[Node], lane: list[Node]) -> list[Node]:
     woven = list(base)
     inserts: defaultdict[int, list[Node]] = defaultdict(list)
     # The next pair bounds each unpaired sighting from above, as the last one does from below.
-    ceilings = list(accumulate(reversed([len(base) if at is None else at for at in partners]), min))[::-1]
+    ceilings = _ceilings(partners, len(base))
     floor = 0
     for position, (node, partner) in enumerate(zip(lane, partners, strict=True)):
         if partner is None:
@@ -108,28 +108,43 @@ def _keys(node: Node) -> list[object]:
 
 
 def _pair(index: _Index, lane: list[Node]) -> list[int | None]:
-    """Those with token counts or ids first, so that a vague one cannot take a sure one's partner."""
+    """Pairs that share an id or a prompt size first, so that a vague one cannot take a sure one's partner."""
     partners: list[int | None] = [None] * len(lane)
     taken: set[int] = set()
-    for is_sure in (True, False):
-        start = 0
+    for only_sure in (True, False):
+        start, ceilings = 0, _ceilings(partners, len(index.nodes))
         for position, node in enumerate(lane):
-            sighting = node.sighting
-            if (
-                node.kind is not Kind.READING
-                and bool(sighting.prompt or sighting.call_id or sighting.link) is is_sure
-            ):
-                partners[position] = _best_partner(index, node, start, taken)
+            if partners[position] is None and node.kind is not Kind.READING:
+                free = [
+                    at
+                    for at in index.candidates(node, start)
+                    if at not in taken
+                    and (not only_sure or _share_a_mark(index.nodes[at].sighting, node.sighting))
+                    # With no time to go by, a pair must not cross the pairs around it.
+                    and (start <= at < ceilings[position] or None not in (node.time, index.nodes[at].time))
+                ]
+                partners[position] = _best_partner(index, node, free)
             if (partner := partners[position]) is not None:
                 taken.add(partner)
                 start = max(start, partner + 1)
     return partners
 
 
-def _best_partner(index: _Index, node: Node, start: int, taken: set[int]) -> int | None:
+def _ceilings(partners: list[int | None], end: int) -> list[int]:
+    return list(accumulate(reversed([end if at is None else at for at in partners]), min))[::-1]
+
+
+def _share_a_mark(first: Sighting, second: Sighting) -> bool:
+    marks = zip(
+        (first.call_id, first.link, first.prompt), (second.call_id, second.link, second.prompt), strict=True
+    )
+    return any(ours and ours == theirs for ours, theirs in marks)
+
+
+def _best_partner(index: _Index, node: Node, places: list[int]) -> int | None:
     best, best_score = None, 0
-    for at in index.candidates(node, start):
-        if at not in taken and (score := _score(index.nodes[at], node)) > best_score:
+    for at in places:
+        if (score := _score(index.nodes[at], node)) > best_score:
             best, best_score = at, score
     return best
 
@@ -175,7 +190,11 @@ def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same
         return True
     earlier = first if (ours.time or 0) < (theirs.time or 0) else second
     says_only_ok = any(one.claim is Kind.OK and not one.has_facts for one in (first, second))
-    return tokens >= 2 or earlier.time_is_floor or (says_only_ok and (same_turn or apart_s < 60))
+    return (
+        tokens >= 2
+        or (earlier.time_is_floor and first.has_ending == second.has_ending)
+        or (says_only_ok and (same_turn or apart_s < 60))
+    )
 
 
 def _may_be_same_reset(ours: Node, theirs: Node) -> bool:

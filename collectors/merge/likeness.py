@@ -66,6 +66,8 @@ def _fits(thin: Sighting, thin_kind: Kind, full: Sighting, full_kind: Kind) -> b
     if is_diagnosis(thin.claim):
         could_be_blank = full_kind in _BLANK or full_kind is Kind.UNKNOWN or full.claim is None
         return could_be_blank and not is_surely_productive(full)
+    if thin.status == 502 and full.claim is Kind.PREMATURE_END:
+        return True  # how a proxy reports a cut stream
     if thin.claim not in (None, Kind.OK):
         return thin.vague and full_kind in _MAY_MEAN.get(thin_kind, ())
     if not thin.has_ending:

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 from collectors.classify import ending_of
 from collectors.reading.content import count_tools, read_content
-from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Fields, decode_json
-from collectors.reading.names import Role, role_of
+from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Characters, Fields, decode_json
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 from collectors.reading.stamps import Form, Stamp, stamp_of_value
-from collectors.reading.values import is_error
+from collectors.reading.values import is_error, is_notice
 from collectors.sighting import Sighting
 from collectors.text import one_line
 
@@ -18,7 +19,9 @@ _MAX_DEPTH = 8
 _MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
+_HARNESS_SPEAKERS = frozenset({"error", "harness", "event", "meta"})
 _PROVIDER_ID = re.compile(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
+_FRAMES = re.compile(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
 _VOLATILE_ID = re.compile(r"(?:call|toolu|fc)[-_][\w-]+")
 _COUNTS = frozenset(
     {Role.PROMPT, Role.INPUT, Role.BARE_INPUT, Role.OUTPUT, Role.BARE_OUTPUT}
@@ -61,7 +64,7 @@ class Gathered:
 
     @property
     def someone_else_speaks(self) -> bool:
-        return self.speaker is not None and not self.model_speaks
+        return self.speaker is not None and not self.model_speaks and self.speaker not in _HARNESS_SPEAKERS
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
@@ -98,13 +101,10 @@ class Gathered:
             self._walk(value)
         elif key == TYPE_KEY:
             return
-        elif (
-            self._depth == 1
-            and not self.stamps
-            and (stamp := stamp_of_value(value))
-            and stamp.form is Form.FULL
-        ):
-            self.stamps[None] = stamp
+        elif self._depth == 1 and (stamp := stamp_of_value(value)) and stamp.form is Form.FULL:
+            self.stamps[None] = max(stamp, self.stamps.get(None, stamp), key=lambda one: one.wall_s)
+        elif isinstance(value, Characters):
+            self.texts[key] = value
         elif isinstance(value, str):
             if is_error(value) and key != SPOKEN_KEY:
                 self.errors.append(value[:_MAX_WORDS])
@@ -183,6 +183,8 @@ class Gathered:
     def _reply(self, value: Any) -> None:
         if isinstance(value, dict):
             self._walk(value)
+        elif isinstance(value, Characters):
+            self._text_size(value)
         elif isinstance(value, int):  # "prompt=900 thoughts=50 answer=20"
             self.call.output = self.call.output or _count(value)
         elif not isinstance(value, float):
@@ -190,6 +192,11 @@ class Gathered:
             read_content(self.call, value)
 
     def _content(self, value: Any) -> None:
+        if self.speaker == "system" and isinstance(value, str) and is_notice(value):
+            self.speaker = "harness"
+        if self.speaker in _HARNESS_SPEAKERS and isinstance(value, str):
+            self.messages.append(value)
+            return
         if isinstance(value, int):
             self._text_size(value)
         elif not isinstance(value, dict) or "parts" in value or "role" in value:
@@ -240,6 +247,7 @@ class Gathered:
     def _speaker(self, value: Any) -> None:
         if isinstance(value, str) and self.speaker is None:
             self.speaker = value[:20].lower()
+            self.success = False if self.speaker == "error" else self.success
 
     def _duration(self, value: Any) -> None:
         if (milliseconds := _count(value)) is not None:
@@ -261,7 +269,8 @@ class Gathered:
             self._walk(value)
             self._in_error = outer
         if value and isinstance(value, str):
-            self.errors.append(value[-_MAX_WORDS:])
+            # The frames of a traceback quote source code.
+            self.errors.append(_FRAMES.sub("", value[-4 * _MAX_WORDS :])[-_MAX_WORDS:])
         elif value:
             self.success = False
 

@@ -31,7 +31,7 @@ class Habits(Struct):
         if call.finish is None:
             return
         if (
-            call.prompt
+            (call.prompt or call.text or meaning.texts)
             and len(self.finishing) < _MAX_LEARNED
             and (shape := _shape(meaning)) not in self.finishing
         ):
@@ -47,7 +47,7 @@ class Habits(Struct):
             call.finish_absent, call.claim, call.prompt = True, None, call.prompt or call.gauge
         if not call.is_call:
             return True
-        if call.claim is Kind.OK and not call.has_facts:
+        if call.claim is Kind.OK and not call.has_facts and not call.prompt:
             return not self.filled & {"finish", "output"}  # "turn 5 done", after the turn's calls
         if call.finish_absent and "finish" not in self.filled and (is_journal or is_surely_productive(call)):
             call.finish_absent = False
@@ -60,9 +60,11 @@ class Habits(Struct):
 
     def _lacks_usual_finish(self, meaning: Meaning, call: Sighting) -> bool:
         """JSON.stringify leaves out what is undefined, and a field that we know by its values may be null."""
-        if call.has_ending or call.claim not in (None, Kind.READING) or not (call.prompt or call.gauge):
+        if call.has_ending or call.claim not in (None, Kind.READING) or not self.finishing:
             return False
-        return bool(self.finishing) and _shape(meaning) in self.finishing
+        is_blank = call.text == 0 or any((meaning.texts or {}).get(name) == 0 for name in self.worded)
+        is_call = call.prompt or call.gauge or call.call_id or call.thought or is_blank
+        return bool(is_call) and _shape(meaning) in self.finishing
 
     def _notice_silence(self, call: Sighting, texts: dict[str, int]) -> None:
         """Whatever a harness calls the answer, it is the last of its texts."""

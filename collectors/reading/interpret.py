@@ -7,15 +7,18 @@ from collectors.events import Kind
 from collectors.reading import loose
 from collectors.reading.fields import Gathered
 from collectors.reading.labels import label_of_table, read_labels
-from collectors.reading.names import Role
+from collectors.reading.roles import Role
 from collectors.reading.rules import Mark, Rules
 from collectors.reading.sentence import read_sentence
 from collectors.reading.stamps import Stamp
+from collectors.reading.tallies import is_worth_tallying, tallies_in
 from collectors.reading.values import bare_finish
 from collectors.reading.wording import Wording
-from collectors.sighting import Sighting
+from collectors.sighting import Sighting, is_diagnosis
 
-_TURN = re.compile(r"\b(?:turn|step|iteration|tick|cycle|wake)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE)
+_TURN = re.compile(
+    r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE
+)
 _ATTEMPT = re.compile(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
 _TITLE_CHARS = 16
 
@@ -61,7 +64,7 @@ def interpret_fields(fields: loose.Fields, rules: Rules, *, in_journal: bool, ta
         Wording(one[:_TITLE_CHARS], rules).has(Mark.QUOTE) for one in titles
     ):
         return _NOTHING
-    said = [*gathered.labels, *_own_words(gathered, rules), *gathered.errors]
+    said = [*_own_words(gathered, rules), *gathered.labels, *gathered.errors]
     if gathered.success is False and isinstance(result := fields.get("result"), str):
         said.append(result)  # `claude -p` puts its error where the answer would be
     words = " | ".join(filter(None, said))
@@ -91,6 +94,12 @@ def _decide(gathered: Gathered, wording: Wording, words: str, *, in_journal: boo
     about_model = in_journal or gathered.about_model or call.has_ending
     about_model = about_model or call.model is not None or call.turn is not None
     wording.read_into(call, about_model=about_model, about_other=gathered.about_other)
+    if (
+        call.claim in (None, Kind.OK)
+        and not (call.prompt and call.text is not None)
+        and is_worth_tallying(words)
+    ):
+        gathered.add(tallies_in(words))
     _finish_from_values(gathered, words, in_journal=in_journal)
     in_flight = False
     if gathered.labels or gathered.errors or call.status or gathered.success is not None:
@@ -104,16 +113,23 @@ def _decide(gathered: Gathered, wording: Wording, words: str, *, in_journal: boo
         if wording.has(Mark.TOTALS) or (gathered.about_other and not call.prompt):
             return _NOTHING
         if in_flight or gathered.unfinished:
-            return Meaning(call, stamp, in_flight=True) if in_journal else _NOTHING
+            return Meaning(call, stamp, words=words, in_flight=in_journal, is_fragment=True)
     if call.claim is Kind.CONTEXT_OVERFLOW:
         call.prompt, call.gauge = call.prompt or call.gauge, None
     meaning = Meaning(call, stamp, words=words, texts=gathered.texts)
     if _is_event(gathered, in_journal=in_journal):
-        return meaning
+        # "No answer" may be about anything, so it counts only as a remark on the call before it.
+        return (
+            meaning._replace(is_fragment=True)
+            if call.vague and is_diagnosis(call.claim) and not call.has_facts
+            else meaning
+        )
     if call.prompt or call.gauge or call.window:
         call.claim, call.gauge, call.prompt = Kind.READING, call.gauge or call.prompt, None
         return meaning
-    if (call.text, call.tools, call.output, call.reasoning, call.thought) != (None,) * 5:
+    if (call.text, call.tools, call.output, call.reasoning, call.thought) != (
+        None,
+    ) * 5 or 0 in gathered.texts.values():
         return meaning._replace(is_fragment=True)
     return _NOTHING
 

@@ -9,7 +9,7 @@ from collectors.reading.wording import kind_of_status
 
 _SEPARATORS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _ABOUT_CALLS = re.compile(
-    r"^(?:on_)?(?:(?:llm|model|api|ai|turn|call|chat|completion|generation|response|wake)_)+"
+    r"^(?:on_)?(?:(?:llm|model|api|ai|assistant|turn|call|chat|completion|generation|response|wake)_)+"
 )
 _SUCCEEDED = frozenset(
     {"ok", "success", "succeeded", "completed", "complete", "done", "finished", "answered"}
@@ -28,6 +28,14 @@ _KINDS = {
     "overflow": Kind.CONTEXT_OVERFLOW,
     "rate_limit": Kind.RATE_LIMITED,
     "empty": Kind.EMPTY_RESPONSE,
+    "throttled": Kind.RATE_LIMITED,
+    "overloaded": Kind.PROVIDER_ERROR,
+    "timeout": Kind.NETWORK_ERROR,
+    "refusal": Kind.REFUSED,
+    "blocked": Kind.REFUSED,
+    "filtered": Kind.REFUSED,
+    "cut": Kind.PREMATURE_END,
+    "thinking_only": Kind.REASONING_ONLY,
     "canceled": Kind.CANCELLED,
     "aborted": Kind.CANCELLED,
     "interrupted": Kind.CANCELLED,

@@ -26,7 +26,8 @@ _KEY = r"""
 _TOKENS = re.compile(
     rf"""(?x)
     (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote) (?: \ *=>?(?!=)\ ? | \ ?:(?![/:])[ \t]* ) )?
-    (?: (?P<number> -?~?\d{{1,3}}(?:,\d{{3}})+(?![\d.]) | -?~?\d++(?:\.\d++)?[kKM]? ) (?![\w:/-])
+    (?: (?P<characters>\d{{1,9}})\ ?ch(?:ars?)?\b
+      | (?P<number> -?~?\d{{1,3}}(?:,\d{{3}})+(?![\d.]) | -?~?\d++(?:\.\d++)?[kKM]? ) (?![\w:/-])
       | (?<!\w) (?P<string> (?:{_STRING}) (?:\s*\+\s*(?:{_STRING}))*+ )
       | (?<![\w.]) (?P<type>[A-Za-z_][\w.]*+)? (?P<open>[(\[{{])
       | (?P<close>[)\]}}])
@@ -40,6 +41,10 @@ _WORDS: dict[str, object] = {"true": True, "false": False} | dict.fromkeys(
     ("null", "none", "undefined", "nil", "<nil>", "n/a", "-", "?", "missing", "<none>", "")
 )
 _SCALES = {"k": 1_000, "K": 1_000, "M": 1_000_000}
+
+
+class Characters(int):
+    """A length that says what it is of: `72ch`."""
 
 
 def decode_json(text: str | bytes) -> Any:
@@ -109,6 +114,8 @@ def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
 
 
 def _scalar(token: re.Match[str], kind: str | None) -> Any:
+    if kind == "characters":
+        return Characters(token["characters"])
     if kind == "number":
         return parse_number(token["number"])
     if kind == "string":

@@ -1,63 +1,17 @@
 """What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
 
 import re
-from enum import Enum, auto
 from functools import lru_cache
 
+from collectors.reading.measures import measure_of
+from collectors.reading.roles import Role
 
-class Role(Enum):
-    FINISH = auto()
-    RAW_FINISH = auto()
-    INCOMPLETE = auto()
-    PROMPT = auto()  # cached tokens are always inside it
-    INPUT = auto()  # cached tokens may be beside it
-    BARE_INPUT = auto()  # "in" or "input": tokens only if it is a number and an output stands beside it
-    CACHE_BESIDE = auto()
-    CACHE_INSIDE = auto()
-    OUTPUT = auto()
-    BARE_OUTPUT = auto()
-    TOTAL = auto()
-    REASONING_TOKENS = auto()
-    REASONING = auto()
-    REASONING_SIZE = auto()
-    REPLY = auto()  # the model's words, for certain
-    CONTENT = auto()  # the words of whoever the record is about
-    TEXT_SIZE = auto()
-    BLOCK_TYPES = auto()
-    TOOLS = auto()
-    TOOL_RESULTS = auto()
-    GAUGE = auto()
-    WINDOW = auto()
-    MODEL = auto()
-    TURN = auto()
-    ATTEMPT = auto()
-    CALL_ID = auto()
-    SESSION = auto()
-    SPEAKER = auto()
-    END_TIME = auto()
-    TIME = auto()
-    START_TIME = auto()
-    DURATION_MS = auto()
-    STATUS = auto()
-    SUCCESS = auto()
-    ERROR = auto()
-    MESSAGE = auto()
-    LABEL = auto()
-    LOGGER = auto()
-    LEVEL = auto()
-    DELTA = auto()
-    QUOTED = auto()
-    SKIPPED = auto()
-
-
-_TOKENS = r"(tokens?|toks?|tkns?|tks?)(count|used)?"
-_SIZE = r"(chars|characters|len|length|size|bytes|count)"
 _WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
 _TEXT = r"(text|content|reply|answer|response|visible|output|message)"
 _THINKING = r"(reasoning|thinking|thoughts?|think|musings?|monologue|scratchpad|cot)"
 _TOOLS = r"(tool|function)(calls?|uses?)"
 
-# The first pattern that matches the whole name decides.
+# The first pattern that matches the whole name decides. Names of counts are left to `measures`.
 _NAMES = {
     Role.RAW_FINISH: r"(raw|native)(finish|stop)reason",
     Role.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason|(end|ending)reason"
@@ -65,30 +19,22 @@ _NAMES = {
     Role.INCOMPLETE: r"incomplete(details|reason)",
     Role.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|modelusage|iterations|steps"
     r"|(response|request)?headers|stack|stacktrace|config|options|params|settings|env",
-    Role.PROMPT: rf"(n|num|usage)?prompt{_TOKENS}|(tokens?|tok)prompt|promptevalcount|ptok|(prompt|input)size",
-    Role.INPUT: rf"(n|num|usage)?(input|in){_TOKENS}|(tokens?|tok)(in|input)",
-    Role.CACHE_BESIDE: rf"(tokens)?cache(read|write|creation|create)(input)?({_TOKENS})?",
-    Role.CACHE_INSIDE: rf"cached(input|content|prompt)?({_TOKENS})?",
-    Role.OUTPUT: rf"(n|num|usage)?(output|out|completion|candidates?|response){_TOKENS}"
-    r"|(tokens?|tok)(out|output|completion)|evalcount|ctok|(output|completion)size",
+    Role.PROMPT: r"promptevalcount|ptok",
+    Role.OUTPUT: r"evalcount|ctok",
     Role.BARE_INPUT: r"in|input|prompt",
     Role.BARE_OUTPUT: r"out|output|completion",
-    Role.TOTAL: rf"total{_TOKENS}",
-    Role.REASONING_TOKENS: rf"(n|num)?{_THINKING}(output)?{_TOKENS}|(tokens?|tok){_THINKING}",
-    Role.REASONING_SIZE: rf"{_THINKING}{_SIZE}|(has|had){_THINKING}",
+    Role.REASONING_SIZE: rf"(has|had){_THINKING}",
     Role.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
-    Role.TEXT_SIZE: rf"{_TEXT}(text)?{_SIZE}|(n|num)?chars|(has|had){_TEXT}",
+    Role.TEXT_SIZE: rf"(has|had){_TEXT}|(text|content|reply|answer)size|messagelen(gth)?",
     Role.BLOCK_TYPES: r"(content|block|part|output)(block)?(types|kinds)",
     Role.TOOLS: rf"(n|num|has)?({_TOOLS}|tools)(json|count|made|used|called)?|tool(count|names)",
     Role.TOOL_RESULTS: r"(tool|function)(results?|outputs?|responses?)(json|text)?",
     Role.REPLY: r"(assistant|model|ai|agent)(text|message|reply|response|output|content)|assistant"
-    r"|(reply|answer|response|output|completion)(text|content|preview)|reply|answer|response",
+    r"|(reply|answer|response|output|completion)(text|content|preview)|reply|answer|response|generation",
     Role.CONTENT: r"(content|text)(json|preview)?|parts|blocks|contentblocks",
-    Role.WINDOW: r"(model|max)?(context|ctx)(window|limit|max)(tokens|size)?|(model|max)context(length|size)?"
-    r"|maxcontexttokens|contextlength|nctx|numctx|maxinputtokens|windowtokens",
-    Role.GAUGE: r"(context|ctx)(tokens|used|size|usage)|ntokens|context|ctx",
+    Role.GAUGE: r"ntokens|context|ctx",
     Role.MODEL: r"model(id|name|version)?",
-    Role.TURN: r"turn(number|no|num|id|index|idx)?|(step|iteration|iter|tick|cycle|wake)(number|no|num)?",
+    Role.TURN: r"turn(number|no|num|id|index|idx)?|(step|iteration|iter|tick|cycle|wake|round)(number|no|num)?",
     Role.ATTEMPT: r"attempt(number|no)?|try",
     Role.CALL_ID: r"id|(response|completion|message|generation)id",
     Role.SESSION: r"(session|conversation|thread)(id|key)?",
@@ -101,28 +47,35 @@ _NAMES = {
     Role.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
     Role.SUCCESS: r"ok|success|succeeded",
     Role.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
-    r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|cause|responsebody|traceback",
-    Role.MESSAGE: r"message|msg|reason|details?|description|note|why|because",
-    Role.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object",
+    r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|responsebody|traceback",
+    Role.MESSAGE: r"message|msg|reason|details?|description|note|why|because|body|cause",
+    Role.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object|topic",
     Role.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Role.LEVEL: r"(log)?level(name)?|lvl|severity",
     Role.DELTA: r"delta",
     Role.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request(body)?\w*"
-    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title|subject"
-    r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff",
+    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
+    r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff|subject",
 }
 # What a user can map a column to. Each is a name that the patterns above know.
-MEANINGS = (
-    *("time", "started_at", "turn", "session", "model", "role", "status", "error", "event", "finish_reason"),
-    *(
-        "prompt_tokens",
-        "input_tokens",
-        "cache_read_tokens",
-        "output_tokens",
-        "reasoning_tokens",
-        "context_window",
-    ),
-    *("reply", "reasoning", "tool_calls", "tool_results", "user_message"),
+MEANINGS = tuple(
+    """time started_at turn session model role status error event finish_reason prompt_tokens input_tokens
+    cache_read_tokens output_tokens reasoning_tokens context_window reply reasoning tool_calls tool_results
+    user_message""".split()  # noqa: SIM905
+)
+COUNTABLE = frozenset(
+    {
+        Role.PROMPT,
+        Role.INPUT,
+        Role.BARE_INPUT,
+        Role.OUTPUT,
+        Role.BARE_OUTPUT,
+        Role.REPLY,
+        Role.GAUGE,
+        Role.TOOLS,
+    }
+    | {Role.REASONING_TOKENS, Role.REASONING, Role.REASONING_SIZE, Role.TEXT_SIZE}
+    | {Role.CACHE_BESIDE, Role.CACHE_INSIDE}
 )
 _PATTERNS = [(role, re.compile(pattern)) for role, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
@@ -134,8 +87,11 @@ _SOMEONE_ELSES = frozenset(
 @lru_cache(maxsize=4096)
 def role_of(key: str) -> Role | None:
     # In "usage.input_tokens" and "gen_ai.response.model" the last part is the name.
-    name = "".join(filter(str.isalnum, key[-60:].lower().rpartition(".")[2]))
-    return next((role for role, pattern in _PATTERNS if name and pattern.fullmatch(name)), None)
+    last = key[-60:].rpartition(".")[2]
+    name = "".join(filter(str.isalnum, last.lower()))
+    return next(
+        (role for role, pattern in _PATTERNS if name and pattern.fullmatch(name)), None
+    ) or measure_of(last)
 
 
 def is_quoted(key: str) -> bool:

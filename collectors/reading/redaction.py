@@ -8,7 +8,8 @@ from msgspec import structs
 
 from collectors.events import Evidence
 from collectors.reading import loose
-from collectors.reading.names import Role, is_quoted, role_of
+from collectors.reading.names import is_quoted, role_of
+from collectors.reading.roles import Role
 from collectors.reading.rules import Mark, built_in_rules
 from collectors.reading.wording import Wording
 from collectors.text import shorten

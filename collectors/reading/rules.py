@@ -58,20 +58,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 _CLASS_OR_SPACE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
 _NAMED_GROUP = re.compile(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
-    {
-        "tokens",
-        "used",
-        "window",
-        "limit",
-        "status",
-        "code",
-        "prompt",
-        "output",
-        "reasoning",
-        "tools",
-        "text",
-        "thought",
-    }
+    {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools", "text"}
 )
 _MAX_PROGRAM_SIZE = 5000
 _LINE_START = re.compile(r"(?<![\[\\])\^")
@@ -88,7 +75,7 @@ def _options(*, capture: bool) -> Any:
 
 
 def _loosened(pattern: str) -> bytes:
-    return _CLASS_OR_SPACE.sub(lambda part: "[ _-]?" if part[0][0] == " " else part[0], pattern).encode()
+    return _CLASS_OR_SPACE.sub(lambda part: "[ _.-]?" if part[0][0] == " " else part[0], pattern).encode()
 
 
 class CompiledRule:

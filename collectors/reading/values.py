@@ -13,6 +13,9 @@ _ANY_VALUE = re.compile(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
 _IN_SENTENCE = re.compile(
     rf"(?:^|(?<=[\s(\[|,]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
 )
+_NOTICE = re.compile(
+    r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
+)
 _ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
 
 
@@ -34,3 +37,8 @@ def without_finish(words: str) -> str:
 
 def is_error(value: str) -> bool:
     return _ERROR.match(value) is not None
+
+
+def is_notice(value: str) -> bool:
+    """Whether a "system" message is the harness's remark on what happened, and not its prompt."""
+    return is_error(value) or _NOTICE.match(value) is not None

@@ -20,13 +20,7 @@ _STATUSES = {
     429: Kind.RATE_LIMITED,
 }
 # A pattern cannot use a name twice, so the commonest have a second.
-_FIELD_OF_GROUP = {
-    "used": "tokens",
-    "limit": "window",
-    "code": "status",
-    "answer": "text", "reply": "text", "thoughts": "reasoning",
-    "musing": "thought",
-}
+_FIELD_OF_GROUP = {"used": "tokens", "limit": "window", "code": "status"}
 
 
 def kind_of_status(status: int) -> Kind:
@@ -110,7 +104,7 @@ class Wording:
                 if field == "tokens":
                     field = "prompt" if mark is Mark.OVERFLOW_SIZE else "gauge"
                 if getattr(call, field) is None:
-                    setattr(call, field, bool(_count(number)) if field == "thought" else _count(number))
+                    setattr(call, field, _count(number))
 
 
 def _count(number: str) -> int | None:

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from collectors.events import PRODUCTIVE, Event, Evidence
 from collectors.harnesses.registry import harness_of
-from collectors.reading.names import Role, role_of
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 from collectors.spec import AgentSpec
 from collectors.turns.assembly import assemble
 from collectors.turns.logged import LoggedTurns, read_logged

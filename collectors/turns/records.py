@@ -16,7 +16,8 @@ from collectors.journal.database import is_sqlite, look
 from collectors.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
 from collectors.logs.tail import Tail
 from collectors.reading.loose import Fields, decode_json
-from collectors.reading.names import Role, role_of
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 from collectors.spec import AgentSpec
 from collectors.text import one_line
 from collectors.turns.model import NoJournal

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from collectors.reading.loose import Fields, decode_json
-from collectors.reading.names import Role, role_of
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 
 _MAX_DEPTH = 10
 _ENVELOPE_DEPTH = 2  # the record and its payload; anything deeper is one block of many

@@ -8,7 +8,8 @@ from collectors.journal.source import JournalSource
 from collectors.logs.envelopes import JsonChunks, SavedPm2Logs
 from collectors.logs.source import LogSource
 from collectors.phrases import listed
-from collectors.reading.names import Role, role_of
+from collectors.reading.names import role_of
+from collectors.reading.roles import Role
 
 _ENVELOPES = {JsonChunks: "lines wrapped in JSON records", SavedPm2Logs: "saved output of `pm2 logs`"}
 _FACTS = {
