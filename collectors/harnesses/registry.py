@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import structs
@@ -26,7 +25,7 @@ def harness_of(spec: AgentSpec) -> Harness | None:
 
 
 def harnesses() -> Iterator[Harness]:
-    return (harness_named(name) for name in NAMES if find_spec(_module_of(name)))
+    return map(harness_named, NAMES)
 
 
 def usual_agents() -> list[AgentSpec]:
