@@ -88,6 +88,9 @@ points = st.builds(ContextPoint, st.none() | st.floats(0, NOW), st.none() | st.i
 )
 def test_the_chart_fits_and_marks_resets(readings, window, width, height):
     lines = chart(readings, window, width, height, NOW)
+    if not any(point.tokens for point in readings):
+        assert lines == []  # an axis with no size behind it would be made up
+        return
     assert len(lines) == height
     assert all(line.cell_length <= width for line in lines)
     assert ("↺" in lines[0].plain) == any(point.tokens is None for point in readings)

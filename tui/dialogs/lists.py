@@ -174,7 +174,7 @@ class SessionsPage(ListPage):
         said = (
             "Newest first; a subagent is under its parent."
             if self._rows.items
-            else "Its files name no sessions."
+            else "No session is on record."
         )
         return Drawing(wrapped(line((said, MUTED)), room.width))
 

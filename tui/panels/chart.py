@@ -34,7 +34,7 @@ def chart(
     points: Sequence[ContextPoint], window: int | None, width: int, height: int, now: float
 ) -> list[Content]:
     width -= _AXIS_WIDTH
-    if not points or width < 4 or height < 1:
+    if not any(point.tokens for point in points) or width < 4 or height < 1:
         return []
     columns = _columns(points, width)
     ceiling = _ceiling(max(column.tokens or 0 for column in columns), window)

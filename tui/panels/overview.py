@@ -15,7 +15,9 @@ from tui.panels.chart import share_style, sparkline
 from tui.panels.events import mark_of
 
 _SPARK_WIDTH = 10
-_FIGURES_WIDTH = 7 + _SPARK_WIDTH + 2 + 9
+_AGE_WIDTH = 10
+_FIGURES_WIDTH = 7 + _SPARK_WIDTH + 2 + _AGE_WIDTH
+_SHORTEST_HEADLINE = 12
 _ROOMY = 100
 
 Branch = tuple[str, SessionView]  # what joins it to its parent, and the session
@@ -28,6 +30,7 @@ class Columns:
     state: int
     name: int
     origin: int
+    has_headline: bool
 
     @classmethod
     def of(cls, views: Sequence[AgentView], width: int) -> "Columns":
@@ -36,7 +39,8 @@ class Columns:
         state = 11 if width >= _ROOMY or not origins else 2
         room = min(width - state - _FIGURES_WIDTH, 64)
         name = max(min(names, room * 3 // 5 if not origins else max(room // 2, room - origins - 2)), 7)
-        return cls(state, name, max(min(origins + 2, room - name), 0) if origins else 0)
+        origin = max(min(origins + 2, room - name), 0) if origins else 0
+        return cls(state, name, origin, width - state - name - origin - _FIGURES_WIDTH >= _SHORTEST_HEADLINE)
 
     def heading(self) -> Content:
         left = (
@@ -44,7 +48,7 @@ class Columns:
             + "agent".ljust(self.name)
             + "harness · project"[: self.origin].ljust(self.origin)
         )
-        return line((left + " context".ljust(_FIGURES_WIDTH - 9) + "last ok", MUTED))
+        return line((left + " context".ljust(_FIGURES_WIDTH - _AGE_WIDTH) + "last ok", MUTED))
 
     def row(self, view: AgentView, now: float) -> Content:
         status, share = view.verdict.status, view.context.share
@@ -57,8 +61,8 @@ class Columns:
             else "",
             f"{'–' if share is None else percent(share):>5}  ",
             sparkline(view.chart, view.context.window, _SPARK_WIDTH),
-            (f"  {_since(view.last_ok, now):<9}", MUTED),
-            view.verdict.headline,
+            (f"  {_since(view.last_ok, now):<{_AGE_WIDTH}}", MUTED),
+            view.verdict.headline if self.has_headline else "",
         )
 
 

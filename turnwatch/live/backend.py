@@ -51,8 +51,13 @@ class LiveBackend(Recall):
             self._thread.join()
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        sources = list(self._engine.watched[agent].monitor.files.sources.values())
-        return [_tail_of(source.path) for source in sources if isinstance(source, LogSource)]
+        watched = self._engine.watched[agent]
+        sources = list(watched.monitor.files.sources.values())
+        paths = [source.path for source in sources if isinstance(source, LogSource)]
+        if not paths and watched.view.events:  # a harness's transcript: the one that it wrote to last
+            evidence = watched.view.events[-1].evidence
+            paths = [Path(one.path) for one in evidence if one.line is not None][-1:]
+        return [_tail_of(path) for path in paths]
 
     def stakes(self, agent: str) -> Sequence[str]:
         return stakes_lines(stakes_of(self._spec(agent), time.time()))

@@ -68,20 +68,20 @@ class ReplayBackend(Recall):
             player.seek(place)
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        return logs_around(*self._recording(agent))
+        return logs_around(*self._recording(agent), quoted=self._spec(agent).harness is None)
 
     def snapshot(self) -> Snapshot:
         """For one thread."""
-        playhead, now, loading = None, 0.0, self._loading
+        playhead, loading = None, self._loading
         places: list[tuple[Track, float]] = []
         with self._moving:
             if (player := self._player) is not None:
-                playhead, now, tracks = player.playhead(), player.place, self._tracks
+                playhead, tracks = player.playhead(), self._tracks
                 places = [
                     (tracks[name], player.place_in(tracks[name])) for name in self._names if name in tracks
                 ]
         return Snapshot(
-            now=now,
+            now=next((place for track, place in places if track.first_time is not None), 0.0),
             agents=tuple(track.at(place) for track, place in places),
             badge=_BADGE,
             read_only=True,

@@ -12,16 +12,21 @@ from collectors.text import mask_secrets, printable, shorten
 from tui.backend import LogTail
 
 _BEFORE, _AFTER = 500, 200
+_FILES = 6  # a harness may keep a file for each of thousands of sessions
 _LINE_CHARS = 2000
 _WORDS_COMPARED = 12
 _GONE = "The file no longer holds this moment. This is what was kept of it."
 
 
-def logs_around(events: Sequence[Event], count: int) -> list[LogTail]:
-    """`count` events have happened. The file that was written last comes first."""
+def logs_around(events: Sequence[Event], count: int, *, quoted: bool = True) -> list[LogTail]:
+    """`count` events have happened. The file that was written last comes first.
+
+    `quoted` is False where evidence describes its line, and so cannot be checked against it.
+    """
     passed = _first_in_each_file(events[:count][::-1])
     coming = {log: one for log, one in _first_in_each_file(events[count:]).items() if log not in passed}
-    return [_around(evidence, log, reached=log in passed) for log, evidence in (passed | coming).items()]
+    nearest = list((passed | coming).items())[:_FILES]
+    return [_around(evidence, log, reached=log in passed, quoted=quoted) for log, evidence in nearest]
 
 
 def _first_in_each_file(events: Sequence[Event]) -> dict[Path, Evidence]:
@@ -36,7 +41,7 @@ def _first_in_each_file(events: Sequence[Event]) -> dict[Path, Evidence]:
     return by_log
 
 
-def _around(evidence: Evidence, log: Path, *, reached: bool) -> LogTail:
+def _around(evidence: Evidence, log: Path, *, reached: bool, quoted: bool) -> LogTail:
     number = evidence.line or 1
     first = max(number - _BEFORE, 1)
     at = number - first
@@ -44,7 +49,7 @@ def _around(evidence: Evidence, log: Path, *, reached: bool) -> LogTail:
     for path in dict.fromkeys([Path(evidence.path), *reversed(copies_of(log))]):
         with suppress(OSError):
             lines = _lines(path, first, number + _AFTER)
-            if at < len(lines) and _begins(evidence, lines[at]):
+            if at < len(lines) and (not quoted or _begins(evidence, lines[at])):
                 return LogTail(str(path), tuple(lines), reached=at + reached)
     kept = tuple(evidence.text.split("\n"))
     return LogTail(evidence.path, kept, _GONE, reached=len(kept) * reached)

@@ -5,6 +5,7 @@ before the first time, or in a recording with none, are laid out a second apart,
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from math import inf
 
@@ -20,10 +21,16 @@ from turnwatch.replay.rehearsal import Rehearsal, Stance
 
 COPY_EVERY = 1000
 _STRETCHES = 1000
+_FAILING_SHARE = 0.1
 _NUDGE_S = 1e-5
 # Where a recording with no times at all is laid out to end.
 _UNTIMED_END = 1e9
-_TOO_EARLY = Verdict(Status.UNKNOWN, "Nothing recorded yet.", "Its recording begins after this moment.")
+_TOO_EARLY = Verdict(
+    Status.UNKNOWN,
+    "Nothing recorded yet.",
+    "Its recording begins after this moment.",
+    "Press → for its first call.",
+)
 
 
 class Track:
@@ -96,6 +103,7 @@ class Track:
         around = Surroundings(
             window=self.spec.context_window,
             last_record_at=self.events[self._told - 1].time if self._told else None,
+            interactive=latest.interactive,
             sources=sound if self.events else latest.sources,
         )
         view = self._story.view(self.name, around, now)
@@ -104,7 +112,7 @@ class Track:
 
     def _index(self, progress: Callable[[float], None]) -> tuple[Feature, ...]:
         """One pass, which leaves a copy of the story every so often, and every change of the breaker."""
-        features = [Feature.IDLE] * _STRETCHES
+        stretches: defaultdict[int, Counter[Feature]] = defaultdict(Counter)
         for index, place in enumerate(self.places):
             if index % COPY_EVERY == 0:
                 self._copies.append(self._story.copy())
@@ -114,10 +122,9 @@ class Track:
                 self.landmarks.append(place)
             if feature is not Feature.IDLE:
                 self.calls.append(place)
-                stretch = min(int(self.share_of(place) * _STRETCHES), _STRETCHES - 1)
-                features[stretch] = max(features[stretch], feature)
+                stretches[min(int(self.share_of(place) * _STRETCHES), _STRETCHES - 1)][feature] += 1
         self._copies.append(self._story.copy())
-        return tuple(features)
+        return tuple(_chief(stretches[at]) if at in stretches else Feature.IDLE for at in range(_STRETCHES))
 
     def _take(self, index: int) -> Feature:
         event, incidents = self.events[index], len(self._story.health.incidents)
@@ -141,6 +148,13 @@ class Track:
             if self.events[index].kind is not Kind.READING:
                 return self.events[index], self.places[index]
         return None
+
+
+def _chief(features: Counter[Feature]) -> Feature:
+    """Over months every stretch has some failure, and marking them all would say nothing."""
+    highest = max(features)
+    is_rare = highest is Feature.FAILURE and features[highest] < features.total() * _FAILING_SHARE
+    return Feature.CALLS if is_rare else highest
 
 
 def _places(events: Sequence[Event], first_time: float | None) -> list[float]:

@@ -92,6 +92,19 @@ async def test_p_replays_with_times_of_arrival_while_the_watch_goes_on(tmp_path)
         await user.sees("LIVE", "sol · critical")
 
 
+async def test_the_history_is_replayed_after_a_flush_with_another_threshold(tmp_path, opened):
+    log, config = tmp_path / "sol.log", tmp_path / "named.toml"
+    log.write_text("".join(f"2026-03-10T17:0{minute}:00Z {OVERFLOW}\n" for minute in (1, 3)))
+    config.write_text('[agents.sol]\nlogs = "sol.log"\n')
+    async with watching(LiveBackend(Engine(Roster([], load_config(config)), Options(state_dir())))) as user:
+        await user.sees("The last two calls failed")
+    log.write_text("")
+    async with watching(opened("--config", config, "--threshold", 2)) as user:
+        await user.sees("2 of 2", "WOULD RESET", "17:03 Would have reset")
+        await user.press("l")
+        await user.sees("no longer holds this moment", "prompt is too long")
+
+
 async def test_the_live_screen_has_the_handovers_and_the_stakes(night):
     async with watching(
         LiveBackend(Engine(Roster([night], load_config(None)), Options(state_dir())))
