@@ -25,7 +25,9 @@ FAILURES = {
     "context_reset": "the model is stuck, context reset",
 }
 STYLES = ("object", "pairs", "json")
-nights = st.lists(st.sampled_from(["ok"] * 3 + [*REPLIES, *FAILURES]), max_size=25).map(lambda steps: ["ok", *steps])
+nights = st.lists(st.sampled_from(["ok"] * 3 + [*REPLIES, *FAILURES]), max_size=25).map(
+    lambda steps: ["ok", *steps]
+)
 
 
 def read(*paths):
@@ -57,7 +59,9 @@ class Night:
         self._stamp, self._style = stamp, style
         for turn, step in enumerate(steps, 1):
             self._now = START + turn * pause_s
-            self._log(self.out, f"[turn {turn}] Tool output of cat:\n    Error: Prompt is too long\n    naïve 🌅")
+            self._log(
+                self.out, f"[turn {turn}] Tool output of cat:\n    Error: Prompt is too long\n    naïve 🌅"
+            )
             if step in FAILURES:
                 self._fail(turn, step)
             else:
@@ -74,9 +78,15 @@ class Night:
 
     def _reply(self, turn, step):
         finish, reasoning, text = REPLIES[step]
-        usage = {"prompt_tokens": 9000 + turn, "completion_tokens": reasoning + len(text), "reasoning_tokens": reasoning}
+        usage = {
+            "prompt_tokens": 9000 + turn,
+            "completion_tokens": reasoning + len(text),
+            "reasoning_tokens": reasoning,
+        }
         if self._style == "json":
-            line = json.dumps({"msg": "reply", "turn": turn, "finish_reason": finish, "usage": usage, "text": text})
+            line = json.dumps(
+                {"msg": "reply", "turn": turn, "finish_reason": finish, "usage": usage, "text": text}
+            )
         elif self._style == "pairs":
             pairs = " ".join(f"{name}={count}" for name, count in usage.items())
             line = f"reply turn={turn} finish_reason={finish} {pairs} text_chars={len(text)}"
@@ -115,7 +125,11 @@ def append(path, data):
 
 def write_in_pieces(night, folder, random):
     """Yields after each write. The pieces are cut anywhere, and the three files take turns at random."""
-    left = {"sol-out.log": b"".join(night.out), "sol-error.log": b"".join(night.err), "journal.db": night.rows}
+    left = {
+        "sol-out.log": b"".join(night.out),
+        "sol-error.log": b"".join(night.err),
+        "journal.db": night.rows,
+    }
     while left := {name: rest for name, rest in left.items() if rest}:
         name = random.choice(sorted(left))
         size = random.randint(1, 3) if name == "journal.db" else random.choice((7, 90, 400, 1500))

@@ -10,25 +10,30 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
+from breaker.settings import BreakerSettings
 from collectors.monitor import Monitor
 from collectors.spec import AgentSpec
 from tests.night import STYLES, Night, kinds, nights, read_spec, write_in_pieces
-from breaker.settings import BreakerSettings
 from turnwatch.config.model import AgentConfig
-from turnwatch.replay.track import Track
 from turnwatch.history.history import History
 from turnwatch.history.recorder import Recorder
+from turnwatch.replay.track import Track
 
 styles = st.sampled_from(STYLES)
 stamps = st.sampled_from(["%Y-%m-%dT%H:%M:%S: ", "%Y-%m-%d %H:%M:%S.000 +00:00: "])
 
 
 def spec_in(folder):
-    return AgentSpec("sol", logs=(folder / "sol-out.log", folder / "sol-error.log"), journal=folder / "journal.db")
+    return AgentSpec(
+        "sol", logs=(folder / "sol-out.log", folder / "sol-error.log"), journal=folder / "journal.db"
+    )
 
 
 def story(view):
-    events = [(one.kind, one.time, one.turn, one.reason, sorted(e.where for e in one.evidence)) for one in view.events]
+    events = [
+        (one.kind, one.time, one.turn, one.reason, sorted(e.where for e in one.evidence))
+        for one in view.events
+    ]
     return events, [(one.kind, one.start, one.end, one.summary) for one in view.incidents], view.context
 
 
@@ -51,7 +56,10 @@ def go_live(monitor):
 
 @given(nights, styles, stamps, st.integers())
 def test_live_reading_ends_where_one_reading_does(steps, style, stamp, seed):
-    with tempfile.TemporaryDirectory() as scratch, closing(go_live(Monitor(spec_in(Path(scratch))))) as monitor:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(go_live(Monitor(spec_in(Path(scratch))))) as monitor,
+    ):
         for _ in write_in_pieces(Night(steps, style, stamp), Path(scratch), Random(seed)):
             monitor.poll(time.time())
         at_once = read_spec(monitor.spec)

@@ -69,7 +69,9 @@ def test_each_shape_of_journal_is_inferred(path, script):
     assert view.context.tokens == 900
 
 
-@pytest.mark.parametrize("when", [START, int(START * 1e3), int(START * 1e9), "2026-03-11T00:50:00+01:00", "2026-03-10 23:50:00"])
+@pytest.mark.parametrize(
+    "when", [START, int(START * 1e3), int(START * 1e9), "2026-03-11T00:50:00+01:00", "2026-03-10 23:50:00"]
+)
 def test_times_are_read_in_any_unit(path, when):
     add_rows(path, [(1, when, "stop", 900, 9, 0, "Hi.", None)])
     assert read(path).events[0].time == START
@@ -81,13 +83,20 @@ def test_a_finish_reason_that_nothing_fills_is_not_recorded_rather_than_absent(p
 
 
 def test_json_lines_are_a_journal_too(tmp_path):
-    records = [{"role": "user", "content": "Prompt is too long?"}, {"role": "assistant", "content": "No."}, {"event": "reset"}]
+    records = [
+        {"role": "user", "content": "Prompt is too long?"},
+        {"role": "assistant", "content": "No."},
+        {"event": "reset"},
+    ]
     (tmp_path / "turns.jsonl").write_text("\n".join(map(json.dumps, records)))
     assert kinds(read(tmp_path)) == ["ok", "context_reset"]
 
 
 def test_a_row_in_flight_is_no_event_until_it_is_updated(path):
-    run(path, "CREATE TABLE turns (status, reply); INSERT INTO turns VALUES ('completed', 'Hi.'), ('started', '')")
+    run(
+        path,
+        "CREATE TABLE turns (status, reply); INSERT INTO turns VALUES ('completed', 'Hi.'), ('started', '')",
+    )
     monitor = following(path)
     assert kinds(polled(monitor)) == ["ok"]
     run(path, "UPDATE turns SET status = 'interrupted' WHERE status = 'started'")
@@ -118,7 +127,10 @@ def test_a_long_journal_beside_long_logs_is_merged_as_it_is_read(tmp_path):
 
 
 def test_tables_of_credentials_are_never_read(path, monkeypatch):
-    run(path, "CREATE TABLE api_keys (model, input_tokens); CREATE TABLE oauth_tokens (role); CREATE TABLE turns (reply)")
+    run(
+        path,
+        "CREATE TABLE api_keys (model, input_tokens); CREATE TABLE oauth_tokens (role); CREATE TABLE turns (reply)",
+    )
     statements, connect = [], sqlite3.connect
 
     def traced(*arguments, **options):
@@ -143,7 +155,9 @@ def test_reading_an_idle_wal_journal_leaves_the_folder_as_it_was(path):
 @pytest.mark.parametrize("mode", ["WAL", "DELETE"])
 def test_a_busy_writer_is_never_locked_out_and_its_wal_does_not_grow(path, mode):
     add_rows(path, [])
-    writer = subprocess.Popen([sys.executable, "-c", BUSY_WRITER, path, mode], stdout=subprocess.PIPE, text=True)
+    writer = subprocess.Popen(
+        [sys.executable, "-c", BUSY_WRITER, path, mode], stdout=subprocess.PIPE, text=True
+    )
     monitor = following(path)
     while writer.poll() is None:
         monitor.poll(time.time())
@@ -154,7 +168,10 @@ def test_a_busy_writer_is_never_locked_out_and_its_wal_does_not_grow(path, mode)
 
 
 def test_a_column_or_a_query_from_the_config_settles_what_names_cannot(path):
-    run(path, "CREATE TABLE diary (n, fin, gross, stop_reason); INSERT INTO diary VALUES (1, 'cap', 900, 'stop')")
+    run(
+        path,
+        "CREATE TABLE diary (n, fin, gross, stop_reason); INSERT INTO diary VALUES (1, 'cap', 900, 'stop')",
+    )
     query = "SELECT n, replace(fin, 'cap', 'length') AS finish_reason, gross AS prompt_tokens FROM diary"
     assert kinds(read_spec(AgentSpec("sol", journal=path, journal_query=query))) == ["truncated"]
     mapped = read_spec(AgentSpec("sol", journal=path, journal_columns=(("prompt_tokens", "gross"),)))

@@ -9,7 +9,17 @@ import pytest
 from collectors.discovery.paths import agents_in
 from tests.night import START, STYLES, Night, incidents, kinds, read, read_spec
 
-STEPS = ["ok", "ok", "premature_end", "premature_end", "premature_end", "context_reset", "ok", "rate_limited", "ok"]
+STEPS = [
+    "ok",
+    "ok",
+    "premature_end",
+    "premature_end",
+    "premature_end",
+    "context_reset",
+    "ok",
+    "rate_limited",
+    "ok",
+]
 STAMPS = [
     "",
     "%Y-%m-%dT%H:%M:%S: ",
@@ -103,7 +113,9 @@ def test_the_hour_that_repeats_keeps_its_order(tmp_path):
 def test_pm2s_json_records_are_joined_and_split_into_lines(tmp_path):
     night = Night(STEPS, "object", stamp="")
     for name, kind, chunks in (("sol-out.log", "out", night.out), ("sol-error.log", "err", night.err)):
-        records = [{"message": chunk.decode(), "type": kind, "process_id": 0, "app_name": "sol"} for chunk in chunks]
+        records = [
+            {"message": chunk.decode(), "type": kind, "process_id": 0, "app_name": "sol"} for chunk in chunks
+        ]
         (tmp_path / name).write_text("".join(json.dumps(record) + "\n" for record in records))
     assert_is_the_night(read(tmp_path))
 

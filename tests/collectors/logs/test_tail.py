@@ -110,7 +110,11 @@ def test_other_encodings_come_out_as_utf8(log, tail, encoding):
     assert drain(tail) == "first line\nĊਊ two\n"
 
 
-@given(st.lists(st.sampled_from(["write", "write", "half", "read", "copy", "gzip", "rename", "restart"]), max_size=40))
+@given(
+    st.lists(
+        st.sampled_from(["write", "write", "half", "read", "copy", "gzip", "rename", "restart"]), max_size=40
+    )
+)
 def test_whatever_the_rotations_each_line_is_read_once(actions):
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "sol-out.log")

@@ -73,7 +73,9 @@ def test_two_watchers_and_a_kill_neither_lose_nor_double(logs):
 
 
 def test_it_holds_no_conversation_or_secret_and_is_its_owners_alone(logs):
-    append(logs / "sol-out.log", "".join(CALL.format(n % 60, 900 + n, "my private thoughts") for n in range(400)))
+    append(
+        logs / "sol-out.log", "".join(CALL.format(n % 60, 900 + n, "my private thoughts") for n in range(400))
+    )
     with watcher():
         pass
     data = b"".join(file.read_bytes() for file in state_dir().glob("history.db*"))
@@ -91,7 +93,9 @@ def test_a_damaged_file_is_set_aside_and_a_new_one_begun(logs):
     with watcher() as watching:
         watching.wait_to_hear("damaged")
         wait_for(lambda: database().exists() and database().stat().st_size)
-    (aside,) = [file for file in state_dir().glob("history.db.damaged-*") if not file.name.endswith(("-wal", "-shm"))]
+    (aside,) = [
+        file for file in state_dir().glob("history.db.damaged-*") if not file.name.endswith(("-wal", "-shm"))
+    ]
     assert aside.read_bytes() == damaged
     assert reported()["sol"]["counts"] == COUNTS
 
