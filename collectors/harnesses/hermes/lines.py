@@ -1,0 +1,74 @@
+"""The lines of Hermes's `agent.log` that tell of calls. Each failure is logged several ways: one is taken."""
+
+import re
+from datetime import UTC, datetime
+from enum import Enum, auto
+from typing import NamedTuple
+
+from collectors.harnesses.databases.follower import Line
+
+
+class Says(Enum):
+    TURN_BEGAN = auto()
+    TURN_ENDED = auto()
+    USAGE = auto()
+    BLANK = auto()
+    FAILED = auto()
+    DROPPED = auto()
+    PARTIAL = auto()
+    GOES_ON = auto()
+    COMPACTING = auto()
+    COMPACTED = auto()
+    GAVE_UP = auto()
+    EXITED = auto()
+
+
+# Each from the start of the message, so that a quoted prompt or tool result never matches.
+_PATTERNS = {
+    Says.TURN_BEGAN: r"conversation turn: session=\S+",
+    Says.TURN_ENDED: r"Turn ended(?: with pending tool result.*?)?[:.] reason=(?P<reason>\S+)",
+    Says.USAGE: r"API call #\d+: model=(?P<model>.{0,200}?) provider=.*? "
+    r"in=(?P<prompt>\d{1,12}) out=(?P<output>\d{1,12})\b",
+    Says.BLANK: r"(?:Thinking|Reasoning)-only response|Empty response after tool calls"
+    r"|Empty response \(no content or reasoning\)|Empty follow-up after tool calls"
+    r"|Fallback activated after empty responses",
+    Says.FAILED: r"API call failed \(attempt \S+\) error_type=(?P<type>\w+)"
+    r"(?:.*? model=(?P<model>\S{1,200}))?.*? summary=(?P<words>.*)",
+    Says.DROPPED: r"Stream drop\b.*? error_type=(?P<type>\w+) error=(?P<words>.*?)"
+    r"(?: chain=.*? chunks=(?P<chunks>\d+).*)?$",
+    Says.PARTIAL: r"Stream ended with no finish_reason"
+    r"|Partial stream (?:delivered before error|dropped tool call)",
+    Says.GOES_ON: r"[Tt]ool \S+ (?:completed|failed|returned error)|Retrying API call",
+    Says.COMPACTING: r"context compression started",
+    Says.COMPACTED: r"context compression done",
+    Says.GAVE_UP: r"Auto-resetting session (?P<session>\S+) after compression exhaustion",
+    Says.EXITED: r"CLI cleanup calling memory shutdown",
+}
+_COMPILED = {says: re.compile(pattern) for says, pattern in _PATTERNS.items()}
+_RECORD = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) [A-Z]+ (?:\[(\S{1,200})\] )?[\w.]+: ")
+_LONGEST_LINE = 4000
+WORTH_READING = re.compile(
+    rb": (?:conversation turn|Turn ended|API call|Thinking-|Reasoning-|Empty |Fallback activated|Stream "
+    rb"|Partial stream|[Tt]ool |Retrying API|context compression|Auto-resetting|CLI cleanup)"
+)
+
+
+class Statement(NamedTuple):
+    line: Line
+    wall_s: float  # local time, with no zone
+    session: str | None  # lines from the streaming thread name none
+    says: Says
+    found: re.Match[str]
+
+
+def statement_of(line: Line) -> Statement | None:
+    if (record := _RECORD.match(line.text)) is None:
+        return None
+    try:
+        wall_s = datetime.fromisoformat(record[1]).replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
+    for says, pattern in _COMPILED.items():
+        if wall_s > 0 and (found := pattern.match(line.text, record.end(), _LONGEST_LINE)):
+            return Statement(line, wall_s, found.groupdict().get("session") or record[2], says, found)
+    return None
