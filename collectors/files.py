@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from collectors.harnesses.harness import HarnessSource
 from collectors.harnesses.registry import harness_of
 from collectors.journal.database import is_sqlite
-from collectors.journal.schema import mapping_of
+from collectors.journal.schema import Mapping, mapping_of
 from collectors.journal.source import JournalSource
 from collectors.logs.calendar import Calendar
 from collectors.logs.rotation import original_of
@@ -63,7 +63,8 @@ class AgentFiles:
         # The largest first: the others take their dates from it, if they must.
         for path in sorted(self._logs(), key=lambda path: -(size_of([path]) or (0,))[0]):
             if path not in self.sources:
-                self.sources[path] = self._log(path, is_journal=path.suffix in JSON_LINES_SUFFIXES)
+                is_journal = path.suffix in JSON_LINES_SUFFIXES + DATABASE_SUFFIXES or is_sqlite(path)
+                self.sources[path] = self._journal(path) if is_journal else self._log(path, is_journal=False)
         if spec.journal is not None and spec.journal not in self.sources:
             self.sources[spec.journal] = self._journal(spec.journal)
         if spec.pm2_log is not None and spec.pm2_log not in self.sources and spec.pm2_log.exists():
@@ -110,7 +111,9 @@ class AgentFiles:
         is_text = path.suffix in JSON_LINES_SUFFIXES or (has_content and path.suffix not in DATABASE_SUFFIXES)
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
-        return JournalSource(path, mapping_of(self.spec), self._rules, self._zone)
+        return JournalSource(
+            path, mapping_of(self.spec) if path == self.spec.journal else Mapping(), self._rules, self._zone
+        )
 
     def _first_start(self) -> float | None:
         spec = self.spec

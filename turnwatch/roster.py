@@ -90,7 +90,12 @@ class Roster:
         listing = (listing_of(paths), claimed)
         if self._in_paths is None or self._in_paths[0] != listing:
             self._in_paths = (listing, [self._with_workspace(spec) for spec in agents_in(paths, claimed)])
-        return of_harnesses + self._in_paths[1]
+        others = self._in_paths[1]
+        if len(of_harnesses) == len(others) == 1 and others[0].journal in self.paths and not others[0].logs:
+            return [
+                structs.replace(of_harnesses[0], journal=others[0].journal)
+            ]  # the guard's, named beside it
+        return of_harnesses + others
 
     def _with_workspace(self, spec: AgentSpec) -> AgentSpec:
         running = self._home(spec.pm2_home).processes() if spec.pm2 else None

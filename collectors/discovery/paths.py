@@ -114,7 +114,7 @@ def _add_journal(found: dict[str, _Found], journal: Path, *, is_wanted: bool) ->
     owner = _owner(found, journal, marks_of(calls))
     if owner is not None and found[owner].journal is None:
         found[owner].journal = journal
-    elif owner is not None and not is_sqlite(journal):
+    elif owner is not None and (is_wanted or not is_sqlite(journal)):
         found[owner].logs.append(journal)
     else:
         name = _name_of_place(journal) if _stem(journal) in _SAYS_NOTHING else _stem(journal)
@@ -129,6 +129,9 @@ def _owner(found: dict[str, _Found], journal: Path, marks: set[object]) -> str |
     with_logs = {name: one for name, one in found.items() if one.logs}
     if len(with_logs) == 1 and len(found) == 1:
         return next(iter(with_logs))
+    for name, one in found.items():  # two journals of the same calls, such as the guard's and the agent's
+        if not one.logs and one.journal and marks & marks_of(calls_in(one.journal, is_journal=True)):
+            return name
     logged = {
         name: [call for log in one.logs for call in calls_in(log, is_journal=False)]
         for name, one in with_logs.items()

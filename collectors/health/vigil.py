@@ -27,6 +27,7 @@ class Vigil:
         self._stall_after_s = stall_after_s
         self._open: dict[IncidentKind, int] = {}
         self._alive = False  # it has been seen at work, so that its silence is news
+        self._has_looked = False
         self._last_ok: Event | None = None
         self._last_ok_at: float | None = None  # by our own clock, which no time zone can upset
 
@@ -41,9 +42,10 @@ class Vigil:
     ) -> None:
         recent = [event for event in events[-_HABIT_CALLS:] if not event.subagent]
         good = [event for event in recent if event.kind in PRODUCTIVE]
+        is_first_look, self._has_looked = not self._has_looked, True
         if not good:
             return
-        self._note_last_ok(good[-1], now)
+        self._note_last_ok(good[-1], now, is_first_look=is_first_look)
         times = [event.time for event in good if event.time is not None]
         gaps = [later - earlier for earlier, later in pairwise(times) if later >= earlier]
         patience_s = self._stall_after_s or _patience_s(gaps)
@@ -81,12 +83,12 @@ class Vigil:
         else:
             self._end(IncidentKind.NOTES_OVERFLOW, now)
 
-    def _note_last_ok(self, event: Event, now: float) -> None:
+    def _note_last_ok(self, event: Event, now: float, *, is_first_look: bool) -> None:
         before = self._last_ok
         self._last_ok = event
-        if before is None:
+        if is_first_look:
             self._last_ok_at = min(event.time or now, now)
-        elif not set(before.evidence) & set(event.evidence):
+        elif before is None or (before != event and not set(before.evidence) & set(event.evidence)):
             self._last_ok_at, self._alive = now, True
             self._end(IncidentKind.STALL, now)
 

@@ -127,7 +127,7 @@ def _span(since: str | None, until: str | None) -> Span:
 def _account(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, Account]:
     """The view is as it was at the end of the span."""
     window = agent.spec.context_window
-    digest, story, ledger = Digest(span), Story(), ResetLedger(window)
+    digest, story, ledger = Digest(span), Story(agent.spec), ResetLedger(window)
 
     def take(batch: Sequence[Event]) -> None:
         digest.extend(batch)
