@@ -23,6 +23,7 @@ class Stakes(Struct, frozen=True):
     others: tuple[tuple[str, str], ...] | None = None  # names and states; None when no PM2 daemon answers
     journal: Path | None = None
     journal_bytes: int | None = None
+    harness: str | None = None
     looked: bool = True  # False when the look failed or took too long
 
 
@@ -43,5 +44,6 @@ def _look(spec: AgentSpec, now: float) -> Stakes:
         notes_saved_at=notes[1] if notes else None,
         others=None if processes is None else tuple(others.items()),
         journal=spec.journal,
+        harness=spec.harness,
         journal_bytes=journal[0] if journal else None,
     )

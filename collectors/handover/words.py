@@ -99,7 +99,9 @@ def _stakes(stakes: Stakes) -> Iterator[str]:
         names = [f"{name} ({state})" for name, state in stakes.others[:_NAMED_PROCESSES]]
         more = len(stakes.others) - len(names)
         yield f"Other PM2 processes: {listed(names + ([f'{more:,} more'] if more else [])) or 'none'}."
-    if stakes.journal is None:
+    if stakes.journal is None and stakes.harness:
+        yield "Journal: the harness's own transcripts, which no preset deletes."
+    elif stakes.journal is None:
         yield "Journal: none is known, so no turn can be read back."
     elif stakes.journal_bytes is None:
         yield f"Journal: {stakes.journal} does not exist."

@@ -41,6 +41,7 @@ class Health(Struct):
     episodes: dict[str, dict[IncidentKind, int]] = {}
     numbers: dict[IncidentKind, int] = {}
     applied: int = 0
+    open_count: int = 0
     current: str = ""  # the main session that was active last
     exits: tuple[Event, ...] = ()  # those of the last ten minutes
     crash_loop: int | None = None
@@ -95,7 +96,8 @@ class Health(Struct):
         session.apply(event)
         if event.kind in PRODUCTIVE and not session.subagent:
             self.last_ok, self.last_error = event, event if event.last_error else None
-            self._leave_behind(name, event)
+            if self.open_count:
+                self._leave_behind(name, event)
         self._follow_loops(name, session, event)
 
     def advance(self, now: float) -> None:
@@ -153,6 +155,13 @@ class Health(Struct):
         if episodes and event.kind in PRODUCTIVE:
             for kind in _ENDED_BY_OK & episodes.keys():
                 self._end(episodes.pop(kind), event.time)
+        if (
+            not episodes
+            and event.kind is Kind.OK
+            and event.tool_digest is None
+            and not session.futile_compactions.count
+        ):
+            return
         for kind, run_of, length, tell in _LOOPS:
             run = run_of(session)
             if run.count >= length:
@@ -165,6 +174,7 @@ class Health(Struct):
         if kind not in episodes:
             episodes[kind] = self._add(kind, events, summary, name or None)
         elif not self.incidents[episodes[kind]].open:  # the session had not been given up after all
+            self.open_count += 1
             self.incidents[episodes[kind]] = structs.replace(
                 self.incidents[episodes[kind]], open=True, end=None
             )
@@ -172,12 +182,14 @@ class Health(Struct):
     def _add(self, kind: IncidentKind, events: tuple[Event, ...], summary: str, session: str | None) -> int:
         self.numbers[kind] = number = self.numbers.get(kind, 0) + 1
         advice = stories.ADVICE[kind]
+        self.open_count += 1
         self.incidents.append(
             Incident(kind, number, events[-1].time, summary, advice, session=session, events=events)
         )
         return len(self.incidents) - 1
 
     def _end(self, index: int, time: float | None) -> None:
+        self.open_count -= self.incidents[index].open
         self.incidents[index] = structs.replace(self.incidents[index], open=False, end=time)
 
     def _exit(self, event: Event) -> None:

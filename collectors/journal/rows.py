@@ -18,7 +18,7 @@ from collectors.sighting import Sighting, Timing
 from collectors.source import Lane
 from collectors.text import excerpt
 
-BATCH_ROWS = 400
+BATCH_ROWS = 500
 _RECENT_ROWS = 50
 _SQLITE_NOW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
 
@@ -84,7 +84,12 @@ class TableReader:
             state.recent, state.after, state.skip_until = [], None, state.latest_time
         habits_before = state.habits.filled, state.habits.finishing
         known = {recent.key: recent for recent in state.recent}
-        checksums = [_checksum(row) for row in fetched.rows]
+        # Only a row that has been read before, or will be again, needs one.
+        recent_from = len(fetched.rows) - _RECENT_ROWS - 1
+        checksums = [
+            _checksum(row) if at >= recent_from or row.key in known else 0
+            for at, row in enumerate(fetched.rows)
+        ]
         meanings = {
             row.key: self.meaning_of(row)
             for row, checksum in zip(fetched.rows, checksums, strict=True)
@@ -156,7 +161,7 @@ class TableReader:
         ):
             return None
         if (stamp := meaning.stamp) is not None:
-            in_utc = stamp.offset_s is None and any(map(_is_sqlite_now, row.cells.values()))
+            in_utc = stamp.offset_s is None and any(map(is_sqlite_now, row.cells.values()))
             state.clock.set_time(sighting, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
             sighting.timing = Timing.LOCAL if in_utc else sighting.timing
         elif now is not None:
@@ -179,7 +184,7 @@ def _is_another(before: Sighting | None, after: Sighting | None) -> bool:
     )
 
 
-def _is_sqlite_now(cell: Any) -> bool:
+def is_sqlite_now(cell: Any) -> bool:
     return isinstance(cell, str) and len(cell) == 19 and _SQLITE_NOW.fullmatch(cell) is not None
 
 

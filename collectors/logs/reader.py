@@ -6,50 +6,31 @@ it seems to say so far is offered as tentative. That makes the result the same h
 """
 
 import copy
-import re
-from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
 from msgspec import Struct
 
 from collectors.events import Evidence, Kind
 from collectors.logs import folding
-from collectors.logs.activity import ANSWERED, REQUEST, Activity, activity_of
-from collectors.logs.buffer import LOOK_BACK_BYTES, LineBuffer, Record
+from collectors.logs.activity import Activity
+from collectors.logs.buffer import LineBuffer, Record
 from collectors.logs.calendar import times_of_day
+from collectors.logs.cues import searcher_for
 from collectors.logs.envelopes import Lines
 from collectors.logs.folding import OpenCall
-from collectors.logs.prefixes import is_continuation, split_carrier, split_own_stamp, stamp_of_line
+from collectors.logs.lookback import UNCAUGHT, Lookback
+from collectors.logs.prefixes import is_continuation, split_own_stamp
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
-from collectors.reading.interpret import Meaning, interpret_text
-from collectors.reading.rules import Mark, Rules
+from collectors.reading.interpret import Meaning
+from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Form, Stamp, Zone, parse_stamp
-from collectors.reading.wording import Wording
+from collectors.reading.templates import Templates
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane, SavedLane
-from collectors.text import excerpt, mask_secrets, one_line
+from collectors.text import excerpt
 
 _MAX_RECORD_BYTES = 1 << 20
-_MAX_RECORDS_BETWEEN = 4
-_FRAMES_BYTES = 400
 _LOOKS_FOR_A_STAMP = 3
-# Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
-_FIELD_CUES = (
-    r"(finish|stop|done) reason|end turn|(prompt|input) size"
-    r'|\b(finish|stop)"?\s?[=:]|tok(en)?s?( count| in| out| used)?\\?["\x27]?\s?[=:]'
-    r"|\dk?\x20(tok|(in|prompt|input)\b.*\d\S*\x20(out|comp)|(ctx|context|prompt|input) tok)|(prompt|input|toks?|tokens)\x20\d"
-    r"|n prompt|tok\w*=|\b(in|input|prompt)=\d|usage|eval count|\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\bctx=\d"
-    r'|"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)='
-    r"|\b(text|content|reply|tool) (chars|len|length|calls)\b|(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)"
-)
-_UNCAUGHT = re.compile(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)|FATAL ERROR:|panic:)")
-
-
-@cache
-def _searcher(rules: Rules, *, every_line: bool) -> Any:
-    return re.compile(rb"\S") if every_line else rules.searcher(_FIELD_CUES)
 
 
 class ReaderState(Struct):
@@ -61,6 +42,7 @@ class ReaderState(Struct):
     open_end: int = 0  # the place in the stream, in bytes, after the open sighting's last record
     call_end: int = 0  # likewise, after the last call
     unstamped: int = 0  # how many sightings in a row had no stamp on or above them
+    own_stamps: bool = False  # the program stamps its lines itself
 
     def copy(self) -> "ReaderState":
         twin = copy.copy(self)
@@ -85,7 +67,10 @@ class LogReader:
         self.buffer = LineBuffer()
         self.state = ReaderState(clock, Habits())
         self.latest = self.state  # with the held-back record read too
-        self._rules, self._zone, self._is_journal = rules, zone, is_journal
+        self._zone, self._is_journal = zone, is_journal
+        self._searcher = searcher_for(rules, every_line=is_journal)
+        self._templates = Templates(rules, in_journal=is_journal)
+        self._lookback = Lookback(self.buffer, rules)
 
     def feed(self, path: str, lines: Lines, now: float | None) -> None:
         buffer = self.buffer
@@ -101,7 +86,7 @@ class LogReader:
     def offer(self, *, whole_only: bool) -> None:
         """Read the held-back record. When no more will come, even an unclosed object counts."""
         self.latest = state = self.state.copy()
-        tentative = list(self._scan(state, len(self.buffer.data), whole_only=whole_only))
+        tentative = self._scan(state, len(self.buffer.data), whole_only=whole_only)
         self.lane.revise([*tentative, state.open.sighting] if state.open else tentative)
 
     @property
@@ -124,40 +109,43 @@ class LogReader:
 
     def activity(self) -> tuple[Activity, float | None] | None:
         """What the agent said that it was doing, and when, since this stream's last call."""
-        buffer = self.buffer
-        floor = max(self.latest.call_end - buffer.dropped, len(buffer.data) - 4096)
-        for line in buffer.lines_before(len(buffer.data), floor):
-            body = split_carrier(line)[1]
-            activity = None if body[:1].isspace() else activity_of(body.encode())
-            if activity and not interpret_text(body, self._rules).quotes:
-                return activity, self._moment(stamp_of_line(line), buffer.origins[-1].read_at)
-        return None
+        said = self._lookback.last_activity(self.latest.call_end)
+        return said and (said[0], self._moment(said[1], self.buffer.origins[-1].read_at))
 
     def last_stamped_at(self) -> float | None:
-        return self._moment(self._stamp_before(len(self.buffer.data)), None)
+        return self._moment(self._lookback.stamp_before(len(self.buffer.data)), None)
 
     def _moment(self, stamp: Stamp | None, now: float | None) -> float | None:
         timed = Sighting()
         self._set_time(self.latest.copy(), timed, stamp, now)
         return timed.time
 
-    def _scan(self, state: ReaderState, end: int, *, whole_only: bool) -> Iterator[Sighting]:
-        """Yield each sighting once the next has shown it to be complete."""
+    def _scan(self, state: ReaderState, end: int, *, whole_only: bool) -> list[Sighting]:
+        """The sightings that a later one has shown to be complete."""
         buffer, done = self.buffer, self.buffer.start
-        for record in buffer.records(_searcher(self._rules, every_line=self._is_journal), end):
-            self._count_midnights(state, done, record.start)
+        complete: list[Sighting] = []
+        for record in buffer.records(self._searcher, end):
+            if state.clock.dateless:
+                self._count_midnights(state, done, record.start)
             done = record.stop
-            is_rest_of_huge_record = record.serial > 0 and is_continuation(buffer.data, record.start)
+            is_rest_of_huge_record = (
+                record.start == buffer.start
+                and record.serial > 0
+                and is_continuation(buffer.data, record.start)
+            )
             if not is_rest_of_huge_record:
-                yield from self._read_record(state, record, whole_only=whole_only)
-        self._count_midnights(state, done, end)
+                self._read_record(state, record, complete, whole_only=whole_only)
+        if state.clock.dateless:
+            self._count_midnights(state, done, end)
+        return complete
 
     def _count_midnights(self, state: ReaderState, start: int, end: int) -> None:
-        if state.clock.dateless:
-            for of_day_s in times_of_day(self.buffer.data[start:end]):
-                state.clock.pass_time_of_day(of_day_s)
+        for of_day_s in times_of_day(self.buffer.data[start:end]):
+            state.clock.pass_time_of_day(of_day_s)
 
-    def _read_record(self, state: ReaderState, record: Record, *, whole_only: bool) -> Iterator[Sighting]:
+    def _read_record(
+        self, state: ReaderState, record: Record, complete: list[Sighting], *, whole_only: bool
+    ) -> None:
         quoted_below: int | None = None
         for statement in statements_of(_decoded(self.buffer.data[record.start : record.stop])):
             if quoted_below is not None and statement.indent > quoted_below:
@@ -165,55 +153,29 @@ class LogReader:
             if whole_only and not statement.is_whole:
                 return
             own_stamp, text = split_own_stamp(statement.text)
-            meaning = self._meaning_of(state, text, record, statement)
+            meaning = self._templates.meaning_of(text)
+            if not statement.indent and UNCAUGHT.match(text):
+                meaning = self._lookback.of_exception(meaning, text, state.call_end, record)
             quoted_below = statement.indent if meaning.quotes else None
-            if meaning.sighting is None or meaning.in_flight:
+            sighting = meaning.sighting
+            if sighting is None or meaning.in_flight:
                 continue
-            stamp = _best_stamp(statement, own_stamp, meaning)
-            if not (own_stamp or meaning.stamp) and self._follows_quote(state, record, statement):
+            if own_stamp or meaning.stamp:
+                state.own_stamps = True
+            elif _may_be_mid_message(state, statement) and self._lookback.follows_quote(record, statement):
                 continue
-            self._locate(state, meaning.sighting, record, statement, stamp)
-            if meaning.sighting.claim is Kind.NETWORK_ERROR and self._had_answered(state, record):
-                meaning.sighting.claim = Kind.PREMATURE_END
+            self._locate(
+                state, sighting, record, statement, _best_stamp(statement, meaning.stamp or own_stamp)
+            )
+            if (
+                sighting.claim is Kind.NETWORK_ERROR
+                and state.habits.filled
+                and self._lookback.had_answered(state.call_end, record)
+            ):
+                sighting.claim = Kind.PREMATURE_END
             state.habits.learn(meaning)
             if state.habits.apply(meaning, is_journal=self._is_journal):
-                yield from self._fold(state, meaning, record)
-
-    def _meaning_of(self, state: ReaderState, text: str, record: Record, statement: Statement) -> Meaning:
-        meaning = interpret_text(text, self._rules, in_journal=self._is_journal)
-        if statement.indent or not _UNCAUGHT.match(text):
-            return meaning
-        if meaning.sighting is None and not meaning.quotes:
-            # The frames, or the line above, may show that a bare "fetch failed" was the model's.
-            since = max(state.call_end - self.buffer.dropped, record.start - _FRAMES_BYTES, 0)
-            if Wording(_decoded(self.buffer.data[since : record.stop]), self._rules).has(Mark.PROVIDER):
-                meaning = interpret_text(f"model call: {text}", self._rules)._replace(
-                    words=meaning.words or text
-                )
-        sighting = meaning.sighting or Sighting(claim=Kind.READING)
-        sighting.last_error = one_line(mask_secrets(text[:600].partition("\n")[0]), 160)
-        return meaning._replace(sighting=sighting)
-
-    def _follows_quote(self, state: ReaderState, record: Record, statement: Statement) -> bool:
-        """A logger stamps only a message's first line, so unstamped lines after a quote are in it."""
-        if statement.indent or state.unstamped >= _LOOKS_FOR_A_STAMP:
-            return False
-        for line in self.buffer.lines_before(record.start):
-            carrier, body = split_carrier(line)
-            stamp, text = split_own_stamp(body)
-            if stamp is not None or (carrier is not None and statement.carrier_stamp is None):
-                return interpret_text(text, self._rules).quotes
-            if statement.carrier_stamp != carrier or body.startswith("Traceback"):
-                break
-        return False
-
-    def _had_answered(self, state: ReaderState, record: Record) -> bool:
-        """Whether the HTTP client logged a 200 that no call accounts for: then the stream had begun."""
-        since = max(state.call_end - self.buffer.dropped, record.start - LOOK_BACK_BYTES, 0)
-        return bool(state.habits.filled and ANSWERED.search(self.buffer.data, since, record.start))
-
-    def _stamp_before(self, end: int) -> Stamp | None:
-        return next(filter(None, map(stamp_of_line, self.buffer.lines_before(end))), None)
+                self._fold(state, sighting, meaning, record, complete)
 
     def _locate(
         self,
@@ -228,7 +190,7 @@ class LogReader:
         line = origin.numbers[serial - origin.serial]
         sighting.evidence = (Evidence(origin.path, excerpt(statement.text), line),)
         if stamp is None and state.unstamped < _LOOKS_FOR_A_STAMP:
-            stamp = self._stamp_before(record.stop if statement.line else record.start)
+            stamp = self._lookback.stamp_before(record.stop if statement.line else record.start)
             sighting.time_is_floor = stamp is not None and not statement.line
         state.unstamped = 0 if stamp else state.unstamped + 1
         self._set_time(state, sighting, stamp, origin.read_at)
@@ -241,17 +203,20 @@ class LogReader:
         elif now is not None:
             sighting.time, sighting.timing = now, Timing.ARRIVAL
 
-    def _fold(self, state: ReaderState, meaning: Meaning, record: Record) -> Iterator[Sighting]:
-        assert meaning.sighting is not None
-        is_fragment = meaning.is_fragment and not meaning.sighting.has_ending
-        before, after = (
-            state.open,
-            OpenCall(meaning.sighting, folding.aspects_of(meaning.sighting, meaning.words)),
-        )
+    def _fold(
+        self,
+        state: ReaderState,
+        sighting: Sighting,
+        meaning: Meaning,
+        record: Record,
+        complete: list[Sighting],
+    ) -> None:
+        is_fragment = meaning.is_fragment and not sighting.has_ending
+        before, after = state.open, OpenCall(sighting, folding.aspects_of(sighting, meaning.words))
         if (
             before is not None
             and folding.may_fold(before, after, is_fragment=is_fragment)
-            and self._is_adjacent(state, before.sighting, after.sighting, record)
+            and self._is_adjacent(state, before.sighting, sighting, record)
         ):
             state.open = folding.folded(before, after)
         elif is_fragment:
@@ -259,22 +224,23 @@ class LogReader:
         else:
             state.open = after
             if before is not None:
-                yield before.sighting
+                complete.append(before.sighting)
         state.open_end = self.buffer.dropped + record.stop
-        if meaning.sighting.claim is not Kind.READING:
+        if sighting.claim is not Kind.READING:
             state.call_end = state.open_end
 
     def _is_adjacent(self, state: ReaderState, first: Sighting, second: Sighting, record: Record) -> bool:
         if first.call_id is not None and first.call_id == second.call_id:
             return True
-        since = min(max(state.open_end - self.buffer.dropped, 0), record.start)
-        if self.buffer.dropped + record.start - state.open_end > LOOK_BACK_BYTES:
-            return bool(folding.is_near(first, second))
-        if REQUEST.search(self.buffer.data, since, record.start):
-            return False
-        return folding.is_near(first, second) or (
-            self.buffer.records_between(since, record.start, _MAX_RECORDS_BETWEEN) <= _MAX_RECORDS_BETWEEN
+        return self._lookback.is_adjacent(
+            state.open_end, record, near_in_time=bool(folding.is_near(first, second))
         )
+
+
+def _may_be_mid_message(state: ReaderState, statement: Statement) -> bool:
+    if statement.indent or state.unstamped >= _LOOKS_FOR_A_STAMP:
+        return False
+    return statement.carrier_stamp is None or state.own_stamps or not state.call_end
 
 
 def _decoded(data: bytes) -> str:
@@ -284,9 +250,8 @@ def _decoded(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def _best_stamp(statement: Statement, own: Stamp | None, meaning: Meaning) -> Stamp | None:
+def _best_stamp(statement: Statement, own: Stamp | None) -> Stamp | None:
     """The program's own stamp is the more exact, but only the supervisor's zone can be looked up."""
-    own = meaning.stamp or own
     if own is not None and own.offset_s is not None and own.form is Form.FULL:
         return own
     return (parse_stamp(statement.carrier_stamp) if statement.carrier_stamp else None) or own

@@ -22,6 +22,10 @@ class Statement(NamedTuple):
 
 def statements_of(record: str) -> Iterator[Statement]:
     """`record` ends with a newline."""
+    if record.find("\n") == len(record) - 1 and record[-2:-1].isalnum():  # one line, and it opens nothing
+        stamp, line = split_carrier(record[:-1])
+        yield Statement(0, stamp, _indent(line), line.strip())
+        return
     lines = [split_carrier(line) for line in record[:-1].split("\n")]
     at = 0
     while at < len(lines):

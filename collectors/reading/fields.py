@@ -1,7 +1,7 @@
 """Walk a record's fields, however deeply nested, and gather what they say about a call."""
 
-import hashlib
 import re
+import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -69,8 +69,8 @@ class Gathered:
     def add(self, fields: Fields) -> None:
         self._walk(fields)
         if self._tool_calls and self._tool_results:
-            both = _VOLATILE_ID.sub("", repr((self._tool_calls, self._tool_results)))
-            self.call.tool_digest = hashlib.blake2b(both.encode(errors="replace"), digest_size=8).hexdigest()
+            both = _without_ids(self._tool_calls) + _without_ids(self._tool_results)
+            self.call.tool_digest = f"{len(both):x}-{zlib.crc32(both.encode(errors='replace')):x}"
 
     def _walk(self, value: Any) -> None:
         if isinstance(value, list) and value:
@@ -337,6 +337,11 @@ class Gathered:
         Role.LEVEL: _level,
         Role.DELTA: _delta,
     }
+
+
+def _without_ids(value: Any) -> str:
+    """Every tool call gets a new id, which does not make it a different call."""
+    return value if isinstance(value, str) else _VOLATILE_ID.sub("", repr(value))
 
 
 def _count(value: Any) -> int | None:

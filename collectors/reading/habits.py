@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -33,7 +34,7 @@ class Habits(Struct):
         if (
             (call.prompt or call.text or meaning.texts)
             and len(self.finishing) < _MAX_LEARNED
-            and (shape := _shape(meaning)) not in self.finishing
+            and (shape := _shape(meaning.words)) not in self.finishing
         ):
             self.finishing |= {shape}
         if meaning.texts and len(self.worded) < _MAX_LEARNED and ending_of(call.finish) is Ending.NORMAL:
@@ -64,7 +65,7 @@ class Habits(Struct):
             return False
         is_blank = call.text == 0 or any((meaning.texts or {}).get(name) == 0 for name in self.worded)
         is_call = call.prompt or call.gauge or call.call_id or call.thought or is_blank
-        return bool(is_call) and _shape(meaning) in self.finishing
+        return bool(is_call) and _shape(meaning.words) in self.finishing
 
     def _notice_silence(self, call: Sighting, texts: dict[str, int]) -> None:
         """Whatever a harness calls the answer, it is the last of its texts."""
@@ -74,6 +75,7 @@ class Habits(Struct):
             call.thought = call.thought or max(lengths) > _LONG_TEXT or None
 
 
-def _shape(meaning: Meaning) -> int:
+@lru_cache(maxsize=256)
+def _shape(words: str) -> int:
     """The same for all records that one line of code writes."""
-    return zlib.crc32(_NOT_SHAPE.sub("", without_finish(meaning.words[:80])).encode(errors="replace"))
+    return zlib.crc32(_NOT_SHAPE.sub("", without_finish(words[:80])).encode(errors="replace"))

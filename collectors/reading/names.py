@@ -94,6 +94,7 @@ def role_of(key: str) -> Role | None:
     ) or measure_of(last)
 
 
+@lru_cache(maxsize=4096)
 def is_quoted(key: str) -> bool:
     """Whether the value is conversation or tool output, which is never evidence."""
     return role_of(key) in _SOMEONE_ELSES

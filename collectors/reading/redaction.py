@@ -24,9 +24,12 @@ _GAPS = re.compile(r"(?:\s*,)+\s*(?=[,}])|\s+")
 
 def summary_of(fields: loose.Fields, depth: int = 0) -> str:
     """`name: value` for each field, with the size in place of anything that someone said."""
-    has_speaker = any(role_of(key) is Role.SPEAKER for key in fields)
+    has_speaker = Role.SPEAKER in map(role_of, fields)
     parts = []
     for key, value in list(fields.items())[:_MAX_FIELDS]:
+        if type(value) is int:
+            parts.append(f"{key}: {value}")
+            continue
         hidden = is_quoted(key) or (has_speaker and role_of(key) is Role.MESSAGE and isinstance(value, str))
         parts.append(f"{key}: {_shown(key, value, depth, hidden=hidden)}")
     return ", ".join(parts)

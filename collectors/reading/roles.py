@@ -1,9 +1,9 @@
 """What a field or a column can hold."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class Role(Enum):
+class Role(IntEnum):  # a plain Enum is slow to hash, and a role is looked up for every field
     FINISH = auto()
     RAW_FINISH = auto()
     INCOMPLETE = auto()

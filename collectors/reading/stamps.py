@@ -34,6 +34,7 @@ _PARTS = re.compile(
     rf"(?P<zone>{_ZONE})?(?: (?P<year>20\d\d)\b)?",
     re.IGNORECASE,
 )
+_EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S, _LATEST_S = 946_684_800, 4_102_444_800  # the years 2000 and 2100
 
 
@@ -51,8 +52,27 @@ class Stamp(NamedTuple):
     other_wall_s: float | None = None  # 03/04/2026 read the other way round
 
 
-@lru_cache(maxsize=64)
 def parse_stamp(text: str) -> Stamp | None:
+    if text[10:11] == "T" and text[16:17] == ":":
+        try:  # the commonest form, several times as fast
+            return _of_iso(datetime.fromisoformat(text), has_fraction=text[19:20] == ".")
+        except ValueError:
+            pass
+    return _parse_any_stamp(text)
+
+
+def _of_iso(moment: datetime, *, has_fraction: bool) -> Stamp | None:
+    offset = moment.utcoffset()
+    wall_s = (moment - _EPOCH if offset is None else moment.replace(tzinfo=None) - _EPOCH).total_seconds()
+    if not _EARLIEST_S <= wall_s < _LATEST_S:
+        return None
+    return Stamp(
+        wall_s, None if offset is None else int(offset.total_seconds()), 0.0 if has_fraction else 1.0
+    )
+
+
+@lru_cache(maxsize=64)
+def _parse_any_stamp(text: str) -> Stamp | None:
     parts = _PARTS.match(text)
     if parts is None:
         return None

@@ -1,6 +1,5 @@
 """Put a journal's records together into turns, holding only the few that may still grow."""
 
-import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from msgspec import structs
 
 from collectors.classify import classify, to_event
 from collectors.events import PRODUCTIVE, Kind
+from collectors.journal.rows import is_sqlite_now
 from collectors.reading.fields import Gathered
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import interpret_fields
@@ -25,7 +25,6 @@ from collectors.turns.records import Record
 from collectors.turns.speech import Speech, ToolResult, speech_of
 
 _OPEN_TURNS = 8  # sessions that run side by side take turns in one journal
-_SQLITE_NOW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
 
 
 @dataclass(slots=True)
@@ -150,7 +149,7 @@ class _Reader:
             self._habits.apply(meaning, is_journal=True)
         if stamp is not None:
             texts = (cell for cell in fields.values() if isinstance(cell, str))
-            in_utc = place.table is not None and any(map(_SQLITE_NOW.fullmatch, texts))
+            in_utc = place.table is not None and any(map(is_sqlite_now, texts))
             self._clock.set_time(call, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
         call.evidence = (structs.replace(place, text=excerpt(summary_of(fields))),)
         return call, is_call

@@ -15,7 +15,6 @@ from collectors.events import Event
 from collectors.handover.stakes import stakes_of
 from collectors.handover.words import stakes_lines
 from collectors.logs.ending import last_lines
-from collectors.logs.source import LogSource
 from collectors.spec import AgentSpec
 from tui.backend import LogTail, Replay, Snapshot
 from turnwatch.config import trust
@@ -51,13 +50,7 @@ class LiveBackend(Recall):
             self._thread.join()
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        watched = self._engine.watched[agent]
-        sources = list(watched.monitor.files.sources.values())
-        paths = [source.path for source in sources if isinstance(source, LogSource)]
-        if not paths and watched.view.events:  # a harness's transcript: the one that it wrote to last
-            evidence = watched.view.events[-1].evidence
-            paths = [Path(one.path) for one in evidence if one.line is not None][-1:]
-        return [_tail_of(path) for path in paths]
+        return [_tail_of(path) for path in self._engine.watched[agent].monitor.files.raw_logs()]
 
     def stakes(self, agent: str) -> Sequence[str]:
         return stakes_lines(stakes_of(self._spec(agent), time.time()))
