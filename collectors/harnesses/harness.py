@@ -101,7 +101,7 @@ class Harness(ABC):
 
     def spec(self, home: Path | None, project: Path | None = None, label: str | None = None) -> AgentSpec:
         """`label` stands for the project in the name, where a harness has profiles instead."""
-        label = label or (project and (project.name or str(project)))
+        label = label or (project.name or str(project) if project else None)
         name = f"{self.name}:{one_line(label, 60)}" if label else self.name
         return AgentSpec(name, harness=self.name, harness_home=home, project=project, workspace=project)
 

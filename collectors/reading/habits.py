@@ -49,7 +49,8 @@ class Habits(Struct):
         if not call.is_call:
             return True
         if call.claim is Kind.OK and not call.has_facts and not call.prompt:
-            return not self.filled & {"finish", "output"}  # "turn 5 done", after the turn's calls
+            # "Turn 5 done", after the turn's calls. A table may give a finish reason only when all is not well.
+            return "output" not in self.filled and (is_journal or "finish" not in self.filled)
         if call.finish_absent and "finish" not in self.filled and (is_journal or is_surely_productive(call)):
             call.finish_absent = False
         for name in _COUNTED if is_journal else ():
