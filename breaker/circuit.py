@@ -92,8 +92,11 @@ class Circuit:
         )
 
     def plan_reset(self) -> Plan:
-        site = self._site
-        return plans.plan_reset(site.spec, self._sentry.orders.settings, self._store.state_dir, site.clock())
+        """While it watches, it plans only configured steps: the dashboard then offers a preset to save."""
+        site, settings = self._site, self._sentry.orders.settings
+        if not self._sentry.tally.started:
+            settings = plans.steps_by_hand(site.spec, settings)
+        return plans.plan_reset(site.spec, settings, self._store.state_dir, site.clock())
 
     def record(self, text: str, ok: bool) -> None:
         """Put a loss in the log of actions, once however many processes saw it. Never raises."""
@@ -176,7 +179,7 @@ class Circuit:
         orders = self._orders_for_action()
         with self._store.acting(_WAIT_FOR_OTHERS_S):
             self._sentry.recover(orders)
-            yield orders.settings
+            yield plans.steps_by_hand(self._site.spec, orders.settings)
 
     def _can_undo(self, record: Record) -> bool:
         """The archive changes only with the record, so it is not searched every second."""

@@ -106,11 +106,11 @@ def decide(
     now: float,
     *,
     hindered: bool = False,
-    is_interactive: Callable[[str | None], bool] = lambda session: False,
+    is_interactive: Callable[[str | None], bool] | None = None,
 ) -> Decision | None:
     """`hindered` means that no reset can be made, whatever the mode.
 
-    The view speaks for its current session only, so `is_interactive` is asked of the one to be reset.
+    The view speaks for its current session only, so `is_interactive`, where given, is asked instead.
     """
     if state.phase is Phase.OPEN:
         return None
@@ -119,7 +119,9 @@ def decide(
     if state.phase is not Phase.LOCKED:
         for cause, since in _causes(state, tally, settings, view, now):
             restraint = _restraint(cause, since, state, settings, view, now, hindered=hindered)
-            if restraint is None and (view.interactive or is_interactive(cause.session)):
+            if _was_interactive(cause, tally) or (
+                is_interactive(cause.session) if is_interactive else view.interactive
+            ):
                 restraint = Restraint.INTERACTIVE
             if restraint is None:
                 return Lock(cause) if _out_of_budget(state, settings, now) else Trip(cause)
@@ -195,6 +197,11 @@ def _causes(
     is_full = settings.reset_at is not None and share is not None and share >= settings.reset_at
     if is_full and share and call and call.kind in PRODUCTIVE and _between_turns(tally, view, now):
         yield causes.planned(f"planned {tally.context_number}", share, call.session, view), now
+
+
+def _was_interactive(cause: Cause, tally: Tally) -> bool:
+    """A cause that needs no new failure must not trip the moment that the person closes the terminal."""
+    return cause.kind not in LOOPS.values() and Hold(cause, Restraint.INTERACTIVE).key in tally.told
 
 
 def _is_ripe(due: Due | None, session: str | None, view: AgentView, now: float) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from breaker import pm2
@@ -10,14 +11,16 @@ from breaker.failures import NotTried
 from breaker.files import shown
 from breaker.matching import located, matches
 from breaker.note import describe_note
+from breaker.presets.step import preset_warnings
 from breaker.prune import prune_steps, size_in_tokens
-from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PruneStep, RunStep, Step
+from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PresetStep, PruneStep, RunStep, Step
 from breaker.steps import AnyStep, RestoreStep, describe, starts, stops
 from breaker.views import Plan, Refusal
 from collectors.handover.stakes import stakes_of
 from collectors.handover.words import stakes_lines
-from collectors.phrases import clock, listed
+from collectors.phrases import clock, listed, sentence
 from collectors.spec import AgentSpec
+from collectors.text import one_line
 
 RESTART_ALONE = (
     "A restart alone may reload the same oversized session. "
@@ -35,11 +38,23 @@ def plan_reset(spec: AgentSpec, settings: BreakerSettings, state_dir: Path, now:
         warnings.append(RESTART_ALONE)
     if any(stops(step) and not any(map(starts, steps[place:])) for place, step in enumerate(steps)):
         warnings.append("A step seems to stop the agent, and no later one is known to start it again.")
-    for step in steps:
+    for place, step in enumerate(steps):
         if isinstance(step, ArchiveStep):
             warnings += _archive_warnings(spec, settings, step.path, state_dir)
+        elif isinstance(step, PresetStep):
+            try:
+                warnings += preset_warnings(step, spec, is_stopped_first=any(map(stops, steps[:place])))
+            except NotTried as problem:
+                raise Refusal(f"{sentence(str(problem))}.") from None
     note = [describe_note(settings.note)] if settings.note else []
     return Plan((*note, *map(describe, steps)), tuple(warnings), tuple(stakes_lines(stakes_of(spec, now))))
+
+
+def steps_by_hand(spec: AgentSpec, settings: BreakerSettings) -> BreakerSettings:
+    """A person needs no config to use a harness's preset. The breaker runs only what is configured."""
+    if settings.reset or spec.harness is None:
+        return settings
+    return replace(settings, reset=(PresetStep(spec.harness),))
 
 
 def only_restarts(steps: Sequence[Step]) -> bool:
@@ -90,7 +105,7 @@ def _some(names: Sequence[str]) -> str:
 def archive_to_undo(root: Path) -> Archive:
     if archive := next_to_undo(root):
         return archive
-    raise Refusal("There is nothing to undo: no reset or pruning of this agent has files in the archive.")
+    raise Refusal("There is nothing to undo: no reset or pruning of this agent has anything in the archive.")
 
 
 def undo_steps(archive: Archive, settings: BreakerSettings) -> list[AnyStep]:
@@ -111,12 +126,14 @@ def plan_undo(spec: AgentSpec, settings: BreakerSettings, root: Path, now: float
     steps = undo_steps(archive, settings)
     originals = list(dict.fromkeys(item.original for item in archive.held()))
     what = "pruning" if archive.manifest.purpose == "prune" else "reset"
-    warnings = [
-        f"This brings back {_some(originals)} from the {what} at {clock(archive.manifest.time, now)}."
-    ]
+    sessions = [f"session {one_line(change.session, 80)}" for change in archive.changes()]
+    back = listed([*dict.fromkeys(sessions), *filter(None, [_some(originals)])])
+    warnings = [f"This brings back {back} from the {what} at {clock(archive.manifest.time, now)}."]
+    if sessions:
+        warnings.append("What the agent has said since is kept, but is not in that session's context.")
     if in_the_way := [path for path in originals if os.path.lexists(path)]:
         warnings.append(f"What is there now is archived first: {_some(in_the_way)}.")
-    if what == "reset" and not any(map(stops, steps)):
+    if what == "reset" and originals and not any(map(stops, steps)):
         warnings.append("The agent is not stopped for this, so it may write over what is restored.")
     return Plan(tuple(map(describe, steps)), (*warnings, *_pm2_warnings(spec, steps)))
 

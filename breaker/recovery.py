@@ -31,6 +31,7 @@ def recover(site: Site, settings: BreakerSettings, job: Job) -> Outcome:
     site.store.update(lambda record: record)  # Raises now if what we do could not be recorded.
     site.log.add(Entry(site.clock(), f"Found a half-done {jobs.NOUNS[job.purpose]}.", False, job.id))
     undone = _settled(site, job.undoes) if job.undoes else None
+    settings = plans.steps_by_hand(site.spec, settings)
     steps: Sequence[AnyStep] = plans.undo_steps(undone, settings) if undone else settings.reset
     if tuple(map(describe, steps)) != job.steps:
         steps = ()

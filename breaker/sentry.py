@@ -127,7 +127,9 @@ class Sentry:
             view,
             now,
             hindered=orders.hindrance is not None,
-            is_interactive=lambda session: is_interactive(self._site.spec, orders.settings.reset, session),
+            is_interactive=lambda session: is_interactive(
+                self._site.spec, orders.settings.reset, view, session
+            ),
         )
 
     def _act(self, decision: Decision, orders: Orders, view: AgentView) -> None:

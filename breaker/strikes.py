@@ -29,6 +29,7 @@ class Streak(Struct, frozen=True):
     reasoning: int = 0
     cleared_stamp: float | None = None  # of the good call or the harness's reset that it follows
     due: Due | None = None
+    reprieved: bool = False  # a compaction has called off a trip
 
     def count(self, kind: IncidentKind) -> int:
         return self.overflow if kind is IncidentKind.DEATH_LOOP else self.reasoning
@@ -98,7 +99,10 @@ def _hear(tally: Tally, event: Event, threshold: int, now: float, *, live: bool)
         return _after_harness_reset(tally, event)
     streak = tally.streaks.get(event.session) or Streak(tally.heard)
     if event.kind is Kind.COMPACTION:
-        return _with_streak(replace(tally, latest_call=None), event.session, replace(streak, due=None))
+        # Only once: pi compacts after every overflow, even when what it keeps is what does not fit.
+        if streak.due is not None and not streak.reprieved:
+            streak = replace(streak, due=None, reprieved=True)
+        return _with_streak(replace(tally, latest_call=None), event.session, streak)
     if event.kind in LOOPS and side is Side.AFTER and not _is_late(event, streak):
         return _with_streak(tally, event.session, _struck(streak, event, threshold, now if live else None))
     return tally

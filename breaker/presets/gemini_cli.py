@@ -9,6 +9,7 @@ class GeminiCliPreset(Preset):
     program = "gemini"
     does = "archive its transcript, if it is the project's only one"
     by_hand = "type /clear in Gemini CLI, or run it once without --resume"
+    told_by_terminal = True
     caveat = "`--resume latest` then starts afresh, but resuming by this session's id fails until an undo."
 
     def check(self, target: Target) -> None:

@@ -23,7 +23,8 @@ class OpenClawPreset(Preset):
 
     def clear(self, target: Target, archive: Archive) -> str:
         key = _key_of(target)
-        target.run(self.program, "gateway", "call", "sessions.reset", "--params", json.dumps({"key": key}))
+        call = ("gateway", "call", "sessions.reset", "--params", json.dumps({"key": key}))
+        target.run(self.program, *call, home_variable="OPENCLAW_STATE_DIR")
         return f"the gateway reset {one_line(key)}"
 
 

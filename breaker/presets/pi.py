@@ -21,6 +21,7 @@ class PiPreset(Preset):
     program = "pi"
     does = "append a compaction entry that keeps nothing"
     by_hand = 'type /new in pi (in RPC mode, send {"type":"new_session"})'
+    told_by_terminal = True
     repeatable = True
 
     def clear(self, target: Target, archive: Archive) -> str:

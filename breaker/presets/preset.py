@@ -40,14 +40,13 @@ class Target:
             self.harness.name, str(self.home), str(session.path), project, session_id or session.id, old
         )
 
-    def run(self, *argv: str, cwd: Path | None = None) -> None:
+    def run(self, *argv: str, cwd: Path | None = None, home_variable: str | None = None) -> None:
         """Run the harness's own command on this state folder."""
         env = inherited_environment()
-        if variable := self.harness.home_variable:
-            env.pop(variable, None)
+        if variable := home_variable or self.harness.home_variable:
             # With the usual folder named, Claude Code would look for its settings in another place.
-            if self.home != Path.home() / self.harness.usual_home:
-                env[variable] = str(self.home)
+            is_usual = self.home == Path.home() / self.harness.usual_home == self.harness.homes()[0]
+            env |= {} if is_usual else {variable: str(self.home)}
         run_command(argv, cwd or self.home, _COMMAND_TIMEOUT_S, env)
 
 
@@ -57,6 +56,7 @@ class Preset(ABC):
     by_hand: str  # what to do about a process that has the session in memory
     caveat: str | None = None  # what a person should know before agreeing
     needs_running = False  # it is the running harness that does it, so no process is in the way
+    told_by_terminal = False  # its files never say whether a person is typing, but its process does
     repeatable = False  # doing it twice is the same as doing it once
 
     def check(self, target: Target) -> None:
@@ -79,7 +79,7 @@ class Preset(ABC):
 
     def need_program(self) -> None:
         if shutil.which(self.program) is None:
-            raise NotTried(f"{self.program} is not on turnwatch's PATH. Add its folder, or {self.by_hand}")
+            raise NotTried(f"`{self.program}` is not on turnwatch's PATH. Add its folder, or {self.by_hand}")
 
     def need_only_session(self, target: Target) -> None:
         if target.has_siblings:

@@ -18,6 +18,7 @@ _PS_TIMEOUT_S = 10
 class Process:
     pid: int
     argv: tuple[str, ...]
+    has_terminal: bool
     title: str = ""
     cwd: Path | None = None  # None where the system does not say; then neither does it list open files
 
@@ -54,15 +55,18 @@ def _from_proc() -> Iterator[Process]:
         with suppress(OSError, ValueError):
             pid, cwd = int(folder.name), (folder / "cwd").readlink()
             argv = os.fsdecode((folder / "cmdline").read_bytes()).split("\0")
-            yield Process(pid, tuple(argv), os.fsdecode((folder / "comm").read_bytes()).strip(), cwd)
+            title = os.fsdecode((folder / "comm").read_bytes()).strip()
+            # The screen, because a prompt may be piped into a session that then goes on at the keyboard.
+            has_terminal = os.path.realpath(folder / "fd" / "1").startswith(("/dev/pts/", "/dev/tty"))
+            yield Process(pid, tuple(argv), has_terminal, title, cwd)
 
 
 def _from_ps() -> Iterator[Process]:
-    command = ["ps", "-xww", "-o", "pid=", "-o", "args="]
+    command = ["ps", "-xww", "-o", "pid=", "-o", "tty=", "-o", "args="]
     try:
         listing = subprocess.run(command, capture_output=True, check=True, timeout=_PS_TIMEOUT_S).stdout
     except (OSError, subprocess.SubprocessError):
         raise NotTried("`ps` does not work, so it is unknown whether the agent is running") from None
     for words in map(str.split, os.fsdecode(listing).splitlines()):
-        if words and words[0].isdecimal():
-            yield Process(int(words[0]), tuple(words[1:]))
+        if len(words) > 2 and words[0].isdecimal():
+            yield Process(int(words[0]), tuple(words[2:]), not words[1].startswith("?"))

@@ -12,10 +12,12 @@ from breaker.archive import Archive, Change
 from breaker.failures import NotTried
 from breaker.files import cause_of, shown
 from breaker.presets.preset import Preset, Target
+from breaker.presets.processes import named
 from breaker.settings import PresetStep, Step
 from collectors.harnesses.harness import SessionFile
 from collectors.harnesses.registry import NAMES, harness_named
 from collectors.phrases import ago, sentence
+from collectors.snapshot import AgentView
 from collectors.spec import AgentSpec
 from collectors.text import one_line
 
@@ -56,8 +58,9 @@ def checked_target(step: PresetStep, spec: AgentSpec, session: str | None) -> Ta
     harness = harness_named(step.harness)
     home = spec.harness_home or harness.homes()[0]
     try:
-        # Its other sessions count too, whichever transcripts are being read.
-        sessions = harness.sessions(structs.replace(_as_agent_of(step, spec), transcripts=()))
+        sessions = harness.sessions(structs.replace(spec, harness=step.harness))
+        # A resume can land on a session whose transcript is not being read.
+        unread = harness.sessions(structs.replace(spec, transcripts=())) if spec.transcripts else []
     except OSError as error:
         raise NotTried(f"cannot read {shown(home)}: {cause_of(error)}") from None
     # Only the harness's own reader calls a session what the harness calls it.
@@ -69,7 +72,7 @@ def checked_target(step: PresetStep, spec: AgentSpec, session: str | None) -> Ta
     if not spec.harness and len({one.project for one in candidates}) > 1:
         raise NotTried(f'{harness.title} has several projects. Say which with project = "…" on the agent')
     chosen = candidates[0]
-    has_siblings = any(one.id != chosen.id and one.project == chosen.project for one in sessions)
+    has_siblings = any(one.id != chosen.id and one.project == chosen.project for one in sessions + unread)
     target = Target(step, harness, home, chosen, has_siblings)
     preset_named(step.harness).check(target)
     return target
@@ -86,19 +89,19 @@ def preset_warnings(step: PresetStep, spec: AgentSpec, *, is_stopped_first: bool
     return [*warnings, preset.caveat] if preset.caveat else warnings
 
 
-def is_interactive(spec: AgentSpec, steps: Sequence[Step], session: str | None) -> bool:
-    """Asked of the very session that would be reset, which need not be the one on the screen."""
-    if spec.harness:
-        return harness_named(spec.harness).is_interactive(spec, session)
-    return any(
-        harness_named(step.harness).is_interactive(_as_agent_of(step, spec), None)
-        for step in steps
-        if isinstance(step, PresetStep)
-    )
-
-
-def _as_agent_of(step: PresetStep, spec: AgentSpec) -> AgentSpec:
-    return structs.replace(spec, harness=step.harness)
+def is_interactive(spec: AgentSpec, steps: Sequence[Step], view: AgentView, session: str | None) -> bool:
+    """Asked of the very session that would be reset. Where it cannot be told, the answer is yes."""
+    name = spec.harness or next((step.harness for step in steps if isinstance(step, PresetStep)), None)
+    if name is None:
+        return view.interactive
+    preset = preset_named(name)
+    try:
+        if preset.told_by_terminal:
+            return any(one.has_terminal and one.may_work_in(spec.project) for one in named(preset.program))
+        own_session = session if spec.harness else None
+        return harness_named(name).is_interactive(structs.replace(spec, harness=name), own_session)
+    except (NotTried, OSError):
+        return True
 
 
 def _wait_for_exit(preset: Preset, target: Target) -> bool:

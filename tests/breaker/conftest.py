@@ -1,5 +1,9 @@
 import os
+import pickle
 import shutil
+import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -39,3 +43,23 @@ def hook():
         yield f"http://127.0.0.1:{server.server_port}", requests
         release.set()
         server.shutdown()
+
+
+@pytest.fixture
+def killed(tmp_path):
+    """Run a job in another process, and say whether that was killed before the job's end."""
+    command = [sys.executable, "-m", "tests.breaker.victim"]
+    root = Path(__file__).parents[2]
+    with subprocess.Popen(
+        command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as forker:
+
+        def run(bench, job, fuse):
+            orders = tmp_path / "orders"
+            orders.write_bytes(pickle.dumps((bench.spec, bench.settings, bench.state, job, fuse)))
+            print(orders, file=forker.stdin, flush=True)
+            code = int(forker.stdout.readline())
+            assert code in (0, -signal.SIGKILL)
+            return code != 0
+
+        yield run

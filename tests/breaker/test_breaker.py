@@ -345,3 +345,12 @@ def test_another_incident_trips_it_only_if_configured_live_and_once(tmp_path):
     assert (default.resets, bench.resets) == (0, 0)
     bench.fail(4, Kind.OK, view=looping)
     assert bench.resets == 1
+
+
+def test_a_harness_that_compacts_in_vain_after_every_overflow_gets_one_chance(tmp_path):
+    bench, resets = Bench(tmp_path), []
+    for _ in range(4):
+        bench.hear(event(Kind.CONTEXT_OVERFLOW, bench.now), event(Kind.COMPACTION, bench.now))
+        bench.wait(75)
+        resets.append(bench.resets)
+    assert resets == [0, 0, 0, 1]

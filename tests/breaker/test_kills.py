@@ -1,12 +1,7 @@
 """Real processes die by SIGKILL at every point of a job, and the next one picks up the pieces."""
 
 import itertools
-import pickle
-import signal
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -17,26 +12,6 @@ from tests.breaker.bench import START, Bench, contents, event, mark
 from tests.breaker.test_pm2_steps import under_pm2
 from tests.breaker.test_prune import NOTES
 from tests.waiting import wait_for
-
-
-@pytest.fixture
-def killed(tmp_path):
-    """Run a job in another process, and say whether that was killed before the job's end."""
-    command = [sys.executable, "-m", "tests.breaker.victim"]
-    root = Path(__file__).parents[2]
-    with subprocess.Popen(
-        command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as forker:
-
-        def run(bench, job, fuse):
-            orders = tmp_path / "orders"
-            orders.write_bytes(pickle.dumps((bench.spec, bench.settings, bench.state, job, fuse)))
-            print(orders, file=forker.stdin, flush=True)
-            code = int(forker.stdout.readline())
-            assert code in (0, -signal.SIGKILL)
-            return code != 0
-
-        yield run
 
 
 def busy_agent(root, state):

@@ -34,6 +34,8 @@ def act(spec, settings, state, job, fuse):
         sys.addaudithook(burn)
     if job == "undo":
         circuit.undo(lambda result: None)
+    elif job == "reset":
+        circuit.reset(None, lambda result: None)
     else:
         circuit.observe([event(Kind.CONTEXT_OVERFLOW, now)] * 3, view_of())
         now += 1
