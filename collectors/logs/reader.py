@@ -146,9 +146,9 @@ class LogReader:
     def _read_record(
         self, state: ReaderState, record: Record, complete: list[Sighting], *, whole_only: bool
     ) -> None:
-        quoted_below: int | None = None
+        quote: Statement | None = None
         for statement in statements_of(_decoded(self.buffer.data[record.start : record.stop])):
-            if quoted_below is not None and statement.indent > quoted_below:
+            if quote is not None and _is_inside(quote, statement):
                 continue
             if whole_only and not statement.is_whole:
                 return
@@ -156,7 +156,7 @@ class LogReader:
             meaning = self._templates.meaning_of(text)
             if not statement.indent and UNCAUGHT.match(text):
                 meaning = self._lookback.of_exception(meaning, text, state.call_end, record)
-            quoted_below = statement.indent if meaning.quotes else None
+            quote = statement if meaning.quotes else None
             sighting = meaning.sighting
             if sighting is None or meaning.in_flight:
                 continue
@@ -235,6 +235,12 @@ class LogReader:
         return self._lookback.is_adjacent(
             state.open_end, record, near_in_time=bool(folding.is_near(first, second))
         )
+
+
+def _is_inside(quote: Statement, statement: Statement) -> bool:
+    """Indented lines go on with a quote, but for a remark in brackets under one that is whole on its line."""
+    is_remark = statement.line == quote.line + 1 and statement.text[0] + statement.text[-1] in ("()", "[]")
+    return statement.indent > quote.indent and not (is_remark and not quote.text.endswith(":"))
 
 
 def _may_be_mid_message(state: ReaderState, statement: Statement) -> bool:

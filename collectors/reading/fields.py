@@ -99,8 +99,8 @@ class Gathered:
     def _unnamed(self, key: str, value: Any) -> None:
         if isinstance(value, dict | list):
             self._walk(value)
-        elif key == TYPE_KEY:
-            return
+        elif key in (TYPE_KEY, "isRetryable"):  # the mark of the Vercel AI SDK's errors
+            self.about_model = self.about_model or key != TYPE_KEY
         elif self._depth == 1 and (stamp := stamp_of_value(value)) and stamp.form is Form.FULL:
             self.stamps[None] = max(stamp, self.stamps.get(None, stamp), key=lambda one: one.wall_s)
         elif isinstance(value, Characters):

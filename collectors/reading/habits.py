@@ -29,15 +29,17 @@ class Habits(Struct):
             return
         if new := [name for name in ("finish", *_COUNTED) if name not in self.filled and getattr(call, name)]:
             self.filled = self.filled.union(new)
-        if call.finish is None:
+        # Some give a finish reason only when all is not well; then a record without one is no cut.
+        if call.finish is None or (ending := ending_of(call.finish)) not in (Ending.NORMAL, Ending.TOOL):
             return
+        is_whole_call = call.prompt or call.text or meaning.texts
         if (
-            (call.prompt or call.text or meaning.texts)
+            is_whole_call
             and len(self.finishing) < _MAX_LEARNED
-            and (shape := _shape(meaning.words)) not in self.finishing
+            and _shape(meaning.words) not in self.finishing
         ):
-            self.finishing |= {shape}
-        if meaning.texts and len(self.worded) < _MAX_LEARNED and ending_of(call.finish) is Ending.NORMAL:
+            self.finishing |= {_shape(meaning.words)}
+        if meaning.texts and len(self.worded) < _MAX_LEARNED and ending is Ending.NORMAL:
             self.worded |= {name for name, length in meaning.texts.items() if length}
 
     def apply(self, meaning: Meaning, *, is_journal: bool) -> bool:

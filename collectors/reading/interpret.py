@@ -20,6 +20,7 @@ _TURN = re.compile(
     r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE
 )
 _ATTEMPT = re.compile(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
+_OVERLOADED = 529  # a status that only model providers use
 _TITLE_CHARS = 16
 
 
@@ -71,7 +72,7 @@ def interpret_fields(fields: loose.Fields, rules: Rules, *, in_journal: bool, ta
     if gathered.origins:
         origin = Wording(" ".join(gathered.origins), rules)
         gathered.about_other = origin.has(Mark.OTHER_SERVICE) or origin.has(Mark.QUOTE)
-        gathered.about_model = origin.has(Mark.PROVIDER) or origin.has(Mark.MODEL)
+        gathered.about_model = gathered.about_model or origin.has(Mark.PROVIDER) or origin.has(Mark.MODEL)
     return _decide(gathered, Wording(words, rules), words, in_journal=in_journal and not gathered.has_level)
 
 
@@ -92,7 +93,7 @@ def _decide(gathered: Gathered, wording: Wording, words: str, *, in_journal: boo
     call = gathered.call
     _number_from_words(call, words)
     about_model = in_journal or gathered.about_model or call.has_ending
-    about_model = about_model or call.model is not None or call.turn is not None
+    about_model = about_model or call.model is not None or call.turn is not None or call.status == _OVERLOADED
     wording.read_into(call, about_model=about_model, about_other=gathered.about_other)
     if (
         call.claim in (None, Kind.OK)

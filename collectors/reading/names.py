@@ -22,7 +22,7 @@ _NAMES = {
     Role.PROMPT: r"promptevalcount|ptok",
     Role.OUTPUT: r"evalcount|ctok",
     Role.BARE_INPUT: r"in|input|prompt",
-    Role.BARE_OUTPUT: r"out|output|completion",
+    Role.BARE_OUTPUT: r"out|output|completion|gen",
     Role.REASONING_SIZE: rf"(has|had){_THINKING}",
     Role.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
     Role.TEXT_SIZE: rf"(has|had){_TEXT}|(text|content|reply|answer)size|messagelen(gth)?",

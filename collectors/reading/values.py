@@ -11,7 +11,7 @@ _COMMON = r"stop|length|refusal|STOP|SAFETY|RECITATION"
 _TELLING_VALUE = re.compile(rf"{_TELLING}|FinishReason\.\w+")
 _ANY_VALUE = re.compile(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
 _IN_SENTENCE = re.compile(
-    rf"(?:^|(?<=[\s(\[|,]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
+    rf"(?:^|(?<=[\s(\[|,/]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
 )
 _NOTICE = re.compile(
     r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
