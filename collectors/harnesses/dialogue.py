@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.logs.activity import Activity
+from collectors.phrases import counted
 from collectors.sighting import Sighting
 from collectors.text import mask_secrets, one_line
 
@@ -24,35 +25,32 @@ class ToolCall(NamedTuple):
 class Dialogue(Reader):
     """`call` is the latest reply, which learns its tools' digest once all of them have answered."""
 
-    unanswered: dict[str, str] = {}  # noqa: RUF012 - a Struct copies it. By id, a digest of the tool call
-    answered: list[str] = []  # noqa: RUF012
+    unanswered: tuple[str, ...] = ()  # the ids of its tool calls
 
     def prompt(self, text: str, page: Page) -> None:
-        self.begin_turn(page)
+        self.begin_turn(page, text)
         self.doing = Activity.CALLING
-        if page.script is not None:
-            page.script.prompt(self.turn, text)
 
     def reply(
         self, call: Sighting, page: Page, text: str, thought: str | None, tools: Sequence[ToolCall]
     ) -> None:
         """`thought` is empty for reasoning that was withheld, and None if there was none."""
-        call.text, call.tools, call.thought = len(text.strip()), len(tools), thought is not None
-        self.call, self.doing, self.answered = call, None, []
-        self.unanswered = {tool.id: digest_of(tool.name, tool.arguments) for tool in tools}
+        call.text, call.tools, call.thought = len(text.strip()), 0, thought is not None
+        self.call, self.doing, self.unanswered = call, None, tuple(tool.id for tool in tools)
+        for tool in tools:
+            self.note_tool(call, one_line(tool.name), tool.arguments.encode(errors="replace"))
         if page.script is not None:
             page.script.say(call, text=text, reasoning=thought or "")
             for tool in tools:
                 page.script.tool(call, self._unique(tool.id), tool.name, tool.arguments)
 
     def result(self, tool_id: str, text: str, page: Page) -> None:
-        asked = self.unanswered.pop(tool_id, None)
-        if asked is None or self.call is None:
+        if tool_id not in self.unanswered:
             return
-        self.answered.append(digest_of(asked, text))
+        self.unanswered = tuple(one for one in self.unanswered if one != tool_id)
+        self.note_result(text.encode(errors="replace"))
         if not self.unanswered:
-            # Tools that run side by side answer in any order.
-            self.call.tool_digest, self.doing = digest_of(*sorted(self.answered)), Activity.CALLING
+            self.doing = Activity.CALLING
         if page.script is not None:
             page.script.result(self._unique(tool_id), text)
 
@@ -77,18 +75,19 @@ def read_failure(call: Sighting, words: str, page: Page, status: int | None = No
         status = int(leading[1])
     # The rules expect a line that says that it is an error: alone, `terminated` could mean anything.
     page.read_error(call, words if "error" in words[:40].lower() else f"Error: {words}", status)
+    if page.script is not None:
+        page.script.say(call, error=words)
     return one_line(mask_secrets(words[: _ERROR_CHARS * 2]), _ERROR_CHARS)
 
 
 def facts_of(call: Sighting, finish: str | None, error: str | None = None) -> str:
     """A reply as evidence. `finish` is what the harness wrote, whatever we make of it."""
-    facts = {
-        "finish": one_line(finish or "none", 40),
-        "prompt tokens": call.prompt or "none",
-        "output tokens": call.output or "none",
-        "reasoning": call.reasoning or ("yes" if call.thought else "no"),
-        "text": f"({call.text or 0:,} characters)",
-        "tool calls": call.tools or 0,
-        "error": error,
-    }
-    return ", ".join(f"{name}: {value}" for name, value in facts.items() if value is not None)
+    facts = (
+        f"finish: {one_line(finish or 'none', 40)}",
+        f"{call.prompt or 0:,} in, {call.output or 0:,} out" if call.prompt or call.output else "no usage",
+        "with reasoning" if call.thought else None,
+        f"{call.text or 0:,} characters of text",
+        counted(call.tools, "tool call") if call.tools else None,
+        error,
+    )
+    return "; ".join(filter(None, facts))

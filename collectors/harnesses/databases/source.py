@@ -111,7 +111,7 @@ class DatabaseSource:
     def progress(self) -> tuple[int, int]:
         size = sum(identity[1] for identity in signature(self.path) if identity)
         done = sum(tail.bytes_done for tail in self._tails.values()) + (0 if self._has_more_rows else size)
-        return done, size + sum(tail.total_bytes() for tail in self._tails.values())
+        return done, size + sum(tail.bytes_done + tail.bytes_left() for tail in self._tails.values())
 
     def views(self) -> list[SourceView]:
         return [self._problem or self._view(), *self._log_views()]

@@ -38,6 +38,7 @@ _AT_ONCE_S = 2.0
 _SAME_BOUNDARY_S = 900.0
 _SKEW_SAMPLES = 8
 _OPENING_TOKENS = 8  # Anthropic opens a stream with a token or a few, and gives the real count at its end
+_OUTCOMES = {Says.PARTIAL: Kind.PREMATURE_END, Says.REFUSED: Kind.REFUSED, Says.INTERRUPTED: Kind.CANCELLED}
 _DOING = {
     Says.TURN_BEGAN: Activity.CALLING,
     Says.GOES_ON: Activity.CALLING,
@@ -47,7 +48,7 @@ _DOING = {
 
 
 class HermesDialogue(Dialogue):
-    has_usage: bool = True  # False for a provider that sends none, whose calls have no line
+    has_usage: bool | None = None  # False for a provider that sends none, whose calls have no line
     first_row_at: float = 0.0
     last_reply: tuple[float, str] = (0.0, "")  # its time and digest
     last_prompt_at: float = 0.0
@@ -115,10 +116,10 @@ class HermesFollower(Follower[HermesDialogue]):
             self._take_blank(said, talk, page, counted)
         elif said.says in (Says.FAILED, Says.DROPPED):
             self._take_failure(said, talk, page)
-        elif said.says is Says.PARTIAL:
-            call = talk.sighting(None, Kind.PREMATURE_END)
-            page.cite(call, said.found[0])
-            self.ledger.add(call, _PARTIAL_REPLY)
+        elif said.says in _OUTCOMES:
+            call = talk.sighting(None, _OUTCOMES[said.says])
+            page.cite(call, one_line(said.found[0]))
+            self.ledger.add(call, _PARTIAL_REPLY if said.says is Says.PARTIAL else None)
         elif said.says is Says.COMPACTED:
             self._add_boundary(talk.sighting(None, Kind.COMPACTION), page, said.found[0], "line")
         elif said.says is Says.GAVE_UP:
@@ -148,7 +149,7 @@ class HermesFollower(Follower[HermesDialogue]):
         entry = counted or self.ledger.add(talk.sighting(None))
         call, entry.awaits = entry.sighting, _BLANK_REPLY
         call.text = call.tools = 0
-        if counted is None and not talk.has_usage:
+        if counted is None and talk.has_usage is False:
             call.claim = Kind.REASONING_ONLY if "-only" in said.found[0] else Kind.EMPTY_RESPONSE
         elif counted is None or call.output == 1 or not (call.prompt or call.output):
             call.finish_absent = True
@@ -225,8 +226,9 @@ class HermesFollower(Follower[HermesDialogue]):
             return
         if is_cut_short and (answer := next(iter(self._lines_before(_REPLY, talk)), None)):
             call.time = answer.time - 0.001  # its row was stored only after the call that followed it
-        talk.has_usage = talk.has_usage and is_cut_short
-        self._name_model(call, None if talk.has_usage else session.model)
+        if not is_cut_short:
+            talk.has_usage = False
+            self._name_model(call, session.model)
         self.ledger.add(call)
 
     def _lines_before(self, record: str, talk: HermesDialogue) -> list[Entry]:
@@ -278,6 +280,4 @@ def _is_no_call(message: Message, session: Session, talk: HermesDialogue) -> boo
     time = talk.time or 0
     if session.is_sequel and (time < session.started_at or time - talk.first_row_at < _AT_ONCE_S):
         return True
-    return (
-        message.finish_reason is None and talk.has_usage and talk.call is not None and not message.tool_calls
-    )
+    return message.finish_reason is None and talk.has_usage is True and not message.tool_calls

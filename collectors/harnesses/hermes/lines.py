@@ -10,7 +10,9 @@ from collectors.harnesses.databases.follower import Line
 
 class Says(Enum):
     TURN_BEGAN = auto()
+    INTERRUPTED = auto()
     TURN_ENDED = auto()
+    REFUSED = auto()
     USAGE = auto()
     BLANK = auto()
     FAILED = auto()
@@ -23,10 +25,13 @@ class Says(Enum):
     EXITED = auto()
 
 
+_TURN_ENDED = r"(?:Turn ended with pending tool result \([^)]*\)\. )?Turn ended: reason="
 # Each from the start of the message, so that a quoted prompt or tool result never matches.
 _PATTERNS = {
     Says.TURN_BEGAN: r"conversation turn: session=\S+",
-    Says.TURN_ENDED: r"Turn ended(?: with pending tool result.*?)?[:.] reason=(?P<reason>\S+)",
+    Says.INTERRUPTED: rf"{_TURN_ENDED}interrupted_during_api_call",
+    Says.TURN_ENDED: rf"{_TURN_ENDED}(?P<reason>\S+)",
+    Says.REFUSED: r"(?:\[subagent-\d+\] ?)?Model declined to respond",
     Says.USAGE: r"API call #\d+: model=(?P<model>.{0,200}?) provider=.*? "
     r"in=(?P<prompt>\d{1,12}) out=(?P<output>\d{1,12})\b",
     Says.BLANK: r"(?:Thinking|Reasoning)-only response|Empty response after tool calls"
@@ -49,7 +54,8 @@ _RECORD = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) [A-Z]+ (?:\[(\S{1,
 _LONGEST_LINE = 4000
 WORTH_READING = re.compile(
     rb": (?:conversation turn|Turn ended|API call|Thinking-|Reasoning-|Empty |Fallback activated|Stream "
-    rb"|Partial stream|[Tt]ool |Retrying API|context compression|Auto-resetting|CLI cleanup)"
+    rb"|Partial stream|[Tt]ool |Retrying API|context compression|Auto-resetting|CLI cleanup"
+    rb"|Model declined|\[subagent-)"
 )
 
 

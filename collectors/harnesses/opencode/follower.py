@@ -29,6 +29,7 @@ _LONGEST_LINE = 8000
 # What an entry may be waiting for.
 _REJECTED, _BROKEN_OFF = "row of a rejected request", "row of a broken stream"
 _LAST_LINE, _BREAK_LINE = "line of a last failure", "line of a broken stream"
+# The SDK gives this name to whatever fails before a reply begins; an error in the stream comes bare.
 _HTTP_ERROR = "AI_APICallError: "
 _TOGETHER_S = 2.0
 _MAX_UNFINISHED = 100
@@ -43,7 +44,6 @@ _NAMED_ERRORS = {
 
 class OpencodeDialogue(Dialogue):
     message: str | None = None  # the latest from the model
-    is_streaming: bool = False
 
 
 class OpencodeFollower(Follower[OpencodeDialogue]):
@@ -109,21 +109,22 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
             yield Step(end, partial(self._take_request, message, requests[-1], end, None))
         else:
             self.notes.unfinished[stored.id] = len(requests) - 1
-            time = max([message.created, *(part.written_at for part in message.parts)])
-            yield Step(time, partial(self._follow, message, requests[-1]))
+            talk, doing = self.dialogues.get(stored.session), _activity_of(message, requests[-1])
+            # A look that finds nothing new must yield nothing, or the reader would never rest.
+            if talk is None or done != len(requests) - 1 or (talk.message, talk.doing) != (stored.id, doing):
+                time = max([message.created, *(part.written_at for part in message.parts)])
+                yield Step(time, partial(self._follow, message, doing))
 
     def _begin(self, message: Message) -> None:
         talk = self.dialogue_of(message.stored.session, message.stored.parent, message.created)
-        talk.message, talk.is_streaming = message.stored.id, False
+        talk.message = message.stored.id
 
-    def _follow(self, message: Message, request: Request) -> None:
+    def _follow(self, message: Message, doing: Activity | None) -> None:
         talk = self.dialogues.get(message.stored.session)
         if talk is None or talk.message != message.stored.id:
             self.notes.unfinished.pop(message.stored.id, None)  # the session has gone on without it
-            return
-        talk.is_streaming = request.has_begun
-        doing = Activity.COMPACTING if message.info.summary is True else Activity.CALLING
-        talk.doing = None if request.tools() else doing
+        else:
+            talk.doing = doing
 
     def _take_prompt(self, message: Message) -> None:
         talk = self.dialogue_of(message.stored.session, message.stored.parent, message.created)
@@ -165,7 +166,7 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
         page.cite(call, facts_of(call, finish, words))
         if call.is_summary and call.finish == "stop" and call.text:
             call.claim, call.is_summary = Kind.COMPACTION, False
-        talk.doing, talk.is_streaming = None if is_last else Activity.CALLING, False
+        talk.doing = None if is_last else Activity.CALLING
         if call.finish is not None:
             self.ledger.add(call)
         elif retry is not None:
@@ -230,6 +231,8 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
         is_rejected = error.startswith(_HTTP_ERROR)
         call.is_summary = fields.get("agent") == "compaction"
         page.cite(call, f"stream error: {read_failure(call, error.removeprefix(_HTTP_ERROR), page)}")
+        if call.claim is Kind.NETWORK_ERROR and not is_rejected:
+            call.claim = Kind.PREMATURE_END
         # The log is written a moment late, so the row may be there already.
         stored = [
             one
@@ -242,13 +245,19 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
             ]
         if stored:
             self.ledger.add_to(stored[0], call)
-            return
-        if talk.is_streaming and not is_rejected and call.claim in (Kind.NETWORK_ERROR, Kind.UNKNOWN):
-            call.claim = Kind.PREMATURE_END
-        self.ledger.add(call, _REJECTED if is_rejected else _BROKEN_OFF)
+        elif is_rejected:
+            self.ledger.add(call, _REJECTED)
+        else:  # words that no rule knows may yet be explained by the row
+            self.ledger.add(call, _BROKEN_OFF, is_held=call.claim is Kind.UNKNOWN)
 
     def _page(self, talk: OpencodeDialogue, message: Message) -> Page:
         return self.row_page(talk, "message", message.stored.id)
+
+
+def _activity_of(message: Message, request: Request) -> Activity | None:
+    if request.tools():
+        return None
+    return Activity.COMPACTING if message.info.summary is True else Activity.CALLING
 
 
 def _read_error(call: Sighting, error: Error, page: Page) -> str:
