@@ -2,10 +2,13 @@
 
 import signal
 import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
 
+from tui.backend import Snapshot
 from turnwatch.commands import options
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine, Options
@@ -16,10 +19,33 @@ from turnwatch.places import state_dir
 @click.command()
 @options.paths
 @options.as_json
+@click.option("--metrics", "address", metavar="HOST:PORT", help="Serve Prometheus metrics at /metrics.")
 @options.read_only
 @options.config
-def watch(paths: tuple[str, ...], as_json: bool, read_only: bool, config_file: Path | None) -> None:
+def watch(
+    paths: tuple[str, ...], as_json: bool, address: str | None, read_only: bool, config_file: Path | None
+) -> None:
     """Follow, alert and run the breaker, with no screen. Prints each new event."""
+    engine = _engine(paths, config_file, read_only=read_only)
+    stopping = _stop_on_signals()
+    with ExitStack() as opened:
+        narrator = opened.enter_context(closing(Narrator(as_json=as_json)))
+        listeners: list[Callable[[Snapshot], None]] = [narrator.on_snapshot]
+        if address is not None:
+            from turnwatch.metrics.server import MetricsServer
+
+            server = opened.enter_context(closing(MetricsServer(address)))
+            narrator.tell(f"Metrics are at {server.url}")
+            listeners.insert(0, server.on_snapshot)
+
+        def publish(snapshot: Snapshot) -> None:
+            for listener in listeners:
+                listener(snapshot)
+
+        _run(engine, publish, narrator, stopping)
+
+
+def _engine(paths: tuple[str, ...], config_file: Path | None, *, read_only: bool) -> Engine:
     roster = options.roster_of(paths, config_file, live=True)
     config = roster.config
     if config.armed and not config.trusted and not read_only:
@@ -31,15 +57,23 @@ def watch(paths: tuple[str, ...], as_json: bool, read_only: bool, config_file: P
     engine.check_history()
     if not config.trusted:
         engine.notify(f"{config.path} is not trusted, so it does not act or alert. See `turnwatch trust`.")
+    return engine
+
+
+def _stop_on_signals() -> threading.Event:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup leaves it
         signal.signal(signal.SIGHUP, lambda *_: stopping.set())
-    narrator = Narrator(as_json=as_json)
-    running = threading.Thread(
-        target=engine.run, args=(narrator.on_snapshot, narrator.on_event), name="engine"
-    )
+    return stopping
+
+
+def _run(
+    engine: Engine, publish: Callable[[Snapshot], None], narrator: Narrator, stopping: threading.Event
+) -> None:
+    config = engine.roster.config
+    running = threading.Thread(target=engine.run, args=(publish, narrator.on_event), name="engine")
     running.start()
     while running.is_alive() and not stopping.wait(1):
         # With its reader gone, as after `| head`, a watcher that does nothing else has no purpose.
@@ -48,6 +82,5 @@ def watch(paths: tuple[str, ...], as_json: bool, read_only: bool, config_file: P
     is_unasked = not running.is_alive()
     engine.stop()
     running.join()
-    narrator.close()
     if is_unasked:
         raise click.ClickException("The watcher stopped by a fault of its own. Please report this.")

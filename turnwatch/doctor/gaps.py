@@ -33,7 +33,8 @@ _VARYING = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
 
 def blind_spots(view: AgentView) -> Iterator[str]:
     if view.hidden:
-        yield f"{view.harness} never records these, so they cannot be seen: {listed(sorted(kind.words for kind in view.hidden))}."
+        hidden = listed(sorted(kind.words for kind in view.hidden))
+        yield f"{view.harness} never records these, so they cannot be seen: {hidden}."
     good = [event for event in view.events if event.kind in PRODUCTIVE]
     if view.harness is None:
         yield from _unrecorded(view.events, good)

@@ -72,11 +72,11 @@ class Narrator:
 
     def on_snapshot(self, snapshot: Snapshot) -> None:
         if not self._has_begun and not snapshot.agents:
-            self._tell(f"No agent yet; still looking in: {'; '.join(snapshot.looked_in)}.")
+            self.tell(f"No agent yet; still looking in: {'; '.join(snapshot.looked_in)}.")
         self._has_begun = True
         for notice in snapshot.notices:
             if notice not in self._notices:
-                self._tell(notice)
+                self.tell(notice)
         self._notices = snapshot.notices
         for agent in snapshot.agents:
             if agent.view.reading is None:
@@ -86,12 +86,10 @@ class Narrator:
     def _compare(self, before: AgentSnapshot | None, after: AgentSnapshot) -> None:
         name, verdict = after.view.name, after.view.verdict
         if before is None:
-            self._tell(
-                f"Watching {name} (breaker: {after.breaker.mode}). {verdict.headline} {verdict.detail}"
-            )
+            self.tell(f"Watching {name} (breaker: {after.breaker.mode}). {verdict.headline} {verdict.detail}")
         for source in after.view.sources:
             if source.state not in _FINE and (before is None or source not in before.view.sources):
-                self._tell(f"{name}: {source.path} is {source.state}: {source.detail}.")
+                self.tell(f"{name}: {source.path} is {source.state}: {source.detail}.")
         if before is None:
             return
         if before.view.incidents != after.view.incidents:
@@ -100,13 +98,13 @@ class Narrator:
                 self._tell_incident(name, incident, was_open.get((incident.kind, incident.number)))
         for action in after.breaker.actions:
             if action not in before.breaker.actions:
-                self._tell(f"{name}: {action.text}")
+                self.tell(f"{name}: {action.text}")
 
     def _tell_incident(self, name: str, incident: Incident, was_open: bool | None) -> None:
         if was_open is None or (incident.open and not was_open):
-            self._tell(f"{name}: {sentence(incident.kind.words)}. {incident.summary} {incident.advice}")
+            self.tell(f"{name}: {sentence(incident.kind.words)}. {incident.summary} {incident.advice}")
         if not incident.open and was_open is not False:
-            self._tell(f"{name}: The {incident.kind.words} has ended.")
+            self.tell(f"{name}: The {incident.kind.words} has ended.")
 
-    def _tell(self, text: str) -> None:
+    def tell(self, text: str) -> None:
         self._err.say(f"{clock(time.time(), 0, seconds=True)}  {text}")

@@ -1,0 +1,1 @@
+"""The dashboard's snapshot, served to Prometheus."""
