@@ -93,7 +93,8 @@ class Night:
         else:
             inner = ",\n".join(f"    {name}: {count}" for name, count in usage.items())
             shown = repr(finish) if finish else "undefined"
-            line = f"reply {{\n  turn: {turn},\n  finishReason: {shown},\n  usage: {{\n{inner}\n  }},\n  text: {text!r}\n}}"
+            line = f"reply {{\n  turn: {turn},\n  finishReason: {shown},\n"
+            line += f"  usage: {{\n{inner}\n  }},\n  text: {text!r}\n}}"
         self._log(self.out, line)
         if not text:
             self._log(self.err, f"[turn {turn}] warning: the model spent all its tokens on reasoning")

@@ -51,7 +51,10 @@ class Vigil:
         patience_s = self._stall_after_s or _patience_s(gaps)
         if patience_s is None or self._last_ok_at is None:
             return
-        self._alive = self._alive or (last_record_at is not None and now - last_record_at < patience_s)
+        if not self._alive and last_record_at is not None and now - last_record_at < patience_s:
+            self._alive = True
+            # Stale until now, or its stamps are in another zone: either way, the wait begins here.
+            self._last_ok_at = self._last_ok_at if is_first_look else now
         failures = 0
         for event in reversed(recent):
             if event is good[-1]:

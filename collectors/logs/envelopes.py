@@ -47,7 +47,10 @@ def cleaned(data: bytes) -> bytes:
 
 class Bare(Struct, tag=True):
     def open(self, block: Block) -> dict[Stream, Lines]:
-        return {(None, ""): Lines(cleaned(block.data), range(block.first_line, 1 << 62))}
+        data = cleaned(block.data)
+        if block.first_line == 1 and data.find(b"\n") == len(data) - 1:  # lines that end in a bare CR
+            data = data.replace(b"\r", b"\n")
+        return {(None, ""): Lines(data, range(block.first_line, 1 << 62))}
 
 
 class _Sorter:

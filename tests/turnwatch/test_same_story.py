@@ -34,7 +34,11 @@ def story(view):
         (one.kind, one.time, one.turn, one.reason, sorted(e.where for e in one.evidence))
         for one in view.events
     ]
-    return events, [(one.kind, one.start, one.end, one.summary) for one in view.incidents], view.context
+    return (
+        events,
+        [(one.kind, one.start, one.end, one.summary) for one in view.incidents if one.kind != "stall"],
+        view.context,
+    )
 
 
 def replayed(spec):

@@ -41,7 +41,8 @@ def polled(monitor):
     "script",
     [
         """CREATE TABLE calls (finish_reason, in_tokens, reply, cached_tokens DEFAULT 0, tool_calls DEFAULT 0);
-        INSERT INTO calls (finish_reason, in_tokens, reply) VALUES ('stop', 800, 'Hi.'), (NULL, 850, ''), ('length', 900, 'A')""",
+        INSERT INTO calls (finish_reason, in_tokens, reply)
+        VALUES ('stop', 800, 'Hi.'), (NULL, 850, ''), ('length', 900, 'A')""",
         """CREATE TABLE messages (role, content, meta);
         INSERT INTO messages VALUES ('user', 'Prompt is too long', NULL),
         ('assistant', 'Hi.', '{"stop_reason": "end_turn"}'), ('tool', 'rate_limit_error', NULL),
@@ -199,7 +200,8 @@ journal = sqlite3.connect(sys.argv[1], timeout=0.1, isolation_level=None)
 journal.executescript(f"PRAGMA journal_mode = {sys.argv[2]}; PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 50")
 largest = 0
 for turn in range(1500):
-    journal.execute("INSERT INTO turns VALUES (?, ?, 'stop', ?, 9, 0, ?, NULL)", (turn, time.time(), 900 + turn, "a" * 2000))
+    row = (turn, time.time(), 900 + turn, "a" * 2000)
+    journal.execute("INSERT INTO turns VALUES (?, ?, 'stop', ?, 9, 0, ?, NULL)", row)
     largest = max(largest, os.path.getsize(sys.argv[1] + "-wal") if sys.argv[2] == "WAL" else 0)
     time.sleep(0.001)
 print(largest)

@@ -58,8 +58,9 @@ def test_every_prefix_and_syntax_gives_the_same_events(tmp_path, style, stamp):
         lambda data: b"My agent's log\n\n" + data.replace(b"\n", b"\n\n"),
         lambda data: b"".join(b"\x1b[32m" + line + b"\x1b[0m\n" for line in data.splitlines()),
         bytes.upper,
+        lambda data: data.replace(b"\n", b"\r"),
     ],
-    ids=["crlf", "utf-16", "latin-1", "bom", "title", "colours", "capitals"],
+    ids=["crlf", "utf-16", "latin-1", "bom", "title", "colours", "capitals", "cr"],
 )
 @pytest.mark.parametrize("style", ["object", "pairs"])
 def test_files_as_people_save_them_give_the_same_events(tmp_path, style, saved):

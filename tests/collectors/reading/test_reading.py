@@ -56,7 +56,7 @@ def test_the_search_of_a_block_finds_every_line_that_is_an_event(tmp_path):
             900,
         ),
         (
-            '{"finishReason": "stop", "usage": {"inputTokens": 900, "outputTokens": 9}, "totalUsage": {"inputTokens": 7000}}',
+            '{"finishReason": "stop", "usage": {"inputTokens": 900, "out": 9}, "totalUsage": {"in": 7000}}',
             "ok",
             900,
         ),
@@ -74,7 +74,7 @@ def test_the_search_of_a_block_finds_every_line_that_is_an_event(tmp_path):
             None,
         ),
         (
-            "Candidate(content=Content(parts=[Part(text='hi')]), finish_reason=<FinishReason.MAX_TOKENS: 'MAX_TOKENS'>)",
+            "Candidate(content=Content(parts=[Part(text='hi')]),finish_reason=<FinishReason.MAX_TOKENS: 'MAX_TOKENS'>)",
             "truncated",
             None,
         ),
