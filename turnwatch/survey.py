@@ -12,6 +12,7 @@ from collectors.monitor import Monitor
 from collectors.snapshot import AgentView, SourceState
 from collectors.spec import AgentSpec
 from turnwatch.config.model import AgentConfig
+from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.places import state_dir
 from turnwatch.roster import Roster, choose
@@ -101,6 +102,10 @@ def worth_showing(results: Sequence[Surveyed], roster: Roster) -> list[Surveyed]
 
 
 def source_warnings(results: Sequence[Surveyed], roster: Roster) -> Iterator[str]:
+    """Raises `UserError` if paths were named and none of them could be read."""
+    sources = [source for result in results for source in result.view.sources]
+    if roster.paths and sources and all(source.state is SourceState.UNREADABLE for source in sources):
+        raise UserError(f"Cannot read {sources[0].path}: {sources[0].detail}.")
     shown = {one.view.name for one in worth_showing(results, roster)}
     for result in results:
         for source in result.view.sources:

@@ -181,10 +181,7 @@ def _id(incident: Incident) -> _IncidentId:
 
 def _feeds(event: Event, incident: Incident) -> bool:
     """Whether the event shows that the incident is still going on."""
-    if incident.events:
-        alike = any(event.kind is opening.kind for opening in incident.events)
-    else:
-        alike = event.kind in FAILED
+    alike = event.kind in ({opening.kind for opening in incident.events} or FAILED)
     return alike and incident.session in (None, event.session)
 
 

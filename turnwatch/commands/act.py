@@ -2,20 +2,26 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
+from breaker.runner import OnStep
 from breaker.views import Outcome, Plan, Refusal, StepResult
+from collectors.snapshot import AgentView
 from turnwatch.commands import options
-from turnwatch.commands.output import say, surveying, warn
+from turnwatch.commands.output import say, warn
+from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.roster import Roster
-from turnwatch.survey import idle_circuit
+from turnwatch.survey import Survey, idle_circuit
 
 _FAILED = 1
+_GLANCE_S = 5.0
+_Action = Callable[[OnStep], Outcome]
 
 
 def _acting(command: Callable[..., int]) -> click.Command:
@@ -36,23 +42,20 @@ def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Pat
     roster = options.roster_of((), config_file)
     agent = roster.named(name)
     circuit = idle_circuit(agent, read_only=read_only)
-    with _refusals():
-        plan = circuit.plan_reset()
-        if not plan.steps:
+
+    def plan() -> Plan:
+        if not (planned := circuit.plan_reset()).steps:
             raise UserError(
                 f"{name} has no reset steps. Press r in the dashboard to choose them, or add to the config:\n"
-                f"[agents.{name}.breaker]\n"
+                f'[agents."{name}".breaker]\n'
                 'reset = [{ pm2 = "stop" }, { archive = "session.json" }, { pm2 = "start" }]'
             )
-        if not _agreed(f"Reset {name}", plan, roster, dry_run=dry_run, yes=yes):
-            return 0 if dry_run else _FAILED
-        try:
-            with surveying(roster) as survey:
-                view = survey.read(agent).view
-        except UserError as error:  # the note is the poorer for it, but the way out must not depend on it
-            warn(error.message)
-            view = None
-        return _carry_out(lambda on_step: circuit.reset(view, on_step))
+        return planned
+
+    def act(on_step: OnStep) -> Outcome:
+        return circuit.reset(_glance(roster, agent), on_step)
+
+    return _offer(f"Reset {name}", plan, act, roster, dry_run=dry_run, yes=yes)
 
 
 @_acting
@@ -60,10 +63,7 @@ def undo(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path
     """Bring back what the last reset or prune archived."""
     roster = options.roster_of((), config_file)
     circuit = idle_circuit(roster.named(name), read_only=read_only)
-    with _refusals():
-        if not _agreed(f"Undo for {name}", circuit.plan_undo(), roster, dry_run=dry_run, yes=yes):
-            return 0 if dry_run else _FAILED
-        return _carry_out(circuit.undo)
+    return _offer(f"Undo for {name}", circuit.plan_undo, circuit.undo, roster, dry_run=dry_run, yes=yes)
 
 
 @_acting
@@ -71,16 +71,34 @@ def prune(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Pat
     """Move the oldest sections of an agent's notes to the archive."""
     roster = options.roster_of((), config_file)
     circuit = idle_circuit(roster.named(name), read_only=read_only)
-    with _refusals():
-        if not _agreed(f"Prune the notes of {name}", circuit.plan_prune(), roster, dry_run=dry_run, yes=yes):
-            return 0 if dry_run else _FAILED
-        return _carry_out(circuit.prune)
+    return _offer(
+        f"Prune {name}'s notes", circuit.plan_prune, circuit.prune, roster, dry_run=dry_run, yes=yes
+    )
 
 
-@contextmanager
-def _refusals() -> Iterator[None]:
+def _glance(roster: Roster, agent: AgentConfig) -> AgentView | None:
+    """For the note. It is the poorer without one, but the way out must not depend on reading anything."""
+    deadline = time.monotonic() + _GLANCE_S
+
+    def keep_time(_: str, share: float) -> None:
+        if share < 1 and time.monotonic() > deadline:
+            raise TimeoutError("its files are large")
+
     try:
-        yield
+        with closing(Survey(roster, warn, keep_time)) as survey:
+            return survey.read(agent).view
+    except Exception as error:
+        warn(f"Going ahead without its last good turn: {error}")
+        return None
+
+
+def _offer(
+    title: str, plan: Callable[[], Plan], action: _Action, roster: Roster, *, dry_run: bool, yes: bool
+) -> int:
+    try:
+        if not _agreed(title, plan(), roster, dry_run=dry_run, yes=yes):
+            return 0 if dry_run else _FAILED
+        return _carry_out(action)
     except Refusal as refusal:
         raise UserError(str(refusal)) from None
 
@@ -111,7 +129,7 @@ def _agreed(title: str, plan: Plan, roster: Roster, *, dry_run: bool, yes: bool)
     return agreed
 
 
-def _carry_out(action: Callable[[Callable[[StepResult], None]], Outcome]) -> int:
+def _carry_out(action: _Action) -> int:
     """Ctrl-C or a lost connection must not leave the agent stopped. Every step has its time limit."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
