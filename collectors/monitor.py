@@ -135,7 +135,7 @@ class Monitor:
             self._from_files = None
         return changed
 
-    def _logs(self) -> list[LogSource]:
+    def logs(self) -> list[LogSource]:
         return [source for source in self.files.sources.values() if isinstance(source, LogSource)]
 
     def _is_interactive(self) -> bool:
@@ -145,7 +145,7 @@ class Monitor:
         return self.has_backlog or self.files.harness.is_interactive(self.spec, session)
 
     def _activity(self) -> tuple[Activity, float | None] | None:
-        said = [reader.activity() for log in self._logs() for reader in log.readers.values()]
+        said = [reader.activity() for log in self.logs() for reader in log.readers.values()]
         if told := next(filter(None, (source.activity() for source in self.files.of_harness)), None):
             return told
         latest = max(filter(None, said), key=lambda activity: activity[1] or 0, default=None)
@@ -158,7 +158,7 @@ class Monitor:
 
     def _process(self) -> ProcessView | None:
         running = self._pm2.process_of(self.spec.pm2) if self._pm2 and self.spec.pm2 else None
-        logged = (log.exits.state.process for log in self._logs() if log.exits is not None)
+        logged = (log.exits.state.process for log in self.logs() if log.exits is not None)
         return running or next(filter(None, logged), None)
 
     def _notes(self) -> NotesView | None:

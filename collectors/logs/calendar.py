@@ -1,7 +1,7 @@
 """Find the day on which a log began, when its stamps give only the time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -26,11 +26,12 @@ class Calendar:
         self._zone = zone
         self._start_wall_s = None if started_at is None else zone.wall(started_at)
 
-    def clock_for(self, path: Path, sample: bytes, written_at: float) -> Clock:
+    def clock_for(self, path: Path, sample: bytes, written_at: float, *, is_end: bool = False) -> Clock:
+        """The sample is the log's start or, with `is_end`, its last lines."""
         first = next(times_of_day(cleaned(sample[:16_384])), None)
         if first is None:
             return Clock(near=written_at)
-        span_s = _span_s(path, first)
+        span_s = _span_s([sample] if is_end else _blocks_of(path), first)
         written = self._zone.wall(written_at)
         since_last_stamp = (written - first - span_s + 2) % DAY_S - 2
         start = written - since_last_stamp - span_s
@@ -43,11 +44,16 @@ class Calendar:
         return Clock(near=written_at, last_wall_s=start, dateless=True)
 
 
-def _span_s(path: Path, first: float) -> float:
-    clock = Clock(near=0, last_wall_s=first)
-    last = first
+def _blocks_of(path: Path) -> Iterator[bytes]:
     with closing(Tail(path)) as tail:
         while block := tail.read(to_end=True):
-            for of_day_s in times_of_day(cleaned(block.data)):
-                last = clock.pass_time_of_day(of_day_s)
+            yield block.data
+
+
+def _span_s(blocks: Iterable[bytes], first: float) -> float:
+    clock = Clock(near=0, last_wall_s=first)
+    last = first
+    for data in blocks:
+        for of_day_s in times_of_day(cleaned(data)):
+            last = clock.pass_time_of_day(of_day_s)
     return last - first

@@ -14,6 +14,13 @@ BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 8 << 20
 _KEPT_OF_LONG_LINE = 64 << 10
 _MARK_BYTES = 256
+_JUNK_NULS = 64  # in one block; a tool's output may hold a few
+_GAP = bytes(_JUNK_NULS)
+# Logs pack about 10 to 1, and a loop of one line about 100 to 1.
+MAX_GZIP_RATIO = 200
+_ANY_RATIO_BYTES = 128 << 20
+# The number of the first line after a skip: so far below zero that counting on never reaches it.
+UNCOUNTED = -(1 << 60)
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -46,6 +53,7 @@ class LogFile:
         self._unpacked = b""  # the last bytes out of the gzip stream, because seeking back starts it afresh
         self._unpacked_end = 0
         self._head: bytes | None = None
+        self._unended: tuple[Place, bytes, int] | None = None  # a long line so far, not to be searched again
 
     def close(self) -> None:
         self._raw.close()
@@ -71,14 +79,29 @@ class LogFile:
         """Whether this is a copy that was taken before `place` was reached."""
         return self.head_sum() == place.head_sum and not self._bytes(place.offset - 1, 1)
 
-    def read(self, *, to_end: bool) -> bytes:
-        """The next whole lines. With `to_end`, a last line without a newline counts as whole."""
+    def place_near_end(self, size: int) -> Place | None:
+        """The first line that begins in the last `size` bytes; None if the file has no such short cut."""
+        start = self.stat().st_size - size
+        if self._gzip is not None or start <= 0 or _utf16_of(self._bytes(0, _MARK_BYTES)):
+            return None
+        offset = start + self._bytes(start, size).find(b"\n") + 1
+        return Place(offset, UNCOUNTED, self.head_sum(), self._tail_sum(offset)) if offset > start else None
+
+    def newlines(self, start: int, end: int) -> int:
+        blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
+        return sum(block.count(b"\n") for block in blocks)
+
+    def read(self, *, to_end: bool, until: int | None = None) -> bytes:
+        """The next whole lines. With `to_end`, a last line without a newline counts as whole.
+
+        `until` is an offset at which a line ends.
+        """
         start = self.place.offset
         if not self._head or start == 0:
             self._head = self._bytes(0, _MARK_BYTES)
         encoding = _utf16_of(self._head)
         newline = "\n".encode(encoding or "utf-8")
-        data = self._bytes(start, BLOCK_BYTES)
+        data = self._bytes(start, BLOCK_BYTES if until is None else min(max(until - start, 0), BLOCK_BYTES))
         end = _after_last(newline, data)
         if end == 0 and len(data) == BLOCK_BYTES:
             data, end = self._long_line(data, newline, to_end=to_end)
@@ -89,6 +112,8 @@ class LogFile:
         raw = data = data[:end]
         if encoding:
             data = data.decode(encoding, errors="replace").encode()
+        elif b"\0" in data and data.count(b"\0") >= _JUNK_NULS:
+            self._note_junk(data.count(b"\n", 0, data.index(b"\0")))
         data = data.removeprefix(codecs.BOM_UTF8) if start == 0 else data
         data = data if data.endswith(b"\n") else data + b"\n"
         # From the bytes in hand where possible: the file may have been truncated since they were read.
@@ -100,22 +125,37 @@ class LogFile:
 
     def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:
         """One line that is longer than a block, and its length in the file."""
-        length = len(data)
+        start, length = self.place.offset, len(data)
+        if self._unended is not None and self._unended[0] == self.place:
+            _, data, length = self._unended
         while True:
-            more = self._bytes(self.place.offset + length, BLOCK_BYTES)
+            more = self._bytes(start + length, BLOCK_BYTES)
             found = more.find(newline)
             more = more if found < 0 else more[: found + len(newline)]
             length += len(more)
             # Writing on after a truncation, without O_APPEND, leaves a gap of NULs before the next line.
-            data = (data.lstrip(b"\0") + more) if len(data) <= MAX_LINE_BYTES else data
+            if data.endswith(_GAP):
+                self._note_junk(0)
+                data = b"" if data == bytes(len(data)) else data.rstrip(b"\0")
+            data += more if len(data) <= MAX_LINE_BYTES else b""
             if found >= 0 or len(more) < BLOCK_BYTES:
                 break
         if found < 0 and not to_end:
+            self._unended = (self.place, data, length) if start else None
             return b"", 0
+        self._unended = None
         if len(data) > MAX_LINE_BYTES:
-            self.trouble = f"line {self.place.line:,} is {length:,} bytes long; only its start was read"
+            self.trouble = f"{self._line_named(0)} is {length:,} bytes long; only its start was read"
             data = data[:_KEPT_OF_LONG_LINE] + newline
         return data, length
+
+    def _note_junk(self, lines_ahead: int) -> None:
+        where = self._line_named(lines_ahead)
+        self.trouble = self.trouble or f"{where} holds binary data or NUL bytes; the text around it was read"
+
+    def _line_named(self, lines_ahead: int) -> str:
+        number = self.place.line + lines_ahead
+        return f"line {number:,}" if number > 0 else "a line near its end"
 
     def _tail_sum(self, offset: int) -> int:
         size = min(offset, _MARK_BYTES)
@@ -135,6 +175,10 @@ class LogFile:
         if offset < self._unpacked_end - len(self._unpacked):
             stream.rewind()
             self._unpacked, self._unpacked_end = b"", 0
+        most = max(_ANY_RATIO_BYTES, MAX_GZIP_RATIO * self._raw.tell())
+        if self._unpacked_end > most:
+            self.trouble = f"it unpacks to over {MAX_GZIP_RATIO} times its size; only its start was read"
+            return
         while self._unpacked_end < offset + size and (more := stream.read1(BLOCK_BYTES)):
             wanted = max(self._unpacked_end - offset + _MARK_BYTES, 0)
             self._unpacked = (self._unpacked[-wanted:] if wanted else b"") + more

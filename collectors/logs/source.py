@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from msgspec import Struct
 
@@ -70,6 +71,8 @@ class LogSource:
         self._written_live = now is not None
         for stream, lines in self.envelope.open(block).items():
             if (stream_reader := self._reader_for(stream)) is not None:
+                if block.first_line < 0:
+                    lines = lines._replace(numbers=cast("Sequence[int]", [None] * lines.data.count(b"\n")))
                 stream_reader.feed(str(block.path), lines, now)
         return True
 
@@ -106,7 +109,10 @@ class LogSource:
             if isinstance(self.tail.error, FileNotFoundError) and self.tail.has_only_copies:
                 return damaged or [self._view()]
             return [view_of_error(self.path, self.role, self.tail.error), *damaged]
-        return damaged if self.path in self.tail.troubles else [self._view(), *damaged]
+        own = self._view()
+        if own.state is SourceState.DAMAGED:
+            return [own, *(view for view in damaged if view.path != own.path)]
+        return damaged if self.path in self.tail.troubles else [own, *damaged]
 
     def close(self) -> None:
         self.tail.close()
@@ -128,9 +134,8 @@ class LogSource:
     def _begin(self, block: Block, now: float | None) -> None:
         self.envelope = envelope_for(block.data)
         self._is_binary = b"\0" in block.data[:4096]
-        self.clock = self._calendar.clock_for(
-            self.path, block.data, now or self.tail.modified_at() or time.time()
-        )
+        written_at = now or self.tail.modified_at() or time.time()
+        self.clock = self._calendar.clock_for(self.path, block.data, written_at, is_end=block.first_line < 0)
 
     def _reader_for(self, stream: Stream) -> LogReader | ExitReader | None:
         app, kind = stream

@@ -11,18 +11,19 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from collectors.logs.logfile import LogFile, Place
+from collectors.logs.logfile import UNCOUNTED, LogFile, Place
 from collectors.logs.rotation import copies_of, has_fixed_name
 
 # pm2-logrotate writes a copy under its final name, and truncates the live file only afterwards.
 _COPYING_S = 10
+_COUNTED_AT_ONCE = 32 << 20
 
 
 class Block(NamedTuple):
     path: Path
-    first_line: int
+    first_line: int  # below zero while the lines that were skipped have not been counted
     data: bytes  # whole lines
 
 
@@ -40,7 +41,9 @@ class Tail:
         self.troubles: dict[Path, str] = {}  # damage that was read past
         self.written_at: float | None = None
         self.bytes_done = 0
+        self.stop_at: Place | None = None  # where another reader of the live file is, to keep in step with it
         self._with_copies = with_copies
+        self._uncounted = range(0)  # the offsets that were skipped in the live file
         self._live: LogFile | None = None
         self._place = Place()  # in the live file
         self._seen: tuple[int, int] | None = None  # the live file's size and time when it was last drained
@@ -54,6 +57,11 @@ class Tail:
             if file is not None:
                 file.close()
         self._live = self._copy = None
+
+    @property
+    def place(self) -> Place:
+        """In the live file."""
+        return self._place
 
     def bookmark(self) -> Bookmark:
         place = self._backlog[0][1] if self._backlog else self._place
@@ -80,11 +88,58 @@ class Tail:
         return None
 
     def total_bytes(self) -> int:
-        total = 0
-        for path in [*self._copies(), self.path]:
+        return self.bytes_done + self.bytes_left()
+
+    def bytes_left(self) -> int:
+        """As of the last look."""
+        reached = {path: place.offset for path, place, _ in self._backlog} | {self.path: self._place.offset}
+        for file in filter(None, (self._copy, self._live)):
+            reached[file.path] = file.bytes_read
+        left = 0
+        for path, done in reached.items():
             with suppress(OSError):
-                total += path.stat().st_size
-        return total
+                left += max(path.stat().st_size - done, 0)
+        return left
+
+    def look(self) -> None:
+        """Find out what there is to read, and read none of it."""
+        try:
+            if not self._backlog:
+                self._look_at_live_file()
+        except OSError as error:
+            self.error = error
+
+    def skip_to_last(self, size: int) -> bool:
+        """Leave about `size` bytes to be read, or a little more. False if nothing was skipped."""
+        if self.bytes_left() <= size:
+            return False
+        if self._live is not None and (place := self._live.place_near_end(size)):
+            if place.offset <= self._place.offset:
+                return False
+            self._backlog.clear()
+            self._place = self._live.place = place
+            self._uncounted = range(place.offset)
+        elif self._backlog:  # it has just been rotated, so the newest copy has the latest calls
+            path, place, name = self._backlog[-1]
+            with suppress(OSError), closing(LogFile(path)) as copy:
+                place = max(place, copy.place_near_end(size) or place, key=lambda one: one.offset)
+            self._backlog = deque([(path, place, name)])
+        return True
+
+    def count_skipped_lines(self) -> bool:
+        """Count some, so that the lines to come get their numbers. False once there is no more to count."""
+        if self._live is None or self._place.line > 0:
+            return False
+        counted, self._uncounted = self._uncounted[:_COUNTED_AT_ONCE], self._uncounted[_COUNTED_AT_ONCE:]
+        line = self._place.line + self._live.newlines(counted.start, counted.stop)
+        line = line if self._uncounted else line - UNCOUNTED + 1
+        self._place = self._live.place = structs.replace(self._place, line=line)
+        return True
+
+    def is_level_with(self, other: "Tail") -> bool:
+        ours, theirs = self._place, other._place
+        is_same_place = (ours.offset, ours.tail_sum) == (theirs.offset, theirs.tail_sum)
+        return is_same_place and not (self._backlog or other._backlog)
 
     def read(self, *, to_end: bool = False) -> Block | None:
         """The next block; None when there is nothing more for now."""
@@ -196,16 +251,27 @@ class Tail:
         if not self._live.holds(self._place):  # it was truncated while the backlog was being read
             self._start_over()
             return self._read_backlog() or self._read_live_file(to_end=to_end)
-        block = self._block_of(self._live, to_end=to_end)
+        until = self._stop_in(self._live)
+        block = self._block_of(self._live, to_end=to_end, until=until)
         self._place = self._live.place
-        if block is not None:
+        if block is not None or (until is not None and until < status.st_size):
             return block
         self._seen = now_seen
         return self.read(to_end=to_end) if self._is_replaced(self._live) else None
 
-    def _block_of(self, file: LogFile, *, to_end: bool) -> Block | None:
+    def _stop_in(self, live: LogFile) -> int | None:
+        """Any file holds offset 0, so that place says nothing about one that has been rotated away."""
+        stop = self.stop_at
+        if stop is None or not live.holds(stop):
+            return None
+        with suppress(OSError):
+            if not stop.offset and not os.path.samestat(live.stat(), self.path.stat()):
+                return None
+        return stop.offset
+
+    def _block_of(self, file: LogFile, *, to_end: bool, until: int | None = None) -> Block | None:
         first_line, before = file.place.line, file.bytes_read
-        data = file.read(to_end=to_end)
+        data = file.read(to_end=to_end, until=until)
         self.bytes_done += max(file.bytes_read - before, 0)
         if file.trouble:
             self.troubles[file.path] = file.trouble

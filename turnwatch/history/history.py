@@ -1,7 +1,8 @@
 """The history as the rest uses it: trouble with it is a warning, and never stops the watching."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,6 +18,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 FILE_NAME = "history.db"
 OnEvents = Callable[[Sequence[Event]], None]
+Steps = Generator[float, None, T]  # long work in short steps, each of which gives the share that is done
+
+
+def completed(steps: Steps[T]) -> T:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 class Unavailable(Exception):
@@ -53,27 +64,38 @@ class History:
                 self._is_sound = False
         return self._is_sound
 
-    def resume(self, monitor: Monitor, on_events: OnEvents | None = None) -> int:
-        """Give a new monitor its stored past, and return the generation that it is at.
+    def is_longer_than(self, agent: str, events: int) -> bool:
+        try:
+            return self.path.exists() and self.use(lambda store: store.id_from_end(agent, events)) > 0
+        except Unavailable:
+            return False
+
+    def resume(self, monitor: Monitor, on_events: OnEvents | None = None, *, last: int | None = None) -> int:
+        """`resuming`, all at once."""
+        return completed(self.resuming(monitor, on_events, last=last))
+
+    def resuming(
+        self, monitor: Monitor, on_events: OnEvents | None = None, *, last: int | None = None
+    ) -> Steps[int]:
+        """Give a new monitor its stored past, or the `last` events of it. Returns the generation that it is at.
 
         After `Unavailable` the monitor may hold a part of the past, and is not to be used.
         """
-        if not self.path.exists():
+        agent, era = monitor.spec.name, self.era
+        stored = self.use(lambda store: store.stored(agent)) if self.path.exists() else None
+        if stored is None:
             return 0
-
-        def take(events: Sequence[Event]) -> None:
+        reached = self.use(lambda store: store.id_from_end(agent, last)) if last else 0
+        while reached < stored.last_id:
+            events, reached = self.use(methodcaller("events", agent, reached, stored.last_id))
             monitor.intake.past.extend(events)
             if on_events is not None:
                 on_events(events)
-
-        def load(store: "Store") -> int:
-            position = store.load(monitor.spec.name, take)
-            if position is None:
-                return 0
-            checkpoint.restore(monitor, position.checkpoint)
-            return position.generation
-
-        return self.use(load)
+            yield reached / stored.last_id
+            if era != self.era:
+                raise Unavailable
+        self.use(lambda _: checkpoint.restore(monitor, stored.position.checkpoint))
+        return stored.position.generation
 
     def use(self, work: Callable[["Store"], T]) -> T:
         """Raises `Unavailable`, or `UserError` for a file from a newer version."""

@@ -10,7 +10,7 @@ from breaker.views import Action
 from collectors import checkpoint
 from collectors.events import Event
 from collectors.monitor import Monitor
-from turnwatch.history.history import History, OnEvents, Unavailable
+from turnwatch.history.history import History, OnEvents, Steps, Unavailable, completed
 
 _COMMIT_EVERY_S = 1.0
 _COMMIT_EVENTS = 5000
@@ -33,6 +33,7 @@ class Recorder:
         self._folder = agent_folder(history.path.parent, agent)
         self._lock = FileLock(self._folder / "history.lock", mode=0o600, thread_local=False)
         self._scribe: Monitor | None = None
+        self._taking_over: Steps[Monitor | None] | None = None
         self._is_shared = False  # the scribe is also the live monitor
         self._unstored: list[Event] = []
         self._generation = self._era = 0
@@ -42,12 +43,15 @@ class Recorder:
 
     def open(self) -> Monitor:
         """The monitor for live use, with the stored past in it."""
-        if self._take_lock() and (scribe := self._begin()) is not None:
+        return completed(self.opening())
+
+    def opening(self) -> Steps[Monitor]:
+        if self._take_lock() and (scribe := (yield from self._begin())) is not None:
             self._is_shared = True
             return scribe
         monitor = self._new_monitor(None)
         try:
-            self._history.resume(monitor)
+            yield from self._history.resuming(monitor)
         except Unavailable:
             monitor.close()
             return self._new_monitor(None)
@@ -57,9 +61,15 @@ class Recorder:
         """True if there is more to do at once."""
         if self._scribe is not None and self._era != self._history.era:
             self._let_go()
-        if self._scribe is None and live.is_live and now >= self._next_try:
+        if self._scribe is None and self._taking_over is None and live.is_live and now >= self._next_try:
             self._next_try = now + _RETRY_S
-            if self._take_lock() and self._begin() is not None:
+            self._taking_over = self._begin() if self._take_lock() else None
+        if self._taking_over is not None:
+            self._next_try = now + _RETRY_S
+            if next(self._taking_over, None) is not None:
+                return True
+            self._taking_over = None
+            if self._scribe is not None:
                 self._next_try = now
         scribe = self._scribe
         if scribe is None:
@@ -94,14 +104,14 @@ class Recorder:
             return False
         return True
 
-    def _begin(self) -> Monitor | None:
+    def _begin(self) -> Steps[Monitor | None]:
         unstored: list[Event] = []
         self._unstored = unstored
         monitor = self._new_monitor(
             lambda events: unstored.extend(events) if unstored is self._unstored else None
         )
         try:
-            self._generation = self._history.resume(monitor)
+            self._generation = yield from self._history.resuming(monitor)
         except Unavailable:
             monitor.close()
             self._let_go()
@@ -110,11 +120,11 @@ class Recorder:
         return monitor
 
     def _commit(self, now: float) -> None:
-        from turnwatch.history.store import Position, Superseded
-
         saved = checkpoint.save(self._scribe) if self._scribe is not None and self._is_dirty else None
         if saved is None:
             return
+        from turnwatch.history.store import Position, Superseded
+
         position = Position(self._generation + 1, saved)
         try:
             self._history.use(lambda store: store.commit(self._agent, self._unstored, position, now))

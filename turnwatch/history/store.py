@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from collectors.reading.redaction import for_storage
 from turnwatch.errors import UserError
 from turnwatch.history.schema import VERSION, migrations
 
-_BATCH = 5000
+_BATCH = 2000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _decode_event = msgspec.json.Decoder(Event).decode
 
@@ -34,6 +34,11 @@ class Superseded(Exception):
 class Position(NamedTuple):
     generation: int
     checkpoint: bytes
+
+
+class Stored(NamedTuple):
+    position: Position
+    last_id: int  # of the events before it; 0 if there are none
 
 
 class Store:
@@ -67,15 +72,26 @@ class Store:
         with _noticing_damage():
             return [name for (name,) in self._db.execute("SELECT agent FROM positions ORDER BY agent")]
 
-    def load(self, agent: str, on_events: Callable[[Sequence[Event]], None]) -> Position | None:
+    def stored(self, agent: str) -> Stored | None:
         """In one transaction, so that the events are exactly those before the position."""
         with _noticing_damage(), self._db.atomic():
             query = "SELECT generation, checkpoint FROM positions WHERE agent = ?"
             position = self._db.execute(query, [agent]).fetchone()
-            rows = self._db.execute("SELECT event FROM events WHERE agent = ? ORDER BY id", [agent])
-            while batch := rows.fetchmany(_BATCH):
-                on_events([_decode_event(event) for (event,) in batch])
-        return Position(*position) if position else None
+            return Stored(Position(*position), self.id_from_end(agent, 0)) if position else None
+
+    def id_from_end(self, agent: str, count: int) -> int:
+        """Of the event that has `count` after it; 0 if there are not so many."""
+        query = "SELECT id FROM events WHERE agent = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+        with _noticing_damage():
+            row = self._db.execute(query, [agent, count]).fetchone()
+        return int(row[0]) if row else 0
+
+    def events(self, agent: str, after_id: int, last_id: int) -> tuple[list[Event], int]:
+        """One batch, and the id that it reaches."""
+        query = "SELECT id, event FROM events WHERE agent = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?"
+        with _noticing_damage():
+            rows = self._db.execute(query, [agent, after_id, last_id, _BATCH]).fetchall()
+            return [_decode_event(event) for _, event in rows], rows[-1][0] if rows else last_id
 
     def commit(self, agent: str, events: Sequence[Event], position: Position, now: float) -> None:
         """`position.generation` is one more than that of the position which the events follow."""

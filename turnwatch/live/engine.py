@@ -13,12 +13,14 @@ from breaker.alerts.notice import Notice
 from breaker.alerts.outbox import Outbox
 from breaker.circuit import Circuit
 from collectors.events import Event
+from collectors.monitor import Monitor
 from collectors.text import one_line
 from tui.backend import AgentSnapshot, Snapshot
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
-from turnwatch.history.history import History, Unavailable
+from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.history.recorder import Recorder
+from turnwatch.live.filling import Filling, glimpse_of
 from turnwatch.live.wakeups import Wakeups
 from turnwatch.live.watched import Watched
 from turnwatch.roster import Roster
@@ -26,6 +28,7 @@ from turnwatch.roster import Roster
 _IDLE_S = 1.0
 _WAITING_S = 0.1
 _REST_S = 0.02
+_FILL_S = 0.05
 _PUBLISH_EVERY_S = 0.1
 _DISCOVER_EVERY_S = 3.0
 _SEARCH_AT_LEAST_EVERY_S = 600.0
@@ -105,12 +108,13 @@ class Engine:
         for name, watched in self.watched.items():
             self._guarded(f"Reading {name}", partial(self._step_agent, watched, now, on_event))
         is_busy = any(watched.is_busy for watched in self.watched.values())
+        is_busy = self._fill(on_event) or is_busy
         snapshot = self._snapshot(now)
         is_stale = self.snapshot is None or _differ(self.snapshot, snapshot)
         if is_stale and self._is_due("publish", now, _PUBLISH_EVERY_S):
             self.snapshot, is_stale = snapshot, False
             publish(snapshot)
-        if not is_busy:
+        if not is_busy and all(watched.filling is None for watched in self.watched.values()):
             self._forget_old_history(now)
         is_waiting = is_stale or any(watched.is_waiting for watched in self.watched.values())
         return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
@@ -118,6 +122,21 @@ class Engine:
     def _step_agent(self, watched: Watched, now: float, on_event: Callable[[str, Event], None]) -> None:
         watched.is_busy = False
         for event in watched.step(now, self._actors):
+            on_event(watched.view.name, event)
+
+    def _fill(self, on_event: Callable[[str, Event], None]) -> bool:
+        """A slice of time for the past, so that the present never waits long. True if more is to be done."""
+        deadline = time.monotonic() + _FILL_S
+        is_busy = False
+        for name, watched in self.watched.items():
+            if watched.filling is not None and time.monotonic() < deadline:
+                watched.filling.is_busy = False
+                self._guarded(f"Reading {name}", partial(self._fill_agent, watched, on_event))
+            is_busy = is_busy or (watched.filling is not None and watched.filling.is_busy)
+        return is_busy
+
+    def _fill_agent(self, watched: Watched, on_event: Callable[[str, Event], None]) -> None:
+        for event in watched.fill(time.time(), self._actors):
             on_event(watched.view.name, event)
 
     def _guarded(self, what: str, work: Callable[[], None]) -> None:
@@ -164,12 +183,19 @@ class Engine:
             read_only=self.options.read_only,
             trusted=self.roster.config.trusted,
         )
-        if self._history is None:
-            monitor, recorder = self.roster.monitor(agent.spec), None
-            monitor.own_count = len(circuit.own_resets())  # with paths, only they tell of the past
-        else:
-            recorder = Recorder(self._history, agent.spec.name, partial(self.roster.monitor, agent.spec))
-            monitor = recorder.open()
+        spec, history, past_resets = agent.spec, self._history, circuit.own_resets()
+
+        def new_monitor(on_settled: OnEvents | None = None) -> Monitor:
+            monitor = self.roster.monitor(spec, on_settled)
+            if history is None:  # with paths, only they tell of the past
+                monitor.own_count = len(past_resets)
+            return monitor
+
+        recorder = None if history is None else Recorder(history, spec.name, new_monitor)
+        if (front := glimpse_of(new_monitor, history, past_resets)) is not None:
+            filling = Filling(front, new_monitor, recorder, now)
+            return Watched(agent, front, circuit, recorder, self._alert, now, filling)
+        monitor = new_monitor() if recorder is None else recorder.open()
         return Watched(agent, monitor, circuit, recorder, self._alert, now)
 
     def _open_outbox(self) -> None:

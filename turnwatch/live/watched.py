@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 
+from msgspec import structs
+
 from breaker.alerts.notice import Notice
-from breaker.alerts.triggers import Triggers
 from breaker.circuit import Circuit
 from collectors.events import Event
 from collectors.handover.losses import LossWatch, sizes_of
@@ -13,8 +14,11 @@ from collectors.monitor import Monitor
 from collectors.snapshot import AgentView
 from turnwatch.config.model import AgentConfig
 from turnwatch.history.recorder import Recorder
+from turnwatch.live.filling import Filling
+from turnwatch.live.herald import Herald
 
 _OBSERVE_EVERY_S = 0.9
+_ANY_PAUSE_S = 60.0  # longer than any for which an event is held back
 
 
 class Watched:
@@ -28,13 +32,16 @@ class Watched:
         recorder: Recorder | None,
         alert: Callable[[Notice], None],
         now: float,
+        filling: Filling | None = None,
     ) -> None:
+        """With `filling`, the monitor is a glimpse, and serves until the whole past has been read."""
+        self.filling = filling
         self.agent, self.monitor, self.circuit, self.recorder = agent, monitor, circuit, recorder
-        self.view = monitor.view(now)
+        self.view: AgentView
+        self._look(now)
         self.breaker = circuit.view()
         self.is_busy = True  # there is more to read at once
-        self._alert = alert
-        self._triggers = Triggers()
+        self._herald = Herald(alert)
         self._losses = LossWatch()
         self._unobserved: list[Event] = []
         self._observing: Future[None] | None = None
@@ -44,7 +51,7 @@ class Watched:
     def is_waiting(self) -> bool:
         """Something will be due in a moment, with no file changing."""
         announcer = self.monitor.intake.announcer
-        return bool(self._unobserved or (announcer and announcer.is_waiting))
+        return bool(self._unobserved or self.filling or (announcer and announcer.is_waiting))
 
     def step(self, now: float, actors: Executor) -> Sequence[Event]:
         """Read, judge and store. Returns the events that are news."""
@@ -53,35 +60,60 @@ class Watched:
         news: list[Event] = []
         if monitor.is_live:
             changed = monitor.poll(now)
-            news = monitor.intake.news(now)
-            self.view = monitor.view(now)
-            self._tell(self._triggers.observe(news, self.view, now))
-            self._observe(news, now, actors)
+            news = self._pass_on(monitor.intake.news(now), now, actors)
         else:
             changed = True
             self._catch_up(now)
         self.breaker = self.circuit.view()
         self.is_busy = monitor.has_backlog
-        if self.recorder is not None:
+        if self.recorder is not None and self.filling is None:
             self.is_busy |= self.recorder.tick(monitor, own_resets, now, changed=changed)
             self.recorder.note_actions(self.breaker.actions)
+        return news
+
+    def fill(self, now: float, actors: Executor) -> Sequence[Event]:
+        """Read some of the past behind the glimpse, and change over to the whole once it has caught up."""
+        assert self.filling is not None
+        whole = self.filling.step(self.circuit.own_resets(), now)
+        if whole is None:
+            return ()
+        news = self._pass_on(self.monitor.intake.news(now + _ANY_PAUSE_S), now, actors)
+        glimpse, self.monitor, self.filling = self.monitor, whole, None
+        glimpse.close()
+        whole.go_live()
+        self.view = whole.view(now)
+        self._herald.catch_up(self.view, now, is_whole=True)
         return news
 
     def close(self, now: float) -> None:
         if self.recorder is not None:
             self.recorder.note_actions(self.circuit.view().actions)
             self.recorder.close(now)
+        if self.filling is not None:
+            self.filling.close()
         self.monitor.close()
 
     def _catch_up(self, now: float) -> None:
         if not self.monitor.catch_up():
             self.monitor.go_live()
-        self.view = self.monitor.view(now)
+        view = self._look(now)
         if self.monitor.is_live:
-            self.circuit.catch_up(self.view.events)
-            self._tell(self._triggers.catch_up(self.view, now))
+            self.circuit.catch_up(view.events)
+            self._herald.catch_up(view, now, is_whole=self.filling is None)
 
-    def _observe(self, news: Sequence[Event], now: float, actors: Executor) -> None:
+    def _look(self, now: float) -> AgentView:
+        """Returns the view to act on. The one that is shown also says how much of the past is in."""
+        view = self.monitor.view(now)
+        self.view = view if self.filling is None else structs.replace(view, reading=self.filling.share)
+        return view
+
+    def _pass_on(self, news: list[Event], now: float, actors: Executor) -> list[Event]:
+        view = self._look(now)
+        self._herald.observe(news, view, now)
+        self._observe(news, view, now, actors)
+        return news
+
+    def _observe(self, news: Sequence[Event], view: AgentView, now: float, actors: Executor) -> None:
         self._unobserved += news
         if self._observing is not None:
             if not self._observing.done():
@@ -89,14 +121,10 @@ class Watched:
             finished, self._observing = self._observing, None
             finished.result()
         if self._unobserved or not 0 <= now - self._observed_at < _OBSERVE_EVERY_S:
-            self._observing = actors.submit(self._judge, self._unobserved, self.view, now)
+            self._observing = actors.submit(self._judge, self._unobserved, view, now)
             self._unobserved, self._observed_at = [], now
 
     def _judge(self, news: Sequence[Event], view: AgentView, now: float) -> None:
         self.circuit.observe([event for event in news if not event.by_turnwatch], view)
         for loss in self._losses.observe(sizes_of(self.agent.spec), news, now):
             self.circuit.record(loss_text(loss), ok=False)
-
-    def _tell(self, notices: Sequence[Notice]) -> None:
-        for notice in notices:
-            self._alert(notice)

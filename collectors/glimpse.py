@@ -1,0 +1,87 @@
+"""Let a monitor pass over all but the end of its files, so that the present is known at once.
+
+It is the same monitor with the same readers: only where they start differs.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from collectors.classify import classify
+from collectors.discovery.sniff import calls_in
+from collectors.events import PRODUCTIVE, Event
+from collectors.journal.database import look
+from collectors.journal.source import JournalSource
+from collectors.logs.source import LogSource
+from collectors.monitor import Monitor
+from collectors.sighting import Sighting
+
+FAR_BYTES = 4 << 20  # less than this is read sooner than it could be read twice
+_LAST_ROWS = 200
+_ENOUGH_CALLS = 8
+
+
+def is_far_behind(monitor: Monitor) -> bool:
+    """Of a monitor that has read nothing yet. A known harness's files are never skipped."""
+    for log in monitor.logs():
+        log.tail.look()
+    for journal in _journals(monitor):
+        if journal.progress()[1] > FAR_BYTES:
+            journal.read(None, to_end=False)  # to find its tables, and how far into them we are
+    progress = [log.progress() for log in monitor.logs()] + [one.progress() for one in _journals(monitor)]
+    return sum(total - done for done, total in progress) > FAR_BYTES
+
+
+def skip_to_end(monitor: Monitor, log_bytes: int, own_resets: Sequence[Event]) -> bool:
+    """After `is_far_behind`. False if the last `log_bytes` of a log are too little to judge by."""
+    skipped: list[LogSource | JournalSource] = [
+        *(log for log in monitor.logs() if log.tail.skip_to_last(log_bytes)),
+        *filter(_skip_rows, _journals(monitor)),
+    ]
+    starts = []
+    for source in skipped:
+        while source.read(None, to_end=False):
+            pass
+        calls = [one for lane in source.lanes for one in lane.sightings() if one.is_call]
+        if len(calls) >= _ENOUGH_CALLS:
+            starts += [call.time for call in calls if call.time is not None][:1]
+        elif _has_good_call(calls_in(source.path, is_journal=source.path == monitor.spec.journal)):
+            return False
+    # A quiet error log reaches further back. Without the good calls in between, its failures would be loops.
+    start = max(starts) - 1 if starts else None
+    earlier = [one for one in own_resets if start is None or (one.time or 0) <= start]
+    monitor.own_count = max(monitor.own_count, len(earlier))
+    monitor.intake.resume((), start)
+    while monitor.catch_up():
+        pass
+    # What is written from now on is news, whatever its stamp.
+    monitor.intake.resume(list(monitor.files.sources.values()), monitor.intake.settled_until)
+    return True
+
+
+def _journals(monitor: Monitor) -> list[JournalSource]:
+    return [source for source in monitor.files.sources.values() if isinstance(source, JournalSource)]
+
+
+def _has_good_call(calls: Sequence[Sighting]) -> bool:
+    return any(classify(call) in PRODUCTIVE for call in calls)
+
+
+def _skip_rows(journal: JournalSource) -> bool:
+    done, total = journal.progress()
+    if done == total:
+        return False
+    skipped = False
+    for reader in journal.readers.values():
+        with suppress(OSError, sqlite3.Error):
+            rows = look(journal.path, partial(reader.table.last_rows, limit=_LAST_ROWS))
+            is_unread = len(rows) == _LAST_ROWS and all(
+                one.key != rows[-1].key for one in reader.state.recent
+            )
+            if is_unread:
+                reader.state.after, reader.state.recent = rows[0].key, []
+                reader.lane.final.clear()
+                reader.offer()
+                skipped = True
+    return skipped
