@@ -20,11 +20,13 @@ from collectors.text import one_line
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import OnEvents
+from turnwatch.places import state_dir
 
 
 class Roster:
-    def __init__(self, paths: Sequence[Path], config: Config) -> None:
+    def __init__(self, paths: Sequence[Path], config: Config, state: Path | None = None) -> None:
         self.paths, self.config = tuple(paths), config
+        self.state = state or state_dir()  # where these agents' history and breakers are kept
         self._homes: dict[Path, Pm2Home] = {}
         self._in_paths: tuple[object, list[AgentSpec]] | None = None
         self._journals: dict[str, Path] = {}

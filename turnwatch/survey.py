@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from breaker.circuit import Circuit
 from breaker.settings import BreakerSettings
@@ -33,7 +34,7 @@ class Survey:
 
     def __init__(self, roster: Roster, warn: Warn, progress: Progress | None = None) -> None:
         self._roster, self._warn, self._progress = roster, warn, progress
-        self._history = None if roster.paths else History(state_dir(), warn)
+        self._history = None if roster.paths else History(roster.state, warn)
 
     def close(self) -> None:
         if self._history is not None:
@@ -57,7 +58,7 @@ class Survey:
         monitor = self._resumed(agent, on_events)
         with closing(monitor):
             if self._history is not None:
-                monitor.add_own_resets(idle_circuit(agent).own_resets())
+                monitor.add_own_resets(idle_circuit(agent, state=self._roster.state).own_resets())
             while monitor.catch_up(to_end=True):
                 if self._progress is not None:
                     self._progress(agent.spec.name, monitor.share_read())
@@ -85,10 +86,13 @@ class Survey:
         return self._roster.monitor(agent.spec, on_events)
 
 
-def idle_circuit(agent: AgentConfig, *, trusted: bool = True, read_only: bool = False) -> Circuit:
+def idle_circuit(
+    agent: AgentConfig, *, trusted: bool = True, read_only: bool = False, state: Path | None = None
+) -> Circuit:
     """For looking, and for acting by hand. It is never shown an event, so it never trips or alerts."""
+    folder = state or state_dir()
     return Circuit(
-        agent.spec, agent.breaker, state_dir(), alert=lambda _: None, trusted=trusted, read_only=read_only
+        agent.spec, agent.breaker, folder, alert=lambda _: None, trusted=trusted, read_only=read_only
     )
 
 

@@ -22,7 +22,6 @@ from turnwatch.config.load import load_config
 from turnwatch.config.save import save_steps
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine
-from turnwatch.places import state_dir
 from turnwatch.replay import recordings
 from turnwatch.replay.backend import ReplayBackend
 from turnwatch.replay.recall import Recall
@@ -125,9 +124,8 @@ class LiveBackend(Recall):
 
     def _own_roster(self) -> Roster:
         """The engine's belongs to its thread."""
-        roster, own_state = self._engine.roster, self._engine.options.state_dir
-        # A path keeps the user's history out, as it must be for the demo, whose state lies elsewhere.
-        return Roster(roster.paths or ([] if own_state == state_dir() else [own_state]), roster.config)
+        roster = self._engine.roster
+        return Roster(roster.paths, roster.config, self._engine.options.state_dir)
 
     def _reload(self, path: Path) -> None:
         try:
