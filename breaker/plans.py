@@ -18,6 +18,7 @@ from breaker.steps import AnyStep, RestoreStep, describe, starts, stops
 from breaker.views import Plan, Refusal
 from collectors.handover.stakes import stakes_of
 from collectors.handover.words import stakes_lines
+from collectors.harnesses.registry import harness_of
 from collectors.phrases import clock, listed, sentence
 from collectors.spec import AgentSpec
 from collectors.text import one_line
@@ -91,6 +92,13 @@ def _archive_warnings(
         if any(path and located(path).is_relative_to(located(match)) for path in paths for match in found)
     ]
     warnings = [f"Archiving {shown(pattern)} takes {listed(taken)} too."] if taken else []
+    if harness := harness_of(spec):
+        home = located(spec.harness_home or harness.homes()[0])
+        if any(located(match).is_relative_to(home) for match in found):
+            warnings.append(
+                f"Moving {harness.title}'s files aside may resume an older session, and does not reach a "
+                "running process. { preset = true } is the safe way."
+            )
     if found != [pattern]:
         warnings.append(f"{shown(pattern)} now means {_some([path.name for path in found])}.")
     links = [path for path in found if path.is_symlink()]

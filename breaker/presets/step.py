@@ -84,8 +84,10 @@ def preset_warnings(step: PresetStep, spec: AgentSpec, *, is_stopped_first: bool
     written = f", written {ago(target.session.written_at, time.time())}" if target.session.written_at else ""
     warnings = [f"It clears the session that made the last call. The newest is {target.name}{written}."]
     if not is_stopped_first and (holders := preset.holders(target)):
-        waits = f"The step waits {step.timeout_s:g} s for it to end, and then fails."
-        warnings.append(f"{sentence(_running(target, holders[0].pid))}. {waits} Or {preset.by_hand}.")
+        waits = f"The step fails unless it ends within {step.timeout_s:g} s."
+        warnings.append(
+            f"{sentence(_running(target, holders[0].pid))}. {waits} Stop it, or {preset.by_hand}."
+        )
     return [*warnings, preset.caveat] if preset.caveat else warnings
 
 

@@ -15,7 +15,7 @@ from turnwatch.config.entry import fold
 def keep_discovering(text: str) -> str:
     if "discover" in map(fold, tomlkit.parse(text)):
         return text
-    line = "discover = true  # also show the agents that are found under PM2\n"
+    line = "discover = true  # also show the agents that turnwatch finds by itself\n"
     return f"{line}\n{text}" if text else line
 
 

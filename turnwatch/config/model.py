@@ -34,7 +34,7 @@ class Config:
     own_rules: tuple[Rule, ...] = ()
     rules_off: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
-    discover: bool = True  # also show the agents that are found under PM2
+    discover: bool = True  # also show the agents that turnwatch finds by itself
     digest: str = ""  # of the bytes that were loaded; this is what `trust` approves
     variables: tuple[str, ...] = ()  # every NAME of an `env:NAME`, set or not
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from breaker.presets.step import describe_preset
-from breaker.settings import BreakerSettings, HttpStep, Pm2Step, PresetStep, Secret
+from breaker.settings import ArchiveStep, BreakerSettings, HttpStep, Pm2Step, PresetStep, Secret
 from breaker.suggest import suggest_steps
 from breaker.views import Refusal
 from collectors.events import Kind
@@ -191,3 +191,9 @@ def test_opencode_says_what_to_do_unless_its_server_is_named(tmp_path, shop, hoo
     server = HttpStep(Secret(url), headers=(("X-Key", Secret("k")),))
     assert bench_for(tmp_path, "opencode", project=shop, server=server).reset().ok
     assert requests == [("k", b"")]
+
+
+def test_a_plan_that_moves_a_transcript_aside_points_to_the_preset(tmp_path):
+    agent = Pi(tmp_path)
+    plan = bench_for(tmp_path, "pi", lambda bench, preset: [ArchiveStep(agent.path)]).circuit.plan_reset()
+    assert "may resume an older session" in plan.warnings[0]
