@@ -37,4 +37,5 @@ if __name__ == "__main__":
         svg = asyncio.run(picture(demo))
     # Without these rules the picture loads no font from the web.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<text ", '<text xml:space="preserve" ')  # some viewers drop leading spaces
     Path(__file__).with_suffix(".svg").write_text(re.sub(r"(?m)^\s+$\n", "", svg), encoding="utf-8")

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import TextIO
 
 from collectors.events import Event, Incident
@@ -34,6 +35,12 @@ class Printer:
     def say(self, line: str | None) -> None:
         with suppress(queue.Full):
             self._lines.put_nowait(line)
+
+    def writes_to(self, path: str) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._descriptor), Path(path).stat())
+        except OSError:
+            return False
 
     def close(self) -> None:
         self.say(None)
@@ -66,6 +73,9 @@ class Narrator:
         self._err.close()
 
     def on_event(self, agent: str, event: Event) -> None:
+        # As after `turnwatch watch . > watch.log`: printing it would bring it back, without end.
+        if any(self.out.writes_to(one.path) for one in event.evidence):
+            return
         self.out.say(
             forms.dumps(forms.event_json(agent, event)) if self._as_json else event_line(agent, event, None)
         )

@@ -29,6 +29,14 @@ def test_it_counts_the_past_and_the_present_and_only_reads(tmp_path):
     assert "GET" not in watching.said
 
 
+def test_the_first_count_of_a_long_log_is_its_whole_count(tmp_path):
+    night = Night(["ok"] * 3_000)
+    chatter = b"listening on port 8080, all is well\n" * 100
+    (tmp_path / "sol.log").write_bytes(chatter.join(night.out))
+    with watcher(tmp_path, *METRICS) as watching:
+        assert wait_for(lambda: scrape(watching).get(events("ok"))) == 3_000
+
+
 def test_scrapers_that_hang_delay_no_reset_and_no_exit(tmp_path):
     config = armed_config(tmp_path)
     with ExitStack() as hanging, watcher("--config", config, *METRICS) as watching:
