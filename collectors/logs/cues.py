@@ -10,7 +10,7 @@ from collectors.reading.rules import Rules
 _CUES = (
     r'(finish|stop|done) reason|\b(finish|stop)"?\s?[=:]|end turn',
     r'tok\w*\\?["\x27]?\s?[=:]|usage|eval count|n prompt|(prompt|input) size|\b(in|input|prompt|ctx)=\d',
-    r"(prompt|input|toks?|tokens)\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
+    r"(prompt|input|toks?|tokens):?\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
     r"\dk?\x20(in|prompt|input)\b.*\d\S*\x20(out|comp)",
     r"\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\b(text|content|reply|tool) (chars|len|length|calls)\b",
     r'"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)=',

@@ -82,6 +82,8 @@ class Gathered:
         counts: dict[Role, int] = {}
         for key, item in value.items():
             role = role_of(key) if key != TYPE_KEY else None
+            if key == "stop" and ("max_tokens" in value or "temperature" in value):
+                continue  # a request's stop sequences
             if role in _COUNTS and (count := _count(item)) is not None:
                 counts[role] = count + (counts.get(role, 0) if role is Role.CACHE_BESIDE else 0)
             elif role in _TIMES:

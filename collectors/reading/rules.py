@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache, cached_property
 from importlib import resources
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -160,7 +161,11 @@ def fault_in(rule: Rule) -> str | None:
 @cache
 def built_in_list() -> tuple[Rule, ...]:
     text = resources.files(__package__).joinpath("rules.toml").read_text(encoding="utf-8")
-    return msgspec.convert(tomllib.loads(text)["rule"], tuple[Rule, ...])
+    tables = tomllib.loads(text)["rule"]
+    for table, key in product(tables, ("pattern", "unless")):
+        if isinstance(table.get(key), list):
+            table[key] = "|".join(table[key])
+    return msgspec.convert(tables, tuple[Rule, ...])
 
 
 @cache

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from collectors.reading.loose import Fields, parse_number
 from collectors.reading.names import COUNTABLE, role_of
 
+_SMALLEST_PROMPT = 50
 _NUMBER = r"(?<![\w.:=#-])(\d+(?:,\d{3})*(?:\.\d+)?k?)(?![\w.:%-]\w|[\w%])"
 _NAME_FIRST = re.compile(rf"\b([A-Za-z_]+(?: (?:tok\w*|calls))?) {_NUMBER}( ?chars\b)?")
 _SIGN = re.compile(
@@ -36,6 +37,8 @@ def _kept(pairs: Iterable[tuple[str, str]]) -> Fields:
     fields = {
         name: parse_number(number) for name, number in reversed(list(pairs)) if role_of(name) in COUNTABLE
     }
-    if "in" in fields and len(fields) == 1:  # "done in 414 ms"
+    if "in" in fields and (
+        len(fields) == 1 or fields["in"] < _SMALLEST_PROMPT
+    ):  # "done in 414 ms", "3 in 4 out"
         return {}
     return fields

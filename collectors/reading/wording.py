@@ -19,8 +19,15 @@ _STATUSES = {
     408: Kind.NETWORK_ERROR,
     429: Kind.RATE_LIMITED,
 }
-# A pattern cannot use a name twice, so the commonest have a second.
-_FIELD_OF_GROUP = {"used": "tokens", "limit": "window", "code": "status"}
+# A pattern cannot use a name twice, so some have others.
+_FIELD_OF_GROUP = {
+    "used": "tokens",
+    "limit": "window",
+    "input": "prompt",
+    "sent": "prompt",
+    "reply": "output",
+    "got": "output",
+}
 
 
 def kind_of_status(status: int) -> Kind:

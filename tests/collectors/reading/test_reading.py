@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -92,6 +93,13 @@ def test_the_search_of_a_block_finds_every_line_that_is_an_event(tmp_path):
 def test_a_line_is_judged_by_its_facts(line, kind, tokens):
     found = judge(line, built_in_rules())
     assert (found.kind, found.tokens) == (kind, tokens)
+
+
+@pytest.mark.parametrize("row", Path(__file__).with_name("wordings.txt").read_text().splitlines())
+def test_everyday_wordings_are_understood(row, tmp_path):
+    kind, line = row.split(maxsplit=1)
+    (tmp_path / "sol.log").write_text(line + "\n")
+    assert kinds(read(tmp_path / "sol.log")) == ([] if kind == "none" else [kind])
 
 
 def test_a_finish_reason_that_json_left_out_is_absent_where_others_have_one(tmp_path):
