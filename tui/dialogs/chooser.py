@@ -19,6 +19,7 @@ _RESTART_WARNING = (
     "A restart alone may reload the same oversized session. Archive the file that holds it: "
     "nothing is deleted, and undo puts it back."
 )
+_PRESET_WARNING = "Use its preset: moving a transcript aside would resume an older session."
 
 
 class Tick(Widget, can_focus=True):
@@ -86,7 +87,10 @@ class Chooser(Question):
         intro = line(
             "No reset steps are set yet. They are saved in the config, and you are asked before they run."
         )
-        warning = marked(("▲", WARNING), (_RESTART_WARNING, WARNING), room.width)
+        is_known = scene.agent is not None and scene.agent.view.harness is not None
+        warning = marked(
+            ("▲", WARNING), (_PRESET_WARNING if is_known else _RESTART_WARNING, WARNING), room.width
+        )
         return Drawing([*wrapped(intro, room.width), BLANK, *warning])
 
     def _draw_problem(self, scene: Scene, room: Room) -> Drawing:
