@@ -79,7 +79,7 @@ def _describe_journal(source: JournalSource) -> Iterator[str]:
 def _describe_table(reader: TableReader) -> Iterator[str]:
     table = reader.table
     columns: defaultdict[str, list[str]] = defaultdict(list)
-    others = []
+    others: list[str] = []
     for column, name in zip(table.columns, table.meanings or table.columns, strict=True):
         role = role_of(name)
         (columns[_MEANINGS[role]] if role in _MEANINGS else others).append(column)
