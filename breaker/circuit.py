@@ -91,10 +91,10 @@ class Circuit:
             actions=self._log.latest(),
         )
 
-    def plan_reset(self) -> Plan:
-        """While it watches, it plans only configured steps: the dashboard then offers a preset to save."""
+    def plan_reset(self, *, configured_only: bool = False) -> Plan:
+        """With no steps in the config, a known harness's preset is planned, unless `configured_only`."""
         site, settings = self._site, self._sentry.orders.settings
-        if not self._sentry.tally.started:
+        if not configured_only:
             settings = plans.steps_by_hand(site.spec, settings)
         return plans.plan_reset(site.spec, settings, self._store.state_dir, site.clock())
 

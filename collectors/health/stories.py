@@ -8,7 +8,7 @@ from collectors.phrases import counted, duration, listed, sentence
 ADVICE = {
     IncidentKind.FALSE_RESET: "Retry on a missing finish reason; do not reset.",
     IncidentKind.REASONING_LOOP: "Reset the context: a retry sends the same prompt.",
-    IncidentKind.DEATH_LOOP: "Reset it locally: summarising and forking need the model, so they fail too.",
+    IncidentKind.DEATH_LOOP: "Reset it locally: a retry, a summary or a fork sends the same prompt.",
     IncidentKind.RESET_LOOP: "Something that survives the reset is too big, such as its notes. Prune that.",
     IncidentKind.CRASH_LOOP: "Read the error log and fix the cause; a reset helps only if the session is it.",
     IncidentKind.TOOL_LOOP: "Look at what it is trying to do, or reset it.",
@@ -40,7 +40,7 @@ def death_loop(calls: Sequence[Event]) -> str:
     if last.prompt_tokens:
         sizes = f" ({last.prompt_tokens:,} tokens" + (f" against {last.window:,})" if last.window else ")")
     prompts = sentence(counted(len(calls), "prompt"))
-    return f"{prompts} in a row did not fit{sizes}; every retry will fail the same way."
+    return f"{prompts} in a row did not fit{sizes}."
 
 
 def reset_loop(resets: Sequence[Event]) -> str:

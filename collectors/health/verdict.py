@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from collectors.events import Event, Incident, IncidentKind, Kind
 from collectors.health.suspicions import possible_truncation, suspected_overflow
 from collectors.health.tracker import Health
@@ -31,6 +33,7 @@ _WORST_FIRST = (
     IncidentKind.FALSE_RESET,
     IncidentKind.NOTES_OVERFLOW,
 )
+_CURED_BY_RESET = (IncidentKind.DEATH_LOOP, IncidentKind.REASONING_LOOP, IncidentKind.TOOL_LOOP)
 _MILD = frozenset({IncidentKind.FALSE_RESET, IncidentKind.NOTES_OVERFLOW})
 _NEEDS_A_PERSON = {
     Kind.QUOTA_EXHAUSTED: (
@@ -64,7 +67,7 @@ def verdict_of(
 ) -> Verdict:
     opened = sorted((one for one in incidents if one.open), key=lambda one: _WORST_FIRST.index(one.kind))
     if opened and opened[0].kind not in _MILD:
-        return _of_incident(opened[0], Status.CRITICAL, now)
+        return _unless_just_reset(_of_incident(opened[0], Status.CRITICAL, now), health.last_event, now)
     failures = health.session.failures
     urgent = _of_process(process) or (_of_account(failures.last[-1], now) if failures.count else None)
     if urgent is not None:
@@ -96,6 +99,14 @@ def _of_incident(incident: Incident, status: Status, now: float) -> Verdict:
     lasting = incident.open and incident.kind is not IncidentKind.FALSE_RESET
     headline = f"{sentence(incident.kind.words)}{_at(incident.start, now, 'since' if lasting else 'at')}."
     return Verdict(status, headline, incident.summary, incident.advice, incident)
+
+
+def _unless_just_reset(verdict: Verdict, last: Event | None, now: float) -> Verdict:
+    """A loop stays open until a good call, and "reset it" is bad advice in the meantime."""
+    assert verdict.incident is not None
+    if last is None or last.kind is not Kind.CONTEXT_RESET or verdict.incident.kind not in _CURED_BY_RESET:
+        return verdict
+    return structs.replace(verdict, advice=f"It was reset{_at(last.time, now)}; wait for its next call.")
 
 
 def _of_process(process: ProcessView | None) -> Verdict | None:

@@ -87,7 +87,7 @@ class Chooser(Question):
         intro = line(
             "No reset steps are set yet. They are saved in the config, and you are asked before they run."
         )
-        is_known = scene.agent is not None and scene.agent.view.harness is not None
+        is_known = scene.view.harness is not None
         warning = marked(
             ("▲", WARNING), (_PRESET_WARNING if is_known else _RESTART_WARNING, WARNING), room.width
         )

@@ -61,7 +61,7 @@ class LiveBackend(Recall):
         return ReplayBackend(list(watched), load, partial(place_of, at))
 
     def plan_reset(self, agent: str) -> Plan:
-        return self._engine.watched[agent].circuit.plan_reset()
+        return self._engine.watched[agent].circuit.plan_reset(configured_only=True)
 
     def reset(self, agent: str, on_step: OnStep) -> Outcome:
         watched = self._engine.watched[agent]

@@ -65,7 +65,9 @@ def test_a_found_agent_is_reset_by_hand_with_its_preset_but_never_by_the_breaker
     assert bench.circuit.plan_reset().steps == (describe_preset(PresetStep("pi")),)
     bench.fail()
     assert agent.context() == ["one", "two"]
-    assert bench.circuit.plan_reset().steps == ()  # so that the dashboard offers to save it
+    assert (
+        bench.circuit.plan_reset(configured_only=True).steps == ()
+    )  # so that the dashboard offers to save it
     assert bench.reset().ok
     assert agent.context() == []
 

@@ -67,6 +67,11 @@ def test_an_incident_opens_once_for_each_episode(strip, expected):
     assert incidents(view_of(events(strip))) == expected
 
 
+def test_a_loop_that_was_just_reset_is_not_to_be_reset_again():
+    assert view_of(events(".!!!")).verdict.advice.startswith("Reset it")
+    assert view_of(events(".!!!W")).verdict.advice == "It was reset at 23:54; wait for its next call."
+
+
 def test_a_crash_loop_ends_after_ten_quiet_minutes():
     assert view_of(events("eee"), after_s=599).incidents[0].open
     assert view_of(events("eee"), after_s=600).incidents[0].end == START + 120 + 600
