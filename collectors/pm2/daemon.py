@@ -25,7 +25,7 @@ class Pm2Process(Struct, frozen=True):
     state: str
     cwd: Path | None
     logs: tuple[Path, ...]
-    is_module: bool  # such as pm2-logrotate
+    is_module: bool  # such as pm2-logrotate; also `turnwatch watch`, whose output repeats the agents' events
     started_at: float | None
     restarts: int | None
     memory_bytes: int | None
@@ -36,6 +36,8 @@ class _Settings(Struct):
     pm_id: int | None = None
     status: str = "unknown"
     pm_cwd: str | None = None
+    pm_exec_path: str | None = None
+    args: object = None
     pm_out_log_path: str | None = None
     pm_err_log_path: str | None = None
     pm_log_path: str | None = None
@@ -104,8 +106,14 @@ def _process(settings: _Settings, pid: int | None, usage: _Usage | None) -> Pm2P
         state=settings.status,
         cwd=Path(settings.pm_cwd) if settings.pm_cwd else None,
         logs=tuple(Path(log) for log in logs if log and log not in ("/dev/null", "NULL")),
-        is_module=settings.pmx_module in (True, "true"),
+        is_module=settings.pmx_module in (True, "true") or _is_watcher(settings),
         started_at=settings.pm_uptime / 1000 if online and settings.pm_uptime else None,
         restarts=settings.restart_time,
         memory_bytes=int(usage.memory) if online and usage and usage.memory else None,
     )
+
+
+def _is_watcher(settings: _Settings) -> bool:
+    """Also as `uv run turnwatch watch`, or in one string for a shell."""
+    args = settings.args if isinstance(settings.args, list) else [settings.args]
+    return "turnwatch watch" in " ".join(map(str, [settings.pm_exec_path, *args]))

@@ -39,11 +39,12 @@ class Pm2Home:
         listed = saved_processes(self.path) if running is None else running
         apps = {one.name: one.cwd for one in listed if not one.is_module and not is_module(one.name)}
         if not running:
+            modules = {as_in_file_names(one.name) for one in listed if one.is_module}
             real_names = {
                 as_in_file_names(name): name for name in [*apps_started(self.path / DAEMON_LOG), *apps]
             }
             for name in sorted(self._default_logs()):
-                if not is_module(name):
+                if not is_module(name) and name not in modules:
                     apps.setdefault(real_names.get(name, name), None)
         return apps
 

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from collectors.reading.rules import built_in_list
 from tests.command import COMMAND, reported, turnwatch
 from tests.night import FAILURES, Night
 from tests.turnwatch.sol import armed_config, log_now, wedge
 from tests.webhook_server import TOKEN, Answer, WebhookServer
+from turnwatch.config.load import load_config
 
 OVERFLOW = FAILURES["context_overflow"]
 
@@ -150,3 +152,9 @@ def test_a_test_alert_is_sent_only_once_trusted_and_never_shows_its_url():
     assert runs[1].stdout.endswith(": sent\n")
     assert "404" in runs[2].stdout
     assert not any(TOKEN in run.stdout + run.stderr for run in runs)
+
+
+def test_every_built_in_rule_can_be_switched_off():
+    ids = [rule.id for rule in built_in_list()]
+    Path("turnwatch.toml").write_text(f"rules_off = {ids}\n")
+    assert load_config(None).rules_off == set(ids)

@@ -81,3 +81,11 @@ def test_it_does_not_repeat_its_own_output(tmp_path):
         finally:
             process.terminate()
     assert own.read_text().count("\n") == 4
+
+
+def test_under_pm2_it_is_not_taken_for_an_agent(pm2):
+    pm2.run("start", *COMMAND, "--name", "lookout", "--interpreter", "none", "--", "watch")
+    pm2.run("save")
+    wait_for(lambda: "No agent yet" in (pm2.home / "logs" / "lookout-error.log").read_text())
+    pm2.kill()
+    assert "lookout" not in turnwatch("doctor").stdout

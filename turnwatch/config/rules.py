@@ -7,7 +7,7 @@ import msgspec
 from collectors.events import Kind
 from collectors.reading.explain import unmet_samples
 from collectors.reading.rules import Mark, Rule, Rules, Sample, built_in_list, fault_in
-from turnwatch.config.entry import Entry
+from turnwatch.config.entry import Entry, fold
 
 _EMITS = [*(kind for kind in Kind if kind not in (Kind.READING, Kind.PROCESS_EXIT)), *Mark]
 
@@ -43,7 +43,8 @@ def read_rules(entry: Entry) -> tuple[Rule, ...]:
 
 
 def read_rules_off(entry: Entry) -> frozenset[str]:
-    return frozenset(item.choice([rule.id for rule in built_in_list()]) for item in entry.items())
+    ids = {fold(rule.id): rule.id for rule in built_in_list()}
+    return frozenset(ids[item.choice(ids)] for item in entry.items())
 
 
 def _read_rule(number: int, entry: Entry) -> Rule:
