@@ -1,6 +1,7 @@
 """One agent's set of sources, kept up to date as its globs and its PM2 entry change."""
 
 import glob
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -75,7 +76,8 @@ class AgentFiles:
 
     def folders(self) -> set[Path]:
         """Where a change may be one of ours."""
-        plain = {path.resolve().parent for path, one in self.sources.items() if one not in self.of_harness}
+        paths = (path for path, one in self.sources.items() if one not in self.of_harness)
+        plain = {Path(os.path.realpath(path)).parent for path in paths}  # resolve() raises on a loop of links
         return plain.union(*(source.folders() for source in self.of_harness))
 
     def raw_logs(self) -> list[Path]:

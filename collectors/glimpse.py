@@ -35,8 +35,11 @@ def is_far_behind(monitor: Monitor) -> bool:
 
 def skip_to_end(monitor: Monitor, log_bytes: int, own_resets: Sequence[Event]) -> bool:
     """After `is_far_behind`. False if the last `log_bytes` of a log are too little to judge by."""
+    # A log that has grown slowly needs less of its end to cover the same time.
+    most = max((log.tail.bytes_left() for log in monitor.logs()), default=0) or 1
+    sizes = {log: max(log_bytes * log.tail.bytes_left() // most, log_bytes // 8) for log in monitor.logs()}
     skipped: list[LogSource | JournalSource] = [
-        *(log for log in monitor.logs() if log.tail.skip_to_last(log_bytes)),
+        *(log for log, size in sizes.items() if log.tail.skip_to_last(size)),
         *filter(_skip_rows, _journals(monitor)),
     ]
     starts = []

@@ -1,6 +1,8 @@
 """Everything about one agent: its sources go in, and views and live events come out."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from math import inf
 from pathlib import Path
 
 from msgspec import structs
@@ -83,6 +85,11 @@ class Monitor:
     def go_live(self) -> None:
         self.intake.go_live()
         self._vigil = Vigil(self.spec.stall_after)
+
+    def list_at_most(self, events: int) -> None:
+        past = self.intake.past
+        if events < (past.events.maxlen or inf):
+            past.events = deque(past.events, maxlen=events)
 
     def poll(self, now: float) -> bool:
         """True if anything was new."""

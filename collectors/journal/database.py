@@ -71,7 +71,10 @@ def _run(path: Path, how: str, queries: Callable[[sqlite3.Connection], T]) -> T:
         connection.text_factory = lambda cell: cell.decode(errors="replace")
         connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
         connection.execute("PRAGMA query_only = ON")
-        return queries(connection)
+        try:
+            return queries(connection)
+        except UnicodeDecodeError:  # SQLite's own complaint quotes the damage
+            raise sqlite3.DatabaseError("malformed database schema") from None
 
 
 def _is_unchanged(path: Path, before: tuple[bytes, Signature]) -> bool:

@@ -145,17 +145,13 @@ class LogFile:
             return b"", 0
         self._unended = None
         if len(data) > MAX_LINE_BYTES:
-            self.trouble = f"{self._line_named(0)} is {length:,} bytes long; only its start was read"
+            self.trouble = f"{line_named(self.place.line)} is {length:,} bytes long; only its start was read"
             data = data[:_KEPT_OF_LONG_LINE] + newline
         return data, length
 
     def _note_junk(self, lines_ahead: int) -> None:
-        where = self._line_named(lines_ahead)
+        where = line_named(self.place.line + lines_ahead)
         self.trouble = self.trouble or f"{where} holds binary data or NUL bytes; the text around it was read"
-
-    def _line_named(self, lines_ahead: int) -> str:
-        number = self.place.line + lines_ahead
-        return f"line {number:,}" if number > 0 else "a line near its end"
 
     def _tail_sum(self, offset: int) -> int:
         size = min(offset, _MARK_BYTES)
@@ -183,6 +179,10 @@ class LogFile:
             wanted = max(self._unpacked_end - offset + _MARK_BYTES, 0)
             self._unpacked = (self._unpacked[-wanted:] if wanted else b"") + more
             self._unpacked_end += len(more)
+
+
+def line_named(number: int) -> str:
+    return f"line {number:,}" if number > 0 else "a line near its end"
 
 
 def _utf16_of(head: bytes) -> str | None:

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from collectors.logs.calendar import Calendar
 from collectors.logs.envelopes import DAEMON, Envelope, JsonChunks, Stream, envelope_for
+from collectors.logs.excess import too_deep, was_cut_short
+from collectors.logs.logfile import line_named
 from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
 from collectors.logs.tail import Block, Bookmark, Tail
@@ -74,6 +76,7 @@ class LogSource:
                 if block.first_line < 0:
                     lines = lines._replace(numbers=cast("Sequence[int]", [None] * lines.data.count(b"\n")))
                 stream_reader.feed(str(block.path), lines, now)
+        self._note_excess(block)
         return True
 
     def save(self) -> SavedLog | None:
@@ -130,6 +133,15 @@ class LogSource:
         elif any(one.unstamped for one in states):
             detail = "it has no time stamps; `pm2 start --time` adds them"
         return SourceView(str(self.path), self.role, state, detail)
+
+    def _note_excess(self, block: Block) -> None:
+        if (lines_before := too_deep(block.data)) is not None:
+            what = f"{line_named(block.first_line + lines_before)} is nested too deeply to be read"
+        elif any(was_cut_short(reader.buffer) for reader in self.readers.values()):
+            what = f"the record around {line_named(block.first_line)} runs on too long to be read in full"
+        else:
+            return
+        self.tail.troubles.setdefault(block.path, f"{what}; the lines around it were")
 
     def _begin(self, block: Block, now: float | None) -> None:
         self.envelope = envelope_for(block.data)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from filelock import FileLock, Timeout
-
 from breaker.files import agent_folder, make_private
 from breaker.views import Action
 from collectors import checkpoint
@@ -29,6 +27,8 @@ class Recorder:
     """
 
     def __init__(self, history: History, agent: str, new_monitor: NewMonitor) -> None:
+        from filelock import FileLock
+
         self._history, self._agent, self._new_monitor = history, agent, new_monitor
         self._folder = agent_folder(history.path.parent, agent)
         self._lock = FileLock(self._folder / "history.lock", mode=0o600, thread_local=False)
@@ -96,7 +96,7 @@ class Recorder:
         try:
             make_private(self._folder)
             self._lock.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             return False
         except OSError:
             with suppress(Unavailable):

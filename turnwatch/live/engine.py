@@ -35,6 +35,9 @@ _SEARCH_AT_LEAST_EVERY_S = 600.0
 _FORGET_EVERY_S = 6 * 3600.0
 _ALERT_WAIT_S = 1.5
 _MAX_NOTICES = 50
+# Events kept in memory for the screen. Replay and the report have them all.
+_LISTED_IN_ALL = 30_000
+_LISTED_AT_LEAST = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +75,9 @@ class Engine:
             while not self._stop.is_set():
                 self._wake.clear()
                 pause_s = self._step(time.time(), publish, on_event)
+                rested_at = time.monotonic() + _REST_S  # a busy writer must not keep us spinning
                 if pause_s and self._wake.wait(pause_s):
-                    self._stop.wait(_REST_S)  # a busy writer must not keep us spinning
+                    self._stop.wait(max(rested_at - time.monotonic(), 0))
         finally:
             self._close()
 
@@ -159,13 +163,18 @@ class Engine:
     def _discover(self, now: float) -> None:
         with self._changing:
             for found in self.roster.agents():
-                agent = self.roster.with_journal(found, search=self._may_search(found.spec.name, now))
-                if (watched := self.watched.get(agent.spec.name)) is None:
-                    self.watched = self.watched | {agent.spec.name: self._watch(agent, now)}
-                else:
-                    watched.agent, watched.monitor.files.spec = agent, agent.spec
-                    watched.monitor.files.refresh()
+                self._guarded(f"Opening {found.spec.name}", partial(self._take_on, found, now))
+        for watched in self.watched.values():
+            watched.monitor.list_at_most(max(_LISTED_IN_ALL // len(self.watched), _LISTED_AT_LEAST))
         self._wakeups.follow({folder for one in self.watched.values() for folder in one.monitor.folders()})
+
+    def _take_on(self, found: AgentConfig, now: float) -> None:
+        agent = self.roster.with_journal(found, search=self._may_search(found.spec.name, now))
+        if (watched := self.watched.get(agent.spec.name)) is None:
+            self.watched = self.watched | {agent.spec.name: self._watch(agent, now)}
+        else:
+            watched.agent, watched.monitor.files.spec = agent, agent.spec
+            watched.monitor.files.refresh()
 
     def _may_search(self, name: str, now: float) -> bool:
         """An app that has just started has no journal yet. Look again, less and less often."""

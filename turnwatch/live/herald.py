@@ -15,6 +15,7 @@ class Herald:
         self._alert = alert
         self._triggers = Triggers()
         self._is_whole = False
+        self._seen: AgentView | None = None
         self._told: dict[str, Notice] = {}  # by key: what the glimpse raised, and has not seen end
         self._left: set[str] = set()  # the keys of what was going on before the glimpse
 
@@ -34,6 +35,9 @@ class Herald:
                 self._alert(notice)
 
     def observe(self, news: Sequence[Event], view: AgentView, now: float) -> None:
+        if not news and view == self._seen:
+            return
+        self._seen = view
         for notice in self._triggers.observe(news, view, now):
             opening = notice.key.removesuffix(_ENDED)
             if opening in self._left:

@@ -41,8 +41,8 @@ class Wakeups:
         changes = watchfiles.watch(
             *folders,
             watch_filter=lambda _, path: not path.endswith("-shm"),
-            debounce=50,
-            step=25,
+            debounce=30,
+            step=30,  # its thread wakes this often, which is much of what an idle turnwatch costs
             stop_event=stop,
             recursive=False,
             ignore_permission_denied=True,

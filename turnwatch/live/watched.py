@@ -60,7 +60,8 @@ class Watched:
         news: list[Event] = []
         if monitor.is_live:
             changed = monitor.poll(now)
-            news = self._pass_on(monitor.intake.news(now), now, actors)
+            may_have_news = changed or self.is_waiting
+            news = self._pass_on(monitor.intake.news(now) if may_have_news else [], now, actors)
         else:
             changed = True
             self._catch_up(now)
