@@ -1,0 +1,1 @@
+"""Measure turnwatch beside its peers: `python -m benchmarks --help`."""

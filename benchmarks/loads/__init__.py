@@ -1,0 +1,1 @@
+"""Large, repeatable workloads whose faults are known."""

@@ -1,0 +1,82 @@
+"""`turnwatch report` over everything, beside a peer that reads the same files."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from statistics import median
+
+from benchmarks import peers
+from benchmarks.bench import TURNWATCH, Bench, Run, expect, timed
+from benchmarks.loads.calls import KINDS
+from benchmarks.loads.sets import Load
+from benchmarks.table import Pair
+
+_PHRASES = ("finishReason: STOP", "finishReason: undefined", "finishReason: MAX_TOKENS", "Prompt is too long")
+_EVERY_ROW = (
+    "import sqlite3, sys; print(sum(1 for _ in sqlite3.connect(sys.argv[1], uri=True).execute(sys.argv[2])))"
+)
+
+
+def pm2(bench: Bench) -> Iterator[Pair]:
+    load, lnav = bench.load("pm2"), peers.lnav(bench.cache)
+    sums = ", ".join(f"sum(log_body LIKE '%{phrase}%')" for phrase in _PHRASES)
+    query = ["-c", f";SELECT {sums} FROM generic_log", "-c", ":write-csv-to -"]
+
+    def theirs() -> Run:
+        run = timed([lnav, "-n", *query, *load.folder.glob("logs/*.log")])
+        expect("lnav", run.out.split()[-1], ",".join(str(load.counts[kind]) for kind in KINDS))
+        return run
+
+    work = f"`report` on {bench.megabytes:g} MB of PM2 logs: speed, beside lnav counting the same faults"
+    yield Pair(work, *_by_turns(bench, load, theirs), "s", must=4, aim=10, is_speed=True)
+
+
+def claude(bench: Bench) -> Iterator[Pair]:
+    load, ccusage = bench.load("claude"), peers.ccusage(bench.cache)
+
+    def theirs() -> Run:
+        run = timed([ccusage, "session", "--json", "--offline"], CLAUDE_CONFIG_DIR=str(load.folder))
+        expect("ccusage", json.loads(run.out)["totals"]["outputTokens"], load.totals["output_tokens"])
+        return run
+
+    work = f"`report` on {bench.megabytes:g} MB of Claude Code transcripts: time, beside `ccusage session`"
+    yield Pair(work, *_by_turns(bench, load, theirs), "s", must=2, aim=1)
+
+
+def journal(bench: Bench) -> Iterator[Pair]:
+    load = bench.load("journal")
+    address = f"{(load.folder / 'journal.db').as_uri()}?immutable=1"
+
+    def theirs() -> Run:
+        run = timed([sys.executable, "-c", _EVERY_ROW, address, "SELECT * FROM turns"])
+        expect("sqlite3", int(run.out), sum(load.counts.values()))
+        return run
+
+    work = f"`report` on a {bench.megabytes:g} MB journal: time, beside Python's `sqlite3` reading every row"
+    yield Pair(work, *_by_turns(bench, load, theirs), "s", must=5, aim=2)
+
+
+def scale(bench: Bench) -> Iterator[Pair]:
+    loads = bench.load("pm2"), bench.load("pm2", 10)
+    small, large = [report(loads[0]) for _ in range(bench.runs)], report(loads[1])
+    work = f"`report` on {bench.megabytes * 10:g} MB against {bench.megabytes:g} MB"
+    yield Pair(f"{work}: time", large.wall_s, median(run.wall_s for run in small), "s", must=11)
+    yield Pair(f"{work}: memory", large.peak_mb, median(run.peak_mb for run in small), "MB", must=1.25)
+
+
+def report(load: Load) -> Run:
+    run = timed([TURNWATCH, "report", "--json", load.folder])
+    counts = sum((Counter(agent["counts"]) for agent in json.loads(run.out)["agents"]), Counter())
+    # A journal shows a reset only as a new session id, which is no event.
+    resets = counts.pop("context_reset", 0) + counts.pop("compaction", 0)
+    expect("turnwatch", dict(counts), {kind: count for kind, count in load.counts.items() if count})
+    if not (load.folder / "journal.db").exists():
+        expect("turnwatch, of resets,", resets, load.totals["resets"])
+    return run
+
+
+def _by_turns(bench: Bench, load: Load, theirs: Callable[[], Run]) -> tuple[float, float]:
+    """One after the other, so that both meet the same load on the machine."""
+    pairs = [(report(load).wall_s, theirs().wall_s) for _ in range(bench.runs)]
+    return median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
