@@ -193,7 +193,7 @@ class Tail:
     def _start_over(self) -> None:
         """Queue the copies that we have not read, the oldest from where we were, and rewind the live file."""
         place = self._place
-        for path in self._copies():
+        for path in self._copies_but_live():
             try:
                 with closing(LogFile(path)) as copy:
                     name = _lasting_name(copy)
@@ -212,6 +212,22 @@ class Tail:
         self._place = Place()
         if self._live is not None:
             self._live.place = self._place
+
+    def _copies_but_live(self) -> list[Path]:
+        """The open file may have been renamed to a copy. It stays the live one unless it has a successor."""
+        copies, live = self._copies(), self._live
+        if live is None or _is_at(live, self.path):
+            return copies
+        renamed = next((path for path in copies if _is_at(live, path)), None)
+        if renamed is None:
+            return copies
+        if renamed == copies[-1]:
+            return copies[:-1]
+        live.close()
+        self._live = self._seen = None
+        with suppress(OSError):
+            self._live = LogFile(self.path)
+        return copies
 
     def _is_being_copied(self, copy: LogFile) -> bool:
         if self._live is None or time.time() - copy.stat().st_mtime > _COPYING_S:
@@ -264,10 +280,7 @@ class Tail:
         stop = self.stop_at
         if stop is None or not live.holds(stop):
             return None
-        with suppress(OSError):
-            if not stop.offset and not os.path.samestat(live.stat(), self.path.stat()):
-                return None
-        return stop.offset
+        return stop.offset if stop.offset or _is_at(live, self.path) else None
 
     def _block_of(self, file: LogFile, *, to_end: bool, until: int | None = None) -> Block | None:
         first_line, before = file.place.line, file.bytes_read
@@ -279,6 +292,13 @@ class Tail:
             return None
         self.written_at = file.stat().st_mtime
         return Block(file.path, first_line, data)
+
+
+def _is_at(file: LogFile, path: Path) -> bool:
+    try:
+        return os.path.samestat(file.stat(), path.stat())
+    except OSError:
+        return False
 
 
 def _lasting_name(copy: LogFile) -> str:

@@ -31,6 +31,7 @@ _REST_S = 0.02
 _FILL_S = 0.05
 _PUBLISH_EVERY_S = 0.1
 _DISCOVER_EVERY_S = 3.0
+_DISCOVER_WHEN_QUIET_S = 6.0  # while nothing changes in the folders that are followed
 _SEARCH_AT_LEAST_EVERY_S = 600.0
 _FORGET_EVERY_S = 6 * 3600.0
 _ALERT_WAIT_S = 1.5
@@ -57,9 +58,10 @@ class Engine:
         self._outbox = Outbox((), options.state_dir)
         self._actors = ThreadPoolExecutor(16, thread_name_prefix="breaker")
         self._wake, self._stop = threading.Event(), threading.Event()
+        self._was_woken = False
         self._wakeups = Wakeups(self._wake)
         self._changing = threading.RLock()  # held while agents are added or reconfigured
-        self._due = {"discover": 0.0, "forget": 0.0, "publish": 0.0}
+        self._due = {"discover": 0.0, "discover when quiet": 0.0, "forget": 0.0, "publish": 0.0}
         self._searches: dict[str, tuple[float, float]] = {}  # for a journal: when next, and after what pause
 
     def check_history(self) -> None:
@@ -77,6 +79,7 @@ class Engine:
                 pause_s = self._step(time.time(), publish, on_event)
                 rested_at = time.monotonic() + _REST_S  # a busy writer must not keep us spinning
                 if pause_s and self._wake.wait(pause_s):
+                    self._was_woken = True
                     self._stop.wait(max(rested_at - time.monotonic(), 0))
         finally:
             self._close()
@@ -100,14 +103,18 @@ class Engine:
             for agent in self.roster.agents():
                 if (watched := self.watched.get(agent.spec.name)) is not None:
                     watched.circuit.reconfigure(agent.breaker, trusted=config.trusted)
-            self._due["discover"] = 0.0
+            self._due["discover"] = self._due["discover when quiet"] = 0.0
         self._wake.set()
 
     def _step(
         self, now: float, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]
     ) -> float:
         """Returns how long it may rest."""
-        if self._is_due("discover", now, _DISCOVER_EVERY_S):
+        is_quiet = bool(self.watched) and not self._was_woken
+        if self._is_due("discover", now, _DISCOVER_EVERY_S) and (
+            not is_quiet or self._is_due("discover when quiet", now, _DISCOVER_WHEN_QUIET_S)
+        ):
+            self._was_woken = False
             self._guarded("Looking for agents", partial(self._discover, now))
         for name, watched in self.watched.items():
             self._guarded(f"Reading {name}", partial(self._step_agent, watched, now, on_event))

@@ -42,7 +42,7 @@ class Wakeups:
             *folders,
             watch_filter=lambda _, path: not path.endswith("-shm"),
             debounce=30,
-            step=30,  # its thread wakes this often, which is much of what an idle turnwatch costs
+            step=45,  # its thread wakes this often, which is much of what an idle turnwatch costs
             stop_event=stop,
             recursive=False,
             ignore_permission_denied=True,
