@@ -65,9 +65,6 @@ class Terminal:
     def press(self, *keys: str) -> None:
         self.tmux("send-keys", *keys)
 
-    def resize(self, columns: int, rows: int) -> None:
-        self.tmux("resize-window", "-x", str(columns), "-y", str(rows))
-
     def alive(self) -> bool:
         return self.tmux("display-message", "-p", "#{pane_dead}").strip() == "0"
 
