@@ -4,13 +4,15 @@ However large the files, only a few thousand sightings are held at once: the sou
 behind is read next, and whatever every source has passed is settled.
 """
 
+import time
 from collections.abc import Callable, Sequence
 
 from collectors.classify import to_event
 from collectors.events import Event
 from collectors.health.story import Story
-from collectors.merge.align import Node
 from collectors.merge.announcer import Announcer
+from collectors.merge.arrivals import Arrivals
+from collectors.merge.node import Node
 from collectors.merge.timeline import UNSETTLED, Timeline, frontier, settle
 from collectors.source import Lane, Source
 
@@ -25,6 +27,7 @@ class Intake:
         self.recent: list[Event] = []  # not settled yet
         self.timeline = Timeline()
         self.announcer: Announcer | None = None  # there is one once the past has been read
+        self._arrivals = Arrivals(time.time())
         self._on_settled = on_settled
         self._nodes: list[Node] = []
         self.settled_until: float | None = None
@@ -46,6 +49,8 @@ class Intake:
         for source in sources:
             got, has_more = self._read(source, now, to_end=to_end)
             self._drop_what_was_told(source)
+            if got and now is not None:
+                self._arrivals.note(source, time.time(), has_more=has_more)
             changed = changed or got
             if has_more:
                 unfinished.append(source)
@@ -58,7 +63,8 @@ class Intake:
         self._joined_at = dict.fromkeys(sources)
         self.settled_until = settled_until
 
-    def go_live(self) -> None:
+    def go_live(self, sources: Sequence[Source]) -> None:
+        self._arrivals.skip(sources)
         self.announcer = Announcer()
         self.announcer.skip(self._nodes)
 

@@ -83,7 +83,7 @@ class Monitor:
         return self.has_backlog
 
     def go_live(self) -> None:
-        self.intake.go_live()
+        self.intake.go_live(list(self.files.sources.values()))
         self._vigil = Vigil(self.spec.stall_after)
 
     def list_at_most(self, events: int) -> None:
@@ -152,16 +152,27 @@ class Monitor:
         return self.has_backlog or self.files.harness.is_interactive(self.spec, session)
 
     def _activity(self) -> tuple[Activity, float | None] | None:
-        said = [reader.activity() for log in self.logs() for reader in log.readers.values()]
         if told := next(filter(None, (source.activity() for source in self.files.of_harness)), None):
             return told
-        latest = max(filter(None, said), key=lambda activity: activity[1] or 0, default=None)
+        readers = ((log, reader) for log in self.logs() for reader in log.readers.values())
+        said = [(activity, log) for log, reader in readers if (activity := reader.activity())]
+        if not said:
+            return None
+        latest, log = max(said, key=lambda one: one[0][1] or 0)
         last = self.intake.story.health.last_event
-        if latest is None or last is None or last.time is None or latest[1] is None:
+        if last is None or last.time is None or latest[1] is None:
             return latest
+        if latest[0] is Activity.COMPACTING and last.kind in FAILED and self._wrote_since(log, last):
+            return latest if latest[1] >= last.time - 1 else None
         # Within a second, a failure is taken to be the outcome, logged to the other stream.
         is_answered = latest[0] is not Activity.SLEEPING and last.kind in FAILED | {Kind.COMPACTION}
         return None if latest[1] < last.time - 1 or (is_answered and latest[1] <= last.time) else latest
+
+    def _wrote_since(self, log: LogSource, event: Event) -> bool:
+        """Whether a log was written no earlier than the logs that an event was found in."""
+        paths = {evidence.path for evidence in event.evidence}
+        theirs = (other.tail.written_at or 0 for other in self.logs() if str(other.path) in paths)
+        return (log.tail.written_at or 0) >= max(theirs, default=0)
 
     def _process(self) -> ProcessView | None:
         running = self._pm2.process_of(self.spec.pm2) if self._pm2 and self.spec.pm2 else None

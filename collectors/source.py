@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -15,6 +15,13 @@ class SavedLane(Struct):
     settled_early: set[int]
 
 
+class Written(NamedTuple):
+    """The file's time when a sighting was read: exact for the last one read, and a ceiling for the rest."""
+
+    at: float
+    is_old: bool  # the file was put there with this already in it
+
+
 class Lane:
     """Holds sightings until the timeline has settled them."""
 
@@ -23,6 +30,7 @@ class Lane:
         self.final: list[Sighting] = []
         self._tentative: list[Sighting] = []  # the next line or an update of the row may still change these
         self._settled_early: set[int] = set()
+        self.written: dict[int, Written | None] = {}  # by serial, once the past has been read
 
     def add(self, sighting: Sighting) -> None:
         if sighting.serial in self._settled_early:
@@ -35,6 +43,10 @@ class Lane:
 
     def sightings(self) -> list[Sighting]:
         return self.final + self._tentative
+
+    def mark(self, written: Written | None) -> None:
+        """Applies to the sightings that have come since the last mark."""
+        self.written = {one.serial: self.written.get(one.serial, written) for one in self.sightings()}
 
     def save(self, *, also_final: int = 0) -> SavedLane:
         """With the first few tentative sightings taken as final. The rest are their reader's to keep."""

@@ -31,7 +31,8 @@ def context_view(
     estimated = estimate is not None and not chart_has_tokens(chart)
     tokens = estimate if estimated else session.tokens
     window, source = _window(session, configured_window, tokens)
-    full_in_s, full_in_calls = _forecast(chart, window) if window and session.tokens else (None, None)
+    is_filling = session.tokens and not session.overflows.count
+    full_in_s, full_in_calls = _forecast(chart, window) if window and is_filling else (None, None)
     return ContextView(
         tokens=tokens,
         window=window,

@@ -1,44 +1,21 @@
-"""Weave one lane into the others: pair off what both saw, then find a place for the rest.
-
-Stamps may be missing, in whole seconds, or only the time of reading, and order decides streaks. So a
-sighting is placed by the pairs around it, then by time, then by turn, and last by what makes sense.
-"""
+"""Weave one lane into the others: pair off what both saw, then find a place for the rest."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import accumulate
 from math import inf
 
-from collectors.classify import classify
-from collectors.events import FAILED, PRODUCTIVE, Kind, ResetCause
+from collectors.events import Kind, ResetCause
 from collectors.merge.likeness import agreement, in_different_turns, may_be_same
-from collectors.sighting import Sighting, Timing, joined
+from collectors.merge.node import Node
+from collectors.merge.placement import Base, place
+from collectors.sighting import Sighting, Timing
 
 _TOGETHER_S = 2.0  # two records of one call are written this close together
 _SAME_RESET_S = 30.0
 _LONGEST_CALL_S = 900.0
-_READ_LATE_S = 30.0
 _CANDIDATES = 24
-
-Member = tuple[str, int]  # a lane's name, and a serial in it
-
-
-class Node:
-    """One event as far as it has been merged."""
-
-    __slots__ = ("kind", "members", "sighting", "time")
-
-    def __init__(self, sighting: Sighting, time: float | None, members: tuple[Member, ...]) -> None:
-        self.sighting = sighting
-        self.time = time  # the sighting's, corrected for its lane's time zone
-        self.members = members
-        self.kind = classify(sighting)
-
-    def joined(self, other: "Node") -> "Node":
-        both = joined(self.sighting, other.sighting)
-        time = self.time if both.time == self.sighting.time else other.time
-        return Node(both, time, self.members + other.members)
 
 
 def weave(base: list[Node], lane: list[Node]) -> list[Node]:
@@ -53,7 +30,9 @@ def weave(base: list[Node], lane: list[Node]) -> list[Node]:
     floor = 0
     for position, (node, partner) in enumerate(zip(lane, partners, strict=True)):
         if partner is None:
-            floor = _place(index, node, floor, max(floor, ceilings[position]), lane[position : position + 12])
+            floor = place(
+                index.base, node, floor, max(floor, ceilings[position]), lane[position : position + 12]
+            )
             inserts[floor].append(node)
         else:
             woven[partner] = base[partner].joined(node)
@@ -70,9 +49,8 @@ class _Index:
         for at, node in enumerate(nodes):
             for key in _keys(node):
                 self.by_key[key].append(at)
-        self.has_turns = any(node.sighting.turn is not None for node in nodes)
-        # Never falling, so that it can be searched. What has no time came before anything that has one.
-        self.times = list(accumulate((-inf if node.time is None else node.time for node in nodes), max))
+        self.base = Base(nodes)
+        self.times = self.base.times
 
     def candidates(self, node: Node, start: int) -> Iterable[int]:
         found: set[int] = set()
@@ -204,82 +182,3 @@ def _may_be_same_reset(ours: Node, theirs: Node) -> bool:
             after = (other.time or 0) + other.sighting.resolution_s >= (own.time or 0)
             return after and other.sighting.cause in (None, ResetCause.REQUESTED)
     return True
-
-
-def _place(index: _Index, node: Node, low: int, high: int, ahead: Sequence[Node]) -> int:
-    """The index in the base before which an unpaired sighting goes, from `low` to `high`."""
-    sighting, nodes = node.sighting, index.nodes
-    is_loose = sighting.timing is Timing.ARRIVAL or (low < high and _is_read_time(nodes[high - 1]))
-    if node.time is not None:
-        low, high = _narrow_by_time(index, node, low, high, _READ_LATE_S if is_loose else 0.0)
-    if sighting.turn is not None and index.has_turns:
-        low, high = _narrow_by_turn(index, sighting.turn, low, high)
-    if node.time is not None and is_loose:
-        low, high = _narrow_by_time(index, node, low, high, 0.0)
-    if low == high:
-        return low
-    if node.time is None:  # it was there at the start, so before whatever was read as it came
-        high = next((at for at in range(low, high) if _is_read_time(nodes[at])), high)
-    return _likeliest(nodes, node, low, high, ahead)
-
-
-def _is_read_time(node: Node) -> bool:
-    return node.sighting.timing is Timing.ARRIVAL
-
-
-def _narrow_by_time(index: _Index, node: Node, low: int, high: int, slack_s: float) -> tuple[int, int]:
-    assert node.time is not None
-    times, nodes = index.times, index.nodes
-    latest = node.time + node.sighting.resolution_s + slack_s
-    high = (
-        bisect_left(times, latest, low, high)
-        if node.sighting.resolution_s
-        else bisect_right(times, latest, low, high)
-    )
-    if high > low and times[high - 1] == -inf:
-        return (high, high) if _is_read_time(node) and not slack_s else (low, high)
-    earliest = node.time - slack_s
-    at = bisect_left(times, earliest, low, high)
-    # A stamp in whole seconds stands for the whole of that second.
-    while at > low and times[at - 1] + nodes[at - 1].sighting.resolution_s > earliest:
-        at -= 1
-    return at, high
-
-
-def _narrow_by_turn(index: _Index, turn: int, low: int, high: int) -> tuple[int, int]:
-    nodes = index.nodes
-    for at in range(low, high):
-        other = nodes[at].sighting.turn
-        if other is not None and other < turn:
-            low = at + 1
-        elif other is not None and other > turn:
-            return low, at
-    return low, high
-
-
-def _likeliest(nodes: list[Node], node: Node, low: int, high: int, ahead: Sequence[Node]) -> int:
-    """Nothing on record orders it among these, so go by what tends to follow what."""
-    shrinks = (Kind.CONTEXT_RESET, Kind.COMPACTION)
-    leads_to_reset = next((one.kind for one in ahead if one.kind not in FAILED), None) in shrinks
-    ends_run = node.kind in shrinks
-    previous = next(
-        (one.sighting.prompt for one in nodes[max(low - 9, 0) : low][::-1] if one.sighting.prompt), None
-    )
-    for at in range(low, high):
-        other = nodes[at]
-        prompt = other.sighting.prompt if other.kind in PRODUCTIVE else None
-        if leads_to_reset and prompt and previous and prompt < previous * 0.8:
-            return at
-        previous = prompt or previous
-    for at in range(low, high):
-        if nodes[at].kind not in PRODUCTIVE:
-            continue
-        if ends_run and at > 0 and nodes[at - 1].kind in FAILED:
-            return at
-        if (
-            node.kind in FAILED
-            and node.sighting.turn is not None
-            and nodes[at].sighting.turn == node.sighting.turn
-        ):
-            return at  # a turn's failures come before its success
-    return high

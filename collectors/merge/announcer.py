@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.events import Event, Kind
-from collectors.merge.align import Member, Node
+from collectors.merge.node import Member, Node
 from collectors.sighting import is_diagnosis
 
 _PAUSE_S = 0.25
@@ -42,7 +42,8 @@ class Announcer:
         return due
 
     def _is_news(self, node: Node) -> bool:
-        return node.kind is not Kind.READING and self._announced.isdisjoint(node.members)
+        is_old = node.written is not None and node.written.is_old
+        return node.kind is not Kind.READING and not is_old and self._announced.isdisjoint(node.members)
 
 
 def _pause_s(node: Node) -> float:

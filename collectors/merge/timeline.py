@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from math import inf
 
-from collectors.merge.align import Node, weave
+from collectors.merge.align import weave
+from collectors.merge.node import Node
 from collectors.merge.skew import find_skew, unique_times
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane
@@ -31,10 +32,14 @@ class Timeline:
         # A quiet error log may be months ahead of a busy one; that part of it can wait.
         horizon = min((self._reach(source) for source in unfinished), default=inf) + _MERGED_AHEAD_S
         merged: list[Node] = []
+        marks = {lane.name: lane.written for lane in lanes}
         # Lanes with facts go first: the thinner ones then find their partners already there.
         for name, sightings in sorted(contents, key=lambda content: _thinness(content[1])):
             skew = self.skews.get(_family(name), 0.0)
-            nodes = (Node(one, _time(one, skew), ((name, one.serial),)) for one in sightings)
+            written = marks[name].get
+            nodes = (
+                Node(one, _time(one, skew), ((name, one.serial),), written(one.serial)) for one in sightings
+            )
             merged = weave(merged, list(takewhile(lambda node: (node.time or 0) <= horizon, nodes)))
         return merged
 
