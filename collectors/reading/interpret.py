@@ -111,7 +111,8 @@ def _decide(gathered: Gathered, wording: Wording, words: str, *, in_journal: boo
     if gathered.is_chunk and call.finish is None:
         call.finish_absent = False  # only a stream's last chunks have one
     if call.claim is None and call.finish is None:
-        if wording.has(Mark.TOTALS) or (gathered.about_other and not call.prompt):
+        is_embedding = "embed" in (call.model or "").lower()
+        if is_embedding or wording.has(Mark.TOTALS) or (gathered.about_other and not call.prompt):
             return _NOTHING
         if in_flight or gathered.unfinished:
             return Meaning(call, stamp, words=words, in_flight=in_journal, is_fragment=True)
