@@ -1,5 +1,6 @@
 """Find the agents under PM2, and the journal in each one's folder."""
 
+import os
 import re
 from pathlib import Path
 
@@ -26,8 +27,8 @@ def agents_under(home: Pm2Home) -> list[AgentSpec]:
 def linked_to_pm2(spec: AgentSpec, home: Pm2Home) -> AgentSpec:
     """A configured agent with what PM2 knows of it. Its logs identify it, if the config does not."""
     if spec.pm2 is None:
-        logs = {path.resolve() for pattern in spec.logs for path in expand(pattern)}
-        owners = (app for app in home.apps() if logs & {log.resolve() for log in home.logs_of(app)})
+        logs = {os.path.realpath(path) for pattern in spec.logs for path in expand(pattern)}
+        owners = (app for app in home.apps() if logs & set(map(os.path.realpath, home.logs_of(app))))
         spec = structs.replace(spec, pm2=next(owners, None))
     if spec.pm2 is None:
         return spec

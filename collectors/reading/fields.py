@@ -207,7 +207,7 @@ class Gathered:
             self.call.text = self.call.text or len(value)
 
     def _text_size(self, value: Any) -> None:
-        if isinstance(value, int):
+        if isinstance(value, int) and value < _MAX_TOKENS:
             self.call.text = max(self.call.text or 0, int(value))
 
     def _tools(self, value: Any) -> None:

@@ -12,7 +12,7 @@ from collectors.reading.names import is_quoted, role_of
 from collectors.reading.roles import Role
 from collectors.reading.rules import Mark, built_in_rules
 from collectors.reading.wording import Wording
-from collectors.text import shorten
+from collectors.text import printable, shorten
 
 _MAX_DEPTH = 6
 _MAX_ITEMS = 4
@@ -47,7 +47,7 @@ def _stored(text: str, *, is_row: bool) -> str:
     if is_row:
         return shorten(text, _STORED_CHARS)
     fields = loose.decode_json(text) if text[:1] == "{" else None
-    own_words = loose.parse(summary_of(fields) if isinstance(fields, dict) else text, is_quoted)[1]
+    own_words = loose.parse(printable(summary_of(fields)) if isinstance(fields, dict) else text, is_quoted)[1]
     wording = Wording(own_words, built_in_rules())
     if wording.has(Mark.QUOTE):
         own_words = wording.cut_at(Mark.QUOTE)[0] + "…"

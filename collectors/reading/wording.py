@@ -7,6 +7,7 @@ from collectors.sighting import Sighting
 
 _MAX_BYTES = 16_000
 _NEAR_BYTES = 80
+_MAX_COUNT = 100_000_000
 _CAUSES = {
     Mark.RESET_FULL: ResetCause.FULL,
     Mark.RESET_REQUESTED: ResetCause.REQUESTED,
@@ -116,6 +117,7 @@ class Wording:
 
 def _count(number: str) -> int | None:
     try:
-        return round(parse_number(number.rstrip(".,").replace("m", "M")))
+        count = round(parse_number(number.rstrip(".,").replace("m", "M")))
     except ValueError:
         return None
+    return count if count < _MAX_COUNT else None

@@ -1,5 +1,6 @@
 """A database and its log as one source, with one lane: their records are applied in the order of time."""
 
+import os
 import sqlite3
 import time
 from collections import Counter, deque
@@ -117,7 +118,7 @@ class DatabaseSource:
         return [self._problem or self._view(), *self._log_views()]
 
     def folders(self) -> set[Path]:
-        return {path.resolve().parent for path in (self.path, *self._tails)}
+        return {Path(os.path.realpath(path)).parent for path in (self.path, *self._tails)}
 
     def logs(self) -> list[Path]:
         return self.follower.logs()[-1:]
