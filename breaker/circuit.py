@@ -41,12 +41,13 @@ class Circuit:
         alert: Callable[[Notice], None],
         read_only: bool = False,
         trusted: bool = True,
+        config_file: Path | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._store = Store(state_dir, spec.name)
         self._log_path = self._store.folder / "actions.jsonl"
         self._log = ActionLog(self._log_path, read_only=read_only)
-        self._site = Site(spec, self._store, self._log, clock)
+        self._site = Site(spec, self._store, self._log, clock, config_file)
         self._sentry = Sentry(self._site, Orders(settings, trusted, read_only), alert)
         self._undoable: tuple[Record | None, bool] = (None, False)
 

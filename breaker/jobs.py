@@ -47,7 +47,9 @@ def reset(
     if settings.note:
         moves = any(isinstance(step, ArchiveStep | PruneStep) for step in steps)
         folder = archive.folder if moves else None
-        text = note.compose(site.spec.name, intent.began_at, cause.words, cause.last_good_turn, folder)
+        text = note.compose(
+            site.spec.name, intent.began_at, cause.words, cause.last_good_turn, folder, site.config_file
+        )
         result = note.leave_note(settings.note, text)
         runner.job = replace(job, note=result)
         runner.show(result)
@@ -120,7 +122,9 @@ def complete(site: Site, runner: Runner, archive: Archive, steps: Sequence[AnySt
     site.log.add(Entry(site.clock(), outcome.summary, outcome.ok, job.id, outcome.results))
 
     def close(record: Record) -> Record:
-        state = end_reset(record.state, site.clock(), cleared=job.cleared and job.purpose == "reset")
+        is_reset = job.purpose == "reset"
+        misfired = is_reset and job.failed and not job.cleared
+        state = end_reset(record.state, site.clock(), cleared=is_reset and job.cleared, misfired=misfired)
         return replace(record, job=None, state=state)
 
     # If this fails, the job is closed as a half-done one when the folder can be written again.

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -31,6 +32,7 @@ class Site:
     store: Store
     log: ActionLog
     clock: Callable[[], float]
+    config_file: Path | None = None
 
 
 class Runner:

@@ -37,6 +37,8 @@ class Reset(Struct, frozen=True):
     tokens_before: int | None = None
     last_stamp: float | None = None  # of the last call before it, on the log's own clock
     zone_error_s: float | None = 0.0  # how far the log's clock is ahead of ours; None if they are unrelated
+    misfired: bool = False  # it failed, and cleared nothing
+    cooling_before: float | None = None  # when the cooldown before it began
 
 
 class State(Struct, frozen=True):
@@ -71,27 +73,35 @@ class State(Struct, frozen=True):
     def pause_end(self, now: float) -> float | None:
         return self.paused_until if self.paused_until is not None and now < self.paused_until else None
 
-    def cooldown_end(self, settings: BreakerSettings, now: float) -> float | None:
-        ended_at = self.last.ended_at if self.last else None
-        if ended_at is None or abs(now - ended_at) >= settings.cooldown_s:
+    @property
+    def cooling_since(self) -> float | None:
+        """A person's misfire starts no cooldown. Our own does, or we would spin on the failing step."""
+        last = self.last
+        if last is None:
             return None
-        return ended_at + settings.cooldown_s
+        return last.cooling_before if last.misfired and not last.automatic else last.ended_at
+
+    def cooldown_end(self, settings: BreakerSettings, now: float) -> float | None:
+        since = self.cooling_since
+        if since is None or abs(now - since) >= settings.cooldown_s:
+            return None
+        return since + settings.cooldown_s
 
 
 def begin_reset(state: State, reset: Reset) -> State:
     """Only what we do by ourselves is paid from the budget."""
-    state = replace(state, last=reset, woke_tokens=None)
+    state = replace(state, last=replace(reset, cooling_before=state.cooling_since), woke_tokens=None)
     if not reset.automatic:
         return state
     trips = (*state.trips_this_hour(reset.began_at), reset.began_at)
     return replace(state, trips=trips, futile=state.futile + 1)
 
 
-def end_reset(state: State, now: float, *, cleared: bool) -> State:
+def end_reset(state: State, now: float, *, cleared: bool, misfired: bool = False) -> State:
     if state.last is None or state.last.ended_at is not None:
         return state
     effect = Effect.AWAITED if cleared else Effect.UNWATCHED
-    return replace(state, last=replace(state.last, ended_at=now, effect=effect))
+    return replace(state, last=replace(state.last, ended_at=now, effect=effect, misfired=misfired))
 
 
 def record_effect(state: State, effect: Effect, tokens: int | None) -> State:

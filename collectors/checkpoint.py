@@ -4,7 +4,9 @@ A checkpoint and the events settled before it tell the whole story: resuming fro
 on without a break would have given, even if the files have been rotated or flushed since.
 """
 
+import hashlib
 from collections.abc import Iterator
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +16,7 @@ from collectors.journal.source import JournalSource, SavedJournal
 from collectors.logs.source import LogSource, SavedLog
 from collectors.monitor import Monitor
 from collectors.reading.redaction import for_storage
+from collectors.reading.rules import Rules, built_in_list
 from collectors.sighting import Sighting
 from collectors.source import Lane, SavedLane, Source
 
@@ -25,10 +28,11 @@ class Checkpoint(Struct):
     orphans: dict[str, SavedLane]
     skews: dict[str, float]
     settled_until: float | None
+    read_with: str = ""  # a digest of the user's rules and journal mapping; empty if there are none
 
 
 def save(monitor: Monitor) -> bytes | None:
-    """None while a log stands in the middle of a record."""
+    """None for the moment in which a source has read a part of a record, and has yet to read on."""
     sources = {}
     for path, source in monitor.files.sources.items():
         if (saved := source.save()) is None:
@@ -37,7 +41,13 @@ def save(monitor: Monitor) -> bytes | None:
     orphans = {lane.name: lane.save() for lane in monitor.orphans if lane.final}
     intake = monitor.intake
     live = Checkpoint(
-        sources, monitor.own.save(), monitor.own_count, orphans, intake.timeline.skews, intake.settled_until
+        sources,
+        monitor.own.save(),
+        monitor.own_count,
+        orphans,
+        intake.timeline.skews,
+        intake.settled_until,
+        _read_with(monitor),
     )
     # Through bytes and back for a deep copy: the live sightings keep their full evidence.
     copy = msgspec.msgpack.decode(msgspec.msgpack.encode(live), type=Checkpoint)
@@ -76,6 +86,34 @@ def restore(monitor: Monitor, data: bytes) -> None:
     monitor.own_count = checkpoint.own_count
     monitor.intake.timeline.skews = checkpoint.skews
     monitor.intake.resume(resumed, checkpoint.settled_until)
+
+
+def is_read_alike(monitor: Monitor, data: bytes) -> bool:
+    """Whether it was saved under this monitor's rules and mapping. Raises `msgspec.DecodeError`."""
+    return msgspec.msgpack.decode(data, type=Checkpoint).read_with == _read_with(monitor)
+
+
+def _read_with(monitor: Monitor) -> str:
+    spec = monitor.spec
+    own = (
+        _changes_in(monitor.files.rules),
+        spec.journal_table,
+        spec.journal_query,
+        sorted(spec.journal_columns),
+    )
+    return hashlib.sha256(ascii(own).encode()).hexdigest() if any(own) else ""
+
+
+@cache
+def _changes_in(rules: Rules) -> list[object]:
+    """The rules that were added and the ids of those turned off, so that an upgrade is not a change."""
+    built_in = built_in_list()
+    added = [
+        (one.emits, one.pattern, one.unless, one.own_service, one.needs_model, one.vague)
+        for one in rules.rules
+        if one not in built_in
+    ]
+    return [*added, *sorted(one.id for one in built_in if one not in rules.rules)]
 
 
 def _key(path: object) -> str:

@@ -49,7 +49,7 @@ class AgentFiles:
         self.spec = spec
         self.sources: dict[Path, LogSource | JournalSource | HarnessSource] = {}
         self.unmatched: list[Path] = []  # globs that match nothing yet
-        self._rules, self._pm2 = rules, pm2
+        self.rules, self._pm2 = rules, pm2
         self._zone = _zone_of(spec)
         self._calendar = Calendar(self._zone, self._first_start())
         self.harness = harness_of(spec)
@@ -70,7 +70,7 @@ class AgentFiles:
             self.sources[spec.journal] = self._journal(spec.journal)
         if spec.pm2_log is not None and spec.pm2_log not in self.sources and spec.pm2_log.exists():
             self.sources[spec.pm2_log] = LogSource(
-                spec.pm2_log, spec.pm2 or spec.name, self._rules, self._zone, self._calendar
+                spec.pm2_log, spec.pm2 or spec.name, self.rules, self._zone, self._calendar
             )
         return len(self.sources) > count
 
@@ -106,7 +106,7 @@ class AgentFiles:
 
     def _log(self, path: Path, *, is_journal: bool) -> LogSource:
         app = (self.spec.pm2 or self.spec.name) if self.spec.named_in_logs else ""
-        return LogSource(path, app, self._rules, self._zone, self._calendar, is_journal=is_journal)
+        return LogSource(path, app, self.rules, self._zone, self._calendar, is_journal=is_journal)
 
     def _journal(self, path: Path) -> LogSource | JournalSource:
         has_content = (size_of([path]) or (0,))[0] > 0
@@ -114,7 +114,7 @@ class AgentFiles:
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
         return JournalSource(
-            path, mapping_of(self.spec) if path == self.spec.journal else Mapping(), self._rules, self._zone
+            path, mapping_of(self.spec) if path == self.spec.journal else Mapping(), self.rules, self._zone
         )
 
     def _first_start(self) -> float | None:

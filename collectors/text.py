@@ -7,13 +7,16 @@ EXCERPT_CHARS = 1_200
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SECRET_HINT = re.compile(r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|passw|token\b|://")
+_SECRET_HINT = re.compile(
+    r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://"
+)
 _SECRETS = re.compile(
     r"""(?x)
       \b(?:sk-|gh[pousr]_|xox[a-z]-|AIza|AKIA|eyJ)[\w.*-]{12,}
+    | (?P<cookies>(?i:cookies?)\\?["']?\s?[:=]\s?\[?\s?\\?["']?) [\w.-]+=[^\s"';\\]*(?:;\ ?[^\s"';\\]+)*
     | (?P<label>
           (?i:\b(?:bearer|basic)\ )(?=\S{12})
-        | (?i:(?:api[_-]?key|[?&]key|secret(?:_?key)?|passw(?:or)?d|token)\\?["']?\s?[:=]\s?\\?["']?)
+        | (?i:(?:api[_-]?key|[?&]key|secret(?:_?key)?|passw(?:or)?d|token|cookie)\\?["']?\s?[:=]\s?\\?["']?)
           (?=[^\s"',&\\]{6})
         | /api/(?:v\d+/)?webhooks/ | hooks\.slack\.com/ | api\.telegram\.org/bot
       ) [^\s"',&\\]+
@@ -38,10 +41,10 @@ def shorten(text: str, limit: int) -> str:
 
 
 def mask_secrets(text: str) -> str:
-    """Hide API keys, tokens, passwords and webhook addresses."""
+    """Hide API keys, tokens, passwords, cookies and webhook addresses."""
     if not _SECRET_HINT.search(text.lower()):
         return text
-    return _SECRETS.sub(lambda found: f"{found['label'] or found['scheme'] or ''}[hidden]", text)
+    return _SECRETS.sub(lambda found: f"{found[found.lastgroup] if found.lastgroup else ''}[hidden]", text)
 
 
 def excerpt(text: str) -> str:

@@ -9,6 +9,10 @@ _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 FORMS = "17:58, 2026-03-10, '2026-03-10 17:58' or 2h (ago)"
 
 
+def is_time_of_day(text: str) -> bool:
+    return _TIME_OF_DAY.fullmatch(text.strip()) is not None
+
+
 def parse_moment(text: str, now: float, *, to_its_end: bool = False) -> float:
     """A time of day is its latest occurrence up to `now`. Raises ValueError.
 

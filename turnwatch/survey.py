@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from breaker.circuit import Circuit
@@ -14,7 +15,8 @@ from collectors.snapshot import AgentView, SourceState
 from collectors.spec import AgentSpec
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
-from turnwatch.history.history import History, OnEvents, Unavailable
+from turnwatch.history.history import History, OnEvents, Unavailable, completed
+from turnwatch.history.rereading import generation_to_replace
 from turnwatch.places import state_dir
 from turnwatch.roster import Roster, choose
 
@@ -52,10 +54,18 @@ class Survey:
         return [self._roster.with_journal(agent) for agent in agents]
 
     def read(
-        self, agent: AgentConfig, on_events: OnEvents | None = None, *, as_live: bool = False
+        self,
+        agent: AgentConfig,
+        on_events: OnEvents | None = None,
+        *,
+        as_live: bool = False,
+        afresh: bool = False,
     ) -> Surveyed:
-        """`on_events` gets every event and reading in order. `as_live` adds the live-only incidents."""
-        monitor = self._resumed(agent, on_events)
+        """`on_events` gets every event and reading in order. `as_live` adds the live-only incidents.
+
+        `afresh` leaves the history out.
+        """
+        monitor = self._roster.monitor(agent.spec, on_events) if afresh else self._resumed(agent, on_events)
         with closing(monitor):
             if self._history is not None:
                 monitor.add_own_resets(idle_circuit(agent, state=self._roster.state).own_resets())
@@ -77,8 +87,10 @@ class Survey:
     def _resumed(self, agent: AgentConfig, on_events: OnEvents | None) -> Monitor:
         if self._history is not None and self._history.is_sound():
             monitor = self._roster.monitor(agent.spec, on_events)
+            new_monitor = partial(self._roster.monitor, agent.spec)
             try:
-                self._history.resume(monitor, on_events)
+                if completed(generation_to_replace(self._history, monitor, new_monitor)) is None:
+                    self._history.resume(monitor, on_events)
             except Unavailable:
                 monitor.close()
             else:
@@ -87,12 +99,23 @@ class Survey:
 
 
 def idle_circuit(
-    agent: AgentConfig, *, trusted: bool = True, read_only: bool = False, state: Path | None = None
+    agent: AgentConfig,
+    *,
+    trusted: bool = True,
+    read_only: bool = False,
+    state: Path | None = None,
+    config_file: Path | None = None,
 ) -> Circuit:
     """For looking, and for acting by hand. It is never shown an event, so it never trips or alerts."""
     folder = state or state_dir()
     return Circuit(
-        agent.spec, agent.breaker, folder, alert=lambda _: None, trusted=trusted, read_only=read_only
+        agent.spec,
+        agent.breaker,
+        folder,
+        alert=lambda _: None,
+        trusted=trusted,
+        read_only=read_only,
+        config_file=config_file,
     )
 
 

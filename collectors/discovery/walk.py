@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from collectors.discovery.own_files import is_own_archive, is_own_file
 from collectors.files import DATABASE_SUFFIXES, JSON_LINES_SUFFIXES
 from collectors.logs.rotation import original_of
 
@@ -35,13 +36,16 @@ def files_under(folder: Path, depth: int, *, in_project: bool = False) -> Iterat
         for entry in (entry for parent in level for entry in _entries(parent)):
             if (seen := seen + 1) > _MAX_ENTRIES:
                 return
+            path = Path(entry.path)
             if not entry.is_dir(follow_symlinks=False):
-                if not _SECRET.search(entry.name):
-                    yield Path(entry.path)
-            elif entry.name not in skipped and (
-                entry.name[0] != "." or (entry.name == ".pm2" and not in_project)
+                if not _SECRET.search(entry.name) and not is_own_file(path):
+                    yield path
+            elif (
+                entry.name not in skipped
+                and not is_own_archive(path)
+                and (entry.name[0] != "." or (entry.name == ".pm2" and not in_project))
             ):
-                below.append(Path(entry.path))
+                below.append(path)
         level = below
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from collectors.events import Evidence, Kind
+from collectors.journal.outcome import is_unfilled, shows_nothing
 from collectors.journal.schema import Key, Row, Table
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
@@ -37,6 +38,16 @@ class Recent(Struct):
     checksum: int
     sighting: Sighting | None
     read_at: float | None
+    has_finish: bool = False
+    is_waiting: bool = False  # the newest row, with no outcome yet: a later row makes it a cut
+
+
+class _Place(NamedTuple):
+    """Where a row stands among the others."""
+
+    is_old: bool
+    is_newest: bool
+    before_any_finish: bool
 
 
 class TableState(Struct):
@@ -48,6 +59,8 @@ class TableState(Struct):
     recent: list[Recent] = []
     latest_time: float | None = None
     skip_until: float | None = None  # after starting over, rows up to this time have been read before
+    skip_checksums: frozenset[int] = frozenset()  # of those at that very time, which a new row may share
+    had_finish: bool = False  # whether any row that is final has a finish reason
     events: int = 0
 
 
@@ -64,6 +77,7 @@ class TableReader:
         """Only queries, because it may be run again."""
         table, after = self.table, self.state.after
         started_over = after is not None and self._was_emptied(connection, after, file_replaced=file_replaced)
+        started_over = started_over or (file_replaced and self._has_other_rows(connection))
         rows = table.rows_after(connection, None if started_over else after, BATCH_ROWS)
         is_first_of_many = after is None and len(rows) == BATCH_ROWS
         return Fetched(
@@ -77,11 +91,26 @@ class TableReader:
         # Old rows may have been pruned. The keys have started again only if none lies beyond.
         return not self.table.rows_after(connection, after, 1)
 
+    def _has_other_rows(self, connection: sqlite3.Connection) -> bool:
+        """A copy of the same journal still has some of the recent rows as they were."""
+        for recent in self.state.recent:
+            row = self.table.row_at(connection, recent.key)
+            if row is not None and _checksum(row) == recent.checksum:
+                return False
+        return bool(self.state.recent)
+
+    def start_over(self) -> None:
+        state = self.state
+        self._make_final(state.recent)
+        earlier = state.skip_checksums if state.skip_until == state.latest_time else frozenset()
+        state.skip_checksums = earlier.union(recent.checksum for recent in state.recent)
+        state.recent, state.after, state.skip_until = [], None, state.latest_time
+        self.offer()
+
     def digest(self, fetched: Fetched, now: float | None) -> None:
         state = self.state
         if fetched.started_over:
-            self._make_final(state.recent)
-            state.recent, state.after, state.skip_until = [], None, state.latest_time
+            self.start_over()
         habits_before = state.habits.filled, state.habits.finishing
         known = {recent.key: recent for recent in state.recent}
         # Only a row that has been read before, or will be again, needs one.
@@ -93,20 +122,22 @@ class TableReader:
         meanings = {
             row.key: self.meaning_of(row)
             for row, checksum in zip(fetched.rows, checksums, strict=True)
-            if row.key not in known or known[row.key].checksum != checksum
+            if row.key not in known or known[row.key].checksum != checksum or known[row.key].is_waiting
         }
         for meaning in [*map(self.meaning_of, fetched.newest), *meanings.values()]:
             state.habits.learn(meaning)
         if habits_before != (state.habits.filled, state.habits.finishing):
             meanings = {row.key: meanings.get(row.key) or self.meaning_of(row) for row in fetched.rows}
-        rows = [
-            self._recent(
-                row, checksum, meanings[row.key], known, now, is_old=len(fetched.rows) - at > _RECENT_ROWS
-            )
-            if row.key in meanings
-            else known.pop(row.key)
-            for at, (row, checksum) in enumerate(zip(fetched.rows, checksums, strict=True))
-        ]
+        rows: list[Recent] = []
+        had_finish = state.had_finish
+        for row, checksum in zip(fetched.rows, checksums, strict=True):
+            if row.key in meanings:
+                left = len(fetched.rows) - len(rows)
+                place = _Place(left > _RECENT_ROWS, left == 1, not had_finish)
+                rows.append(self._recent(row, checksum, meanings[row.key], known, now, place))
+            else:
+                rows.append(known.pop(row.key))
+            had_finish = had_finish or rows[-1].has_finish
         self._make_final(list(known.values()))  # deleted, but they did happen
         old, state.recent = rows[:-_RECENT_ROWS], rows[-_RECENT_ROWS:]
         if old:
@@ -124,6 +155,7 @@ class TableReader:
 
     def _make_final(self, rows: list[Recent]) -> None:
         for recent in rows:
+            self.state.had_finish = self.state.had_finish or recent.has_finish
             if recent.sighting is not None:
                 self.lane.add(recent.sighting)
 
@@ -134,29 +166,30 @@ class TableReader:
         meaning: Meaning,
         known: dict[Key, Recent],
         now: float | None,
-        *,
-        is_old: bool,
+        place: _Place,
     ) -> Recent:
         state, before = self.state, known.get(row.key)
         read_at = before.read_at if before is not None and before.sighting is not None else now
-        sighting = self._sighting(row, meaning, read_at, is_old=is_old)
+        has_finish = meaning.sighting is not None and meaning.sighting.finish is not None
+        is_waiting = place.is_newest and shows_nothing(meaning) and is_unfilled(self.table, row)
+        sighting = None if is_waiting else self._sighting(row, meaning, read_at, place)
         if before is not None and not _is_another(before.sighting, sighting):
             serial = known.pop(row.key).serial
         else:
             serial = state.serial = state.serial + 1
         if sighting is not None:
             sighting.serial = serial
-        return Recent(row.key, serial, checksum, sighting, read_at)
+        return Recent(row.key, serial, checksum, sighting, read_at, has_finish, is_waiting)
 
-    def _sighting(self, row: Row, meaning: Meaning, now: float | None, *, is_old: bool) -> Sighting | None:
+    def _sighting(self, row: Row, meaning: Meaning, now: float | None, place: _Place) -> Sighting | None:
         state, sighting = self.state, meaning.sighting
-        if sighting is None or (meaning.in_flight and not is_old):
+        if sighting is None or (meaning.in_flight and not place.is_old):
             return None
         if meaning.in_flight:
             sighting = Sighting(
                 turn=sighting.turn, claim=Kind.UNKNOWN, reason="it began, and no end is on record"
             )
-        elif not state.habits.apply(meaning, is_journal=True) or (
+        elif not state.habits.apply(meaning, is_journal=True, before_any_finish=place.before_any_finish) or (
             meaning.is_fragment and not sighting.has_ending
         ):
             return None
@@ -167,12 +200,18 @@ class TableReader:
         elif now is not None:
             sighting.time, sighting.timing = now, Timing.ARRIVAL
         if sighting.time is not None:
-            if state.skip_until is not None and sighting.time <= state.skip_until:
+            if self._was_read(row, sighting.time):
                 return None
             state.latest_time = max(state.latest_time or 0, sighting.time)
         state.events += sighting.claim is not Kind.READING
         evidence = Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label)
         return structs.replace(sighting, evidence=(evidence,), link=self.table.link_of(row))
+
+    def _was_read(self, row: Row, time: float) -> bool:
+        until = self.state.skip_until
+        if until is None or time > until:
+            return False
+        return time < until or _checksum(row) in self.state.skip_checksums
 
 
 def _is_another(before: Sighting | None, after: Sighting | None) -> bool:

@@ -60,6 +60,7 @@ class Table(NamedTuple):
     query: str | None = None  # the user's own, in place of a table
     meanings: tuple[str, ...] | None = None  # what the user calls the columns
     link: tuple[str, str] | None = None  # a column, and the table whose rows it names: its own or another
+    defaulted: frozenset[str] = frozenset()  # the columns that have a DEFAULT
 
     def rows_after(self, connection: sqlite3.Connection, key: Key | None, limit: int) -> list[Row]:
         where = f"WHERE ({', '.join(self.order)}) > ({', '.join('?' * len(key))})" if key else ""
@@ -135,7 +136,8 @@ def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[
         readable = tuple(
             column for column, _ in columns if not _SECRET.search(column.lower()) or role_of(column)
         )
-        tables[name] = Table(name, readable, _order(connection, name, columns), is_named or says_so)
+        order, defaulted = _order(connection, name, columns), _defaulted(connection, name)
+        tables[name] = Table(name, readable, order, is_named or says_so, defaulted=defaulted)
         if roles & _ROLES_OF_OUTCOMES:
             keys[name] = next((column for column, place in columns if place == 1), "id")
     for child in [table for table in tables.values() if _SIZE_ROLES & set(map(role_of, table.columns))]:
@@ -162,6 +164,11 @@ def _parent_of(connection: sqlite3.Connection, child: Table, keys: dict[str, str
 def _names_row_of(column: str, table: str) -> bool:
     noun = table.lower().rpartition("_")[2].removesuffix("s")
     return re.fullmatch(rf"(\w+_)?{re.escape(noun)}(_?id)?", column.lower()) is not None
+
+
+def _defaulted(connection: sqlite3.Connection, table: str) -> frozenset[str]:
+    query = "SELECT name FROM pragma_table_info(?) WHERE dflt_value IS NOT NULL"
+    return frozenset(name for (name,) in connection.execute(query, (table,)).fetchall())
 
 
 def _order(connection: sqlite3.Connection, table: str, columns: list[tuple[str, int]]) -> tuple[str, ...]:

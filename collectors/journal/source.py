@@ -20,6 +20,7 @@ from collectors.source import Lane, SavedLane, view_of_error
 from collectors.text import one_line
 
 _SAMPLE_ROWS = 30
+_GONE = -1  # in place of the inode, which the next file may well be given again
 # File times are coarse, so a commit just after a look can leave the signature as it was.
 _SAME_TICK_NS = 100_000_000
 
@@ -56,12 +57,17 @@ class JournalSource:
             return False
         inode = current[0][0] if current[0] else None
         replaced = self.inode is not None and inode != self.inode
+        if replaced and inode is None:
+            self.inode = _GONE
         try:
             fetched = look(self.path, lambda connection: self._fetch(connection, replaced=replaced))
         except (OSError, sqlite3.Error) as error:
             return self._fail(error, current)
         self._problem, self.inode = None, inode
         before = [lane.sightings() for lane in self.lanes]
+        for name, reader in self.readers.items():
+            if replaced and name not in self._tables:  # a new file gets its tables a moment later
+                reader.start_over()
         for reader, rows in fetched:
             self.readers[reader.table.name] = reader
             self._has_rows = self._has_rows or bool(rows.rows)

@@ -87,6 +87,19 @@ class LogFile:
         offset = start + self._bytes(start, size).find(b"\n") + 1
         return Place(offset, UNCOUNTED, self.head_sum(), self._tail_sum(offset)) if offset > start else None
 
+    def place_before(self, place: Place, lines: int) -> Place | None:
+        """So many lines back. None if that is too far, or the file no longer holds `place`."""
+        if self._gzip is not None:
+            return None
+        newline = "\n".encode(_utf16_of(self._bytes(0, _MARK_BYTES)) or "utf-8")
+        start = max(place.offset - 2 * BLOCK_BYTES, 0)
+        data = self._bytes(start, place.offset - start)
+        end = len(data)
+        for _ in range(lines):
+            end = _after_last(newline, data, max(end - len(newline), 0))
+        earlier = Place(start + end, place.line - lines, place.head_sum, self._tail_sum(start + end))
+        return earlier if (end or not start) and self.holds(place) else None
+
     def newlines(self, start: int, end: int) -> int:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
         return sum(block.count(b"\n") for block in blocks)
@@ -191,8 +204,8 @@ def _utf16_of(head: bytes) -> str | None:
     return "utf-16-le" if len(head) > 8 and not any(head[1:8:2]) and all(head[0:8:2]) else None
 
 
-def _after_last(newline: bytes, data: bytes) -> int:
-    found = data.rfind(newline)
+def _after_last(newline: bytes, data: bytes, end: int | None = None) -> int:
+    found = data.rfind(newline, 0, end)
     while found > 0 and found % len(newline):  # half of one UTF-16 character and half of the next
         found = data.rfind(newline, 0, found + 1)
     return 0 if found < 0 else found + len(newline)

@@ -102,6 +102,19 @@ class LogReader:
         serial = buffer.serial + buffer.data.count(b"\n", buffer.start)
         return SavedReader(self.latest, lane, serial, buffer.dropped + len(buffer.data))
 
+    def untold_lines(self) -> range:
+        """The held-back record's lines in their file. Empty if it has told of an event, or has no numbers."""
+        buffer = self.buffer
+        origin = buffer.origin_of(buffer.serial)
+        first = origin.numbers[buffer.serial - origin.serial]
+        if first is None or self.latest.open is not self.state.open:
+            return range(0)
+        return range(first, first + buffer.data.count(b"\n", buffer.start))
+
+    def save_before_held(self) -> SavedReader:
+        buffer = self.buffer
+        return SavedReader(self.state, self.lane.save(), buffer.serial, buffer.dropped + buffer.start)
+
     def restore(self, saved: SavedReader) -> None:
         self.state, self.buffer.serial, self.buffer.dropped = saved.state, saved.serial, saved.offset
         self.lane.restore(saved.lane)

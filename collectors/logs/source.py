@@ -8,12 +8,13 @@ from typing import cast
 from msgspec import Struct
 
 from collectors.logs.calendar import Calendar
-from collectors.logs.envelopes import DAEMON, Envelope, JsonChunks, Stream, envelope_for
+from collectors.logs.envelopes import DAEMON, Envelope, Stream, envelope_for
 from collectors.logs.excess import too_deep, was_cut_short
 from collectors.logs.logfile import line_named
 from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
 from collectors.logs.tail import Block, Bookmark, Tail
+from collectors.logs.unfinished import standing
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.pm2.exits import ExitReader, ExitState
 from collectors.pm2.names import DAEMON_LOG, as_in_file_names
@@ -80,13 +81,12 @@ class LogSource:
         return True
 
     def save(self) -> SavedLog | None:
-        """None in the middle of a record, which would have to be stored as text."""
-        is_mid_line = isinstance(self.envelope, JsonChunks) and self.envelope.partial
-        if is_mid_line or any(reader.is_mid_record for reader in self.readers.values()):
+        """None between two blocks of one record."""
+        if (stands := standing(self.tail, self.envelope, self.readers)) is None:
             return None
-        readers = {kind: reader.save() for kind, reader in self.readers.items()}
+        bookmark, envelope, readers = stands
         exits = (self.exits.state, self.exits.lane.save()) if self.exits else None
-        return SavedLog(self.tail.bookmark(), self.envelope, self.clock, readers, exits, self.written_at)
+        return SavedLog(bookmark, envelope, self.clock, readers, exits, self.written_at)
 
     def restore(self, saved: SavedLog) -> None:
         self.tail.resume(saved.bookmark)

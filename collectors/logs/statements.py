@@ -62,5 +62,5 @@ def _indent(body: str) -> int:
 
 
 def _depth(body: str) -> int:
-    bare = _STRINGS.sub("", body)
+    bare = _STRINGS.sub("", body).replace(" :(", "").replace(" :-(", "")
     return sum(map(bare.count, "{[(")) - sum(map(bare.count, "}])"))

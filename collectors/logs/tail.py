@@ -41,6 +41,7 @@ class Tail:
         self.troubles: dict[Path, str] = {}  # damage that was read past
         self.written_at: float | None = None
         self.bytes_done = 0
+        self.is_drained = False  # the last read found nothing
         self.stop_at: Place | None = None  # where another reader of the live file is, to keep in step with it
         self._with_copies = with_copies
         self._uncounted = range(0)  # the offsets that were skipped in the live file
@@ -66,6 +67,14 @@ class Tail:
     def bookmark(self) -> Bookmark:
         place = self._backlog[0][1] if self._backlog else self._place
         return Bookmark(place, self._known_copies - {name for _, _, name in self._backlog})
+
+    def place_before(self, lines: range) -> Place | None:
+        """Where these lines begin, if they are the last that were read of the live file."""
+        if self._live is None or self._backlog or lines.stop != self._place.line:
+            return None
+        with suppress(OSError):
+            return self._live.place_before(self._place, len(lines))
+        return None
 
     def resume(self, bookmark: Bookmark) -> None:
         self._place, self._known_copies = bookmark.place, bookmark.copies_read
@@ -146,10 +155,12 @@ class Tail:
         try:
             if not self._backlog:
                 self._look_at_live_file()
-            return self._read_backlog() or self._read_live_file(to_end=to_end)
+            block = self._read_backlog() or self._read_live_file(to_end=to_end)
         except OSError as error:
             self.error = error
-            return self._read_backlog()
+            block = self._read_backlog()
+        self.is_drained = block is None
+        return block
 
     def _look_at_live_file(self) -> None:
         if self._live is not None and self._is_replaced(self._live):

@@ -42,8 +42,11 @@ class Habits(Struct):
         if meaning.texts and len(self.worded) < _MAX_LEARNED and ending is Ending.NORMAL:
             self.worded |= {name for name, length in meaning.texts.items() if length}
 
-    def apply(self, meaning: Meaning, *, is_journal: bool) -> bool:
-        """Correct the sighting in place. False if it adds nothing to what the source says anyway."""
+    def apply(self, meaning: Meaning, *, is_journal: bool, before_any_finish: bool = False) -> bool:
+        """Correct the sighting in place. False if it adds nothing to what the source says anyway.
+
+        `before_any_finish` is for a reader that learns ahead: no earlier record has a finish reason.
+        """
         call = meaning.sighting
         assert call is not None
         if self._lacks_usual_finish(meaning, call):
@@ -54,6 +57,8 @@ class Habits(Struct):
             # "Turn 5 done", after the turn's calls. A table may give a finish reason only when all is not well.
             return "output" not in self.filled and (is_journal or "finish" not in self.filled)
         if call.finish_absent and "finish" not in self.filled and (is_journal or is_surely_productive(call)):
+            call.finish_absent = False
+        if before_any_finish and (call.text or call.tools):  # the column may have been added since
             call.finish_absent = False
         for name in _COUNTED if is_journal else ():
             if name not in self.filled:  # a `DEFAULT 0` column that nothing fills

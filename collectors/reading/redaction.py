@@ -11,6 +11,7 @@ from collectors.reading import loose
 from collectors.reading.names import is_quoted, role_of
 from collectors.reading.roles import Role
 from collectors.reading.rules import Mark, built_in_rules
+from collectors.reading.speech import without_speech
 from collectors.reading.wording import Wording
 from collectors.text import printable, shorten
 
@@ -45,7 +46,7 @@ def for_storage(evidence: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
 def _stored(text: str, *, is_row: bool) -> str:
     """A row's evidence is a summary already; a line's is the line."""
     if is_row:
-        return shorten(text, _STORED_CHARS)
+        return shorten(without_speech(text), _STORED_CHARS)
     fields = loose.decode_json(text) if text[:1] == "{" else None
     own_words = loose.parse(printable(summary_of(fields)) if isinstance(fields, dict) else text, is_quoted)[1]
     wording = Wording(own_words, built_in_rules())
@@ -56,6 +57,7 @@ def _stored(text: str, *, is_row: bool) -> str:
         if is_quoted(key[1]):
             own_words = own_words[: key.end()] + "…"
             break
+    own_words = without_speech(own_words)
     return shorten(_GAPS.sub(lambda gap: " " if gap[0].isspace() else "", own_words), _STORED_CHARS)
 
 

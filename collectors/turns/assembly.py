@@ -4,18 +4,20 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
 from collectors.classify import classify, to_event
 from collectors.events import PRODUCTIVE, Kind
+from collectors.journal.outcome import shows_nothing
 from collectors.journal.rows import is_sqlite_now
 from collectors.reading.fields import Gathered
 from collectors.reading.habits import Habits
-from collectors.reading.interpret import interpret_fields
+from collectors.reading.interpret import Meaning, interpret_fields
 from collectors.reading.redaction import summary_of
-from collectors.reading.rules import built_in_rules
+from collectors.reading.rules import Rules, built_in_rules
 from collectors.reading.stamps import Clock, Zone
 from collectors.sighting import Sighting, joined
 from collectors.spec import AgentSpec
@@ -25,6 +27,7 @@ from collectors.turns.records import Record
 from collectors.turns.speech import Speech, ToolResult, speech_of
 
 _OPEN_TURNS = 8  # sessions that run side by side take turns in one journal
+LEARNING_RECORDS = 50  # from which to learn which columns are ever filled
 
 
 @dataclass(slots=True)
@@ -123,14 +126,24 @@ def _is_part_of(last: _Call, call: Sighting, speech: Speech, *, is_call: bool) -
 class _Reader:
     """Judges each record as the sources do."""
 
-    def __init__(self, spec: AgentSpec) -> None:
+    def __init__(self, spec: AgentSpec, rules: Rules) -> None:
+        self._rules, self._had_finish = rules, False
         self._zone = Zone(ZoneInfo(spec.timezone) if spec.timezone else None)
         self._clock, self._habits = Clock(near=time.time()), Habits()
+
+    def learn(self, records: list[Record]) -> None:
+        """A table's rows are judged by those after them too; lines only by those before."""
+        for record in records:
+            if record.place.table is not None:
+                self._habits.learn(self._meaning_of(record))
+
+    def _meaning_of(self, record: Record) -> Meaning:
+        return interpret_fields(record.fields, self._rules, in_journal=True, table=record.place.table or "")
 
     def read(self, record: Record, speech: Speech) -> tuple[Sighting, bool]:
         """What it shows, and whether that is a call, or a reset or the like, in its own right."""
         fields, place = record.fields, record.place
-        meaning = interpret_fields(fields, built_in_rules(), in_journal=True, table=place.table or "")
+        meaning = self._meaning_of(record)
         call, stamp = meaning.sighting, meaning.stamp
         is_call = call is not None and not meaning.is_fragment and call.claim is not Kind.READING
         if speech.sort not in (None, "reply") and not (call and (call.finish or call.prompt)):
@@ -139,14 +152,16 @@ class _Reader:
             known = Gathered(fields)
             call = Sighting(turn=known.call.turn, session=known.call.session)
             stamp = next(iter(known.stamps.values()), None)
-        elif meaning.in_flight:
+        elif meaning.in_flight or (record.is_unfilled and shows_nothing(meaning)):
             # A line that announces a call is followed by another; a row is updated in place.
-            is_call = place.table is not None and "status" in fields
+            is_call = place.table is not None and ("status" in fields or not meaning.in_flight)
             reason = "it began, and no end is on record" if is_call else None
             call = Sighting(turn=call.turn, session=call.session, reason=reason)
         else:
             self._habits.learn(meaning)
-            self._habits.apply(meaning, is_journal=True)
+            if not self._habits.apply(meaning, is_journal=True, before_any_finish=not self._had_finish):
+                call, is_call = Sighting(turn=call.turn, session=call.session), False
+            self._had_finish = self._had_finish or call.finish is not None
         if stamp is not None:
             texts = (cell for cell in fields.values() if isinstance(cell, str))
             in_utc = place.table is not None and any(map(is_sqlite_now, texts))
@@ -155,11 +170,14 @@ class _Reader:
         return call, is_call
 
 
-def assemble(spec: AgentSpec, records: Iterable[Record]) -> Iterator[Turn]:
+def assemble(spec: AgentSpec, records: Iterable[Record], rules: Rules | None = None) -> Iterator[Turn]:
     """In the order in which they began."""
-    reader, places = _Reader(spec), 0
+    reader, places = _Reader(spec, rules or built_in_rules()), 0
     drafts: deque[_Draft] = deque()
-    for record in records:
+    rest = iter(records)
+    first = list(islice(rest, LEARNING_RECORDS))
+    reader.learn(first)
+    for record in chain(first, rest):
         speech = speech_of(record.fields)
         call, is_call = reader.read(record, speech)
         for fields in record.tools:

@@ -8,6 +8,7 @@ from collectors.events import FAILED, PRODUCTIVE, Event, Kind
 from collectors.monitor import Monitor
 from collectors.pm2.home import Pm2Home
 from collectors.pm2.names import default_home
+from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from collectors.turns.model import MAX_ATTEMPTS, Attempt, Turn
 
@@ -64,10 +65,10 @@ def _turn(run: _Run, namesakes: int) -> Turn:
     return Turn(run[0].turn or 0, attempts, session=run[0].session, from_logs=True, namesakes=namesakes)
 
 
-def read_logged(spec: AgentSpec) -> LoggedTurns:
+def read_logged(spec: AgentSpec, rules: Rules | None = None) -> LoggedTurns:
     logged = LoggedTurns()
     pm2 = Pm2Home(spec.pm2_home or default_home()) if spec.pm2 else None
-    with closing(Monitor(spec, pm2, logged.extend)) as monitor:
+    with closing(Monitor(spec, pm2, logged.extend, rules)) as monitor:
         while monitor.catch_up(to_end=True):
             pass
         logged.extend(monitor.intake.recent)

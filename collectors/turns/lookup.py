@@ -10,8 +10,9 @@ from collectors.events import PRODUCTIVE, Event, Evidence
 from collectors.harnesses.registry import harness_of
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
+from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
-from collectors.turns.assembly import assemble
+from collectors.turns.assembly import LEARNING_RECORDS, assemble
 from collectors.turns.logged import LoggedTurns, read_logged
 from collectors.turns.model import NoJournal, Turn
 from collectors.turns.records import Record, records_of
@@ -20,14 +21,13 @@ __all__ = ["NoJournal", "last_good_turn", "numbered_turn", "search_turns", "text
 
 _SAME_CALL_S = 3.0
 _ZONE_ERROR_S = 15 * 3600  # a log in local time can be this far from a journal in UTC
-_ALWAYS_READ = 50  # records, from which to learn which columns are ever filled
 
 
-def turn_of_event(spec: AgentSpec, event: Event) -> Turn | None:
+def turn_of_event(spec: AgentSpec, event: Event, rules: Rules | None = None) -> Turn | None:
     """By the evidence; else by the turn's number and the time; else by the time alone."""
     places = set(map(_pointer, event.evidence))
     best, best_distance = None, inf
-    for turn in _turns(spec, event.turn):
+    for turn in _turns(spec, rules, event.turn):
         if any(_is_same(attempt.event, event, places) for attempt in turn.attempts):
             return turn
         if (distance := _distance(turn, event)) is not None and distance <= best_distance:
@@ -35,29 +35,31 @@ def turn_of_event(spec: AgentSpec, event: Event) -> Turn | None:
     return best
 
 
-def numbered_turn(spec: AgentSpec, number: int) -> Turn | None:
+def numbered_turn(spec: AgentSpec, number: int, rules: Rules | None = None) -> Turn | None:
     """The latest with this number."""
-    found = deque(enumerate(turn for turn in _turns(spec, number) if turn.number == number), maxlen=1)
+    found = deque(enumerate(turn for turn in _turns(spec, rules, number) if turn.number == number), maxlen=1)
     return structs.replace(found[0][1], namesakes=found[0][0]) if found else None
 
 
-def last_good_turn(spec: AgentSpec, logged: Callable[[], LoggedTurns] | None = None) -> Turn | None:
+def last_good_turn(
+    spec: AgentSpec, logged: Callable[[], LoggedTurns] | None = None, rules: Rules | None = None
+) -> Turn | None:
     """The turn before the latest failure; with no failure, the last good one.
 
     `logged` gives the events, if not from the files alone. A turn that only the logs have is `from_logs`.
     """
-    next(_turns(spec), None)  # without a journal, say so before reading the logs
-    turn = (logged() if logged else read_logged(spec)).last_good()
+    next(_turns(spec, rules), None)  # without a journal, say so before reading the logs
+    turn = (logged() if logged else read_logged(spec, rules)).last_good()
     if turn is None:
         return None
     good = next((one.event for one in reversed(turn.attempts) if one.event.kind in PRODUCTIVE), None)
-    return (good and turn_of_event(spec, good)) or turn
+    return (good and turn_of_event(spec, good, rules)) or turn
 
 
-def search_turns(spec: AgentSpec, text: str, limit: int) -> list[Turn]:
+def search_turns(spec: AgentSpec, text: str, limit: int, rules: Rules | None = None) -> list[Turn]:
     """The latest `limit` turns that hold the text in any letter case, oldest first."""
     wanted = text.casefold()
-    found = (turn for turn in _turns(spec) if any(wanted in one.casefold() for one in texts_of(turn)))
+    found = (turn for turn in _turns(spec, rules) if any(wanted in one.casefold() for one in texts_of(turn)))
     return list(deque(found, maxlen=limit))
 
 
@@ -69,12 +71,12 @@ def texts_of(turn: Turn) -> Iterator[str]:
             yield from filter(None, (tool.name, tool.arguments, tool.result))
 
 
-def _turns(spec: AgentSpec, number: int | None = None) -> Iterator[Turn]:
+def _turns(spec: AgentSpec, rules: Rules | None, number: int | None = None) -> Iterator[Turn]:
     """With a number, other turns may be left out or incomplete."""
     if harness := harness_of(spec):
-        return harness.turns(spec)
+        return harness.turns(spec, rules)
     records = records_of(spec)
-    return assemble(spec, records if number is None else _around(records, number))
+    return assemble(spec, records if number is None else _around(records, number), rules)
 
 
 def _around(records: Iterable[Record], number: int) -> Iterator[Record]:
@@ -85,7 +87,7 @@ def _around(records: Iterable[Record], number: int) -> Iterator[Record]:
         stated = next(named, None)
         if isinstance(stated, int) and (not last_two or last_two[-1] != stated):
             last_two.append(stated)
-        if count < _ALWAYS_READ or not isinstance(stated, int) or number in last_two:
+        if count < LEARNING_RECORDS or not isinstance(stated, int) or number in last_two:
             yield record
 
 

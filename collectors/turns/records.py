@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from collectors.events import Evidence
 from collectors.files import DATABASE_SUFFIXES
 from collectors.journal.database import is_sqlite, look
+from collectors.journal.outcome import is_unfilled
 from collectors.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
 from collectors.logs.tail import Tail
 from collectors.reading.loose import Fields, decode_json
@@ -34,6 +35,7 @@ class Record(NamedTuple):
     fields: Fields
     place: Evidence  # without its text
     tools: tuple[Fields, ...] = ()  # its rows in a table of tool calls
+    is_unfilled: bool = False  # the newest row, with nothing in its columns for the outcome
 
 
 def records_of(spec: AgentSpec) -> Iterator[Record]:
@@ -72,9 +74,11 @@ def _rows(path: Path, mapping: Mapping) -> Iterator[Record]:
             raise NoJournal(f"The journal {path} has no table {one_line(named)}. Correct journal_table.")
         return
     beside = [_ToolRows(path, one, link) for one in of_tools if (link := _link(table, one))]
-    for row in _walk(path, table):
+    for row, following in pairwise(chain(_walk(path, table), [None])):
+        assert row is not None
         tools = tuple(cells for one in beside for cells in one.belonging_to(row))
-        yield Record(row.cells, Evidence(str(path), "", table=table.name, row=row.label), tools)
+        place = Evidence(str(path), "", table=table.name, row=row.label)
+        yield Record(row.cells, place, tools, following is None and is_unfilled(table, row))
 
 
 def _walk(path: Path, table: Table) -> Iterator[Row]:

@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import pytest
@@ -354,3 +355,27 @@ def test_a_harness_that_compacts_in_vain_after_every_overflow_gets_one_chance(tm
         bench.wait(75)
         resets.append(bench.resets)
     assert resets == [0, 0, 0, 1]
+
+
+def failing_before_it_clears(tmp_path):
+    return Bench(tmp_path, lambda bench: [RunStep(("./no-such-command",), bench.work)], cooldown_s=4000)
+
+
+def test_a_reset_by_hand_that_fails_and_clears_nothing_starts_no_cooldown(tmp_path):
+    bench = failing_before_it_clears(tmp_path)
+    assert not bench.reset().ok
+    assert bench.circuit.view().cooldown_until is None
+    (bench.work / "no-such-command").symlink_to(shutil.which("true"))
+    assert bench.reset().ok
+    assert bench.circuit.view().cooldown_until == bench.now + 4000
+
+
+def test_the_cooldown_after_a_failed_trip_outlasts_a_failed_reset_by_hand(tmp_path):
+    bench = failing_before_it_clears(tmp_path)
+    bench.fail()
+    until = bench.circuit.view().cooldown_until
+    assert until is not None
+    assert not bench.reset().ok
+    bench.fail(6)
+    view = bench.circuit.view()
+    assert (view.cooldown_until, view.resets_this_hour) == (until, 1)

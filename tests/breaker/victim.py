@@ -43,6 +43,7 @@ def act(spec, settings, state, job, fuse):
 
 
 if __name__ == "__main__":
+    sys.dont_write_bytecode = True  # saving it is a rename, which would burn the fuse
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             act(*pickle.loads(Path(line.strip()).read_bytes()))

@@ -3,7 +3,11 @@ import json
 from click.testing import CliRunner
 
 from tests.collectors.turns.journals import answered, call, cut, database, json_lines, log
+from tests.waiting import wait_for
+from turnwatch.commands.options import roster_of
 from turnwatch.commands.turn import turn
+from turnwatch.replay.backend import ReplayBackend
+from turnwatch.replay.recordings import recorded
 
 
 def run(*arguments):
@@ -66,3 +70,42 @@ def test_bad_requests_name_the_fix(tmp_path):
     ):
         result = run(*arguments)
         assert (result.exit_code, said in result.stderr) == (2, True)
+
+
+def kinds_in(*arguments):
+    return [attempt["kind"] for attempt in json.loads(run(*arguments, "--json").stdout)["attempts"]]
+
+
+def test_a_heartbeat_is_no_turn(tmp_path):
+    beat = {"type": "heartbeat", "payload": {"status": "ok"}}
+    reply = {"finish_reason": "length", "text": "A", "usage": {"prompt_tokens": 90, "completion_tokens": 3}}
+    rows = [beat, {"type": "llm_response", "payload": reply}] * 2
+    path = database(tmp_path / "journal.db", events=rows).journal
+    assert kinds_in(1, path) == kinds_in(2, path) == ["truncated"]
+    assert run(3, path).exit_code == 2
+
+
+def test_a_missing_finish_reason_is_judged_by_the_row_s_place(tmp_path):
+    rows = [call(1, 0, finish=None), cut(2, 5), call(3, 9), call(4, 12, finish=None), {"turn": 5}]
+    path = database(tmp_path / "journal.db", turns=rows).journal
+    found = [kind for number in range(1, 6) for kind in kinds_in(number, path)]
+    assert found == ["ok", "premature_end", "ok", "premature_end", "unknown"]
+
+
+def test_the_config_s_rules_judge_a_turn_here_and_in_a_replay(tmp_path):
+    database(tmp_path / "journal.db", turns=[call(1, 0), {"turn": 2, "error": "brain is full"}])
+    (config := tmp_path / "turnwatch.toml").write_text(
+        '[agents.a]\njournal = "journal.db"\n[[rules]]\npattern = "brain is full"\nemits = "context_overflow"'
+    )
+    assert kinds_in(2) == ["context_overflow"]
+    (found,) = json.loads(run("--search", "brain", "--json").stdout)["turns"]
+    assert found["attempts"][0]["kind"] == "context_overflow"
+
+    (track,) = recorded(roster_of((), config), None, None, print, lambda *_: None)
+    backend, shown = ReplayBackend(["a"], lambda *_: [track], lambda _: track.end), []
+    backend.start(shown.append)
+    try:
+        wait_for(lambda: any(snapshot.agents for snapshot in shown))
+        assert backend.recall("a", track.events[-1]).turn.attempts[0].event.kind == "context_overflow"
+    finally:
+        backend.stop()

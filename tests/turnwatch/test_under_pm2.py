@@ -114,7 +114,7 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     assert first.kinds.count("context_reset") == second.kinds.count("context_reset") == 1
     notes = (agent.folder / "STATE.md").read_text()
     assert notes.count("## turnwatch:") == 1
-    assert "turnwatch turn" in notes
+    assert f"--agent sol --config {config}`" in notes
     assert "sol" in alerts(discord)
     assert len({request.body for request in discord.requests}) == len(discord.requests)
     assert TOKEN not in first.said + second.said

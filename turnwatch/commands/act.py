@@ -41,7 +41,7 @@ def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Pat
     """Run an agent's reset steps. Nothing is deleted."""
     roster = options.roster_of((), config_file)
     agent = roster.named(name)
-    circuit = idle_circuit(agent, read_only=read_only)
+    circuit = idle_circuit(agent, read_only=read_only, config_file=roster.config.path)
 
     def plan() -> Plan:
         if not (planned := circuit.plan_reset()).steps:

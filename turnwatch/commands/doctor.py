@@ -29,7 +29,7 @@ def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -
     page = TerminalPage()
     _write_setup(page, roster.config, roster.looked_in())
     with surveying(roster) as survey:
-        results = [survey.read(agent) for agent in survey.agents(only, also_gone=False)]
+        results = [survey.read(agent, afresh=True) for agent in survey.agents(only, also_gone=False)]
     if not results:
         page.paragraph(
             "Name a log, a journal or a folder, as in `turnwatch doctor ~/agent`. Run it as the user whose "

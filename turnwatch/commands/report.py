@@ -19,12 +19,13 @@ from turnwatch.commands import options
 from turnwatch.commands.output import say, surveying, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
-from turnwatch.moments import FORMS, parse_moment
+from turnwatch.moments import FORMS
 from turnwatch.report import as_json as forms
 from turnwatch.report.account import Account
 from turnwatch.report.digest import Digest, Span
 from turnwatch.report.page import MarkdownPage, TerminalPage
 from turnwatch.report.prose import event_line, write_agent
+from turnwatch.report.spans import span_of, span_text
 from turnwatch.roster import Roster
 from turnwatch.survey import Survey, Surveyed, idle_circuit, source_warnings, worth_showing
 
@@ -52,9 +53,11 @@ def report(
     """What happened: incidents, resets, and calls by kind."""
     if as_json and markdown:
         raise UserError("Choose one of --json and --markdown.")
-    span, roster = _span(since, until), options.roster_of(paths, config_file)
+    roster = options.roster_of(paths, config_file)
     with surveying(roster) as survey:
-        read = [_account(survey, agent, span) for agent in survey.agents(only)]
+        agents = survey.agents(only)
+        span = span_of(since, until, time.time(), partial(_recorded, survey, agents, roster))
+        read = [_account(survey, agent, span) for agent in agents]
     results = [result for result, _ in read]
     for warning in source_warnings(results, roster):
         warn(warning)
@@ -62,6 +65,8 @@ def report(
     accounts = [
         _with_the_present(one, result.agent, roster) for result, one in read if one.view.name in shown
     ]
+    if accounts and not any(account.digest.counts for account in accounts):
+        _warn_of_empty(span)
     if as_json:
         say(forms.dumps({"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}, indent=2))
     elif accounts:
@@ -87,8 +92,8 @@ def events(
     config_file: Path | None,
 ) -> None:
     """Every call, reset, compaction and exit, one to a line."""
-    span, roster = _span(since, until), options.roster_of(paths, config_file)
-    held: dict[str, list[tuple[float, str]]] = {}
+    roster = options.roster_of(paths, config_file)
+    held: dict[str, list[tuple[float, str]]] = {}  # has every agent with an event in the span
 
     def take(name: str, batch: Sequence[Event]) -> None:
         for event in batch:
@@ -96,32 +101,41 @@ def events(
                 line = (
                     forms.dumps(forms.event_json(name, event)) if as_json else event_line(name, event, None)
                 )
+                lines = held.setdefault(name, [])
                 if len(agents) == 1:
                     say(line)
                 else:  # several agents' lines are put in order of time
-                    held.setdefault(name, []).append((event.time or -inf, line))
+                    lines.append((event.time or -inf, line))
 
     with surveying(roster) as survey:
         agents = survey.agents(only)
+        span = span_of(since, until, time.time(), partial(_recorded, survey, agents, roster))
         results = [survey.read(agent, partial(take, agent.spec.name)) for agent in agents]
-    shown = [held.get(result.view.name, []) for result in worth_showing(results, roster)]
-    for _, line in heapq.merge(*shown, key=lambda timed: timed[0]):
+    shown = [result.view.name for result in worth_showing(results, roster)]
+    for _, line in heapq.merge(*(held.get(name, []) for name in shown), key=lambda timed: timed[0]):
         say(line)
+    if shown and not any(name in held for name in shown):
+        _warn_of_empty(span)
     for warning in source_warnings(results, roster):
         warn(warning)
 
 
-def _span(since: str | None, until: str | None) -> Span:
-    now = time.time()
-    try:
-        end = parse_moment(until, now, to_its_end=True) if until else inf
-        # In `--since 23:00 --until 06:00`, the start is the one before that end.
-        span = Span(parse_moment(since, min(now, end) if ":" in since else now) if since else -inf, end)
-    except ValueError as error:
-        raise UserError(str(error)) from None
-    if span.since > span.until:
-        raise UserError("--since is later than --until. Swap them.")
-    return span
+def _recorded(survey: Survey, agents: Sequence[AgentConfig], roster: Roster) -> Span | None:
+    """From the agents' first event to their last; None if no event has a time."""
+    ends: dict[str, list[float]] = {}
+
+    def take(name: str, batch: Sequence[Event]) -> None:
+        if times := ends.get(name, []) + [event.time for event in batch if event.time is not None]:
+            ends[name] = [min(times), max(times)]
+
+    results = [survey.read(agent, partial(take, agent.spec.name)) for agent in agents]
+    times = [moment for one in worth_showing(results, roster) for moment in ends.get(one.view.name, [])]
+    return Span(min(times), max(times)) if times else None
+
+
+def _warn_of_empty(span: Span) -> None:
+    if not span.is_everything:
+        warn(f"No event was recorded {span_text(span)}. Widen the span, or give a date.")
 
 
 def _account(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, Account]:

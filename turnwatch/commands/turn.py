@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from collectors.phrases import listed
+from collectors.reading.rules import Rules
 from collectors.text import one_line
 from collectors.turns.logged import LoggedTurns
 from collectors.turns.lookup import NoJournal, last_good_turn, numbered_turn, search_turns
@@ -51,9 +52,9 @@ def turn(
         if not agents:
             raise UserError(f"No agent was found. Looked in: {'; '.join(roster.looked_in())}. Name a PATH.")
         if search:
-            _show_matches(_search(agents, search, limit), search, as_json=as_json)
+            _show_matches(_search(agents, search, limit, roster.config.rules), search, as_json=as_json)
             return
-        name, found = _the_one(survey, agents, number)
+        name, found = _the_one(survey, agents, number, roster.config.rules)
     if as_json:
         say(forms.dumps({"schema": forms.SCHEMA, **forms.turn_json(name, found)}, indent=2))
     else:
@@ -66,13 +67,13 @@ def _number(arguments: tuple[str, ...]) -> int:
     return int(arguments[0])
 
 
-def _the_one(survey: Survey, agents: list[AgentConfig], number: int | None) -> tuple[str, Turn]:
+def _the_one(survey: Survey, agents: list[AgentConfig], number: int | None, rules: Rules) -> tuple[str, Turn]:
     """With no number, the last good one."""
     found: _Found = []
     troubles: dict[str, str] = {}
     for agent in agents:
         try:
-            one = _from_journal(survey, agent, number)
+            one = _from_journal(survey, agent, number, rules)
         except NoJournal as trouble:
             one, troubles[agent.spec.name] = None, str(trouble)
         if one is None:
@@ -94,10 +95,10 @@ def _the_one(survey: Survey, agents: list[AgentConfig], number: int | None) -> t
     return found[0]
 
 
-def _from_journal(survey: Survey, agent: AgentConfig, number: int | None) -> Turn | None:
+def _from_journal(survey: Survey, agent: AgentConfig, number: int | None, rules: Rules) -> Turn | None:
     if number is not None:
-        return numbered_turn(agent.spec, number)
-    return last_good_turn(agent.spec, lambda: _logged(survey, agent, None))
+        return numbered_turn(agent.spec, number, rules)
+    return last_good_turn(agent.spec, lambda: _logged(survey, agent, None), rules)
 
 
 def _logged(survey: Survey, agent: AgentConfig, number: int | None) -> LoggedTurns:
@@ -106,12 +107,12 @@ def _logged(survey: Survey, agent: AgentConfig, number: int | None) -> LoggedTur
     return logged
 
 
-def _search(agents: list[AgentConfig], text: str, limit: int) -> _Found:
+def _search(agents: list[AgentConfig], text: str, limit: int, rules: Rules) -> _Found:
     found: _Found = []
     troubles = []
     for agent in agents:
         try:
-            found += [(agent.spec.name, one) for one in search_turns(agent.spec, text, limit)]
+            found += [(agent.spec.name, one) for one in search_turns(agent.spec, text, limit, rules)]
         except NoJournal as trouble:
             troubles.append(str(trouble))
     if len(troubles) == len(agents):

@@ -13,7 +13,7 @@ from collectors.events import Event
 from collectors.monitor import Monitor
 
 if TYPE_CHECKING:
-    from turnwatch.history.store import Store
+    from turnwatch.history.store import Store, Stored
 
 T = TypeVar("T")
 FILE_NAME = "history.db"
@@ -40,7 +40,7 @@ class History:
     def __init__(self, state_dir: Path, warn: Callable[[str], None]) -> None:
         self.path = state_dir / FILE_NAME
         self.era = 0  # goes up when a damaged file is set aside: what was stored before is no longer there
-        self._warn = warn
+        self.warn = warn
         self._is_sound: bool | None = None
         self._store: Store | None = None
 
@@ -70,6 +70,10 @@ class History:
         except Unavailable:
             return False
 
+    def stored(self, agent: str) -> "Stored | None":
+        """Raises `Unavailable`."""
+        return self.use(lambda store: store.stored(agent)) if self.path.exists() else None
+
     def resume(self, monitor: Monitor, on_events: OnEvents | None = None, *, last: int | None = None) -> int:
         """`resuming`, all at once."""
         return completed(self.resuming(monitor, on_events, last=last))
@@ -82,7 +86,7 @@ class History:
         After `Unavailable` the monitor may hold a part of the past, and is not to be used.
         """
         agent, era = monitor.spec.name, self.era
-        stored = self.use(lambda store: store.stored(agent)) if self.path.exists() else None
+        stored = self.stored(agent)
         if stored is None:
             return 0
         reached = self.use(lambda store: store.id_from_end(agent, last)) if last else 0
@@ -108,11 +112,11 @@ class History:
             except (Damaged, msgspec.DecodeError) as damage:
                 self.close()
                 self.era += 1
-                self._warn(
+                self.warn(
                     f"The history was damaged ({damage}). It is kept as {set_aside(self.path)}, "
                     "and a new one starts from what is still in the agents' files."
                 )
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            self._warn(f"The history in {self.path} cannot be used ({cause}). Check the folder and the disk.")
+            self.warn(f"The history in {self.path} cannot be used ({cause}). Check the folder and the disk.")
         raise Unavailable

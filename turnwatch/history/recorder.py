@@ -1,6 +1,6 @@
 """Keep one agent's history up to date. Of all the processes that watch the agent, one does so at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from breaker.files import agent_folder, make_private
@@ -8,15 +8,15 @@ from breaker.views import Action
 from collectors import checkpoint
 from collectors.events import Event
 from collectors.monitor import Monitor
-from turnwatch.history.history import History, OnEvents, Steps, Unavailable, completed
+from turnwatch.history.history import History, Steps, Unavailable, completed
+from turnwatch.history.rereading import NewMonitor, generation_to_replace
 
 _COMMIT_EVERY_S = 1.0
 _COMMIT_EVENTS = 5000
 _RETRY_S = 10.0
+_LOCK_EVERY_S = 0.1  # what is flushed from a log before we take over is lost to the history
 # While the disk is full. Beyond this we let go; the files are then read again from the stored position.
 _MAX_UNSTORED_EVENTS = 100_000
-
-NewMonitor = Callable[[OnEvents | None], Monitor]
 
 
 class Recorder:
@@ -38,6 +38,8 @@ class Recorder:
         self._unstored: list[Event] = []
         self._generation = self._era = 0
         self._is_dirty = False
+        self._is_replacing = False  # the scribe reads from the start, and its events oust the stored ones
+        self._is_locked_out = False
         self._next_try = 0.0
         self._stored_actions: Sequence[Action] = ()
 
@@ -51,7 +53,8 @@ class Recorder:
             return scribe
         monitor = self._new_monitor(None)
         try:
-            yield from self._history.resuming(monitor)
+            if (yield from generation_to_replace(self._history, monitor, self._new_monitor)) is None:
+                yield from self._history.resuming(monitor)
         except Unavailable:
             monitor.close()
             return self._new_monitor(None)
@@ -62,8 +65,8 @@ class Recorder:
         if self._scribe is not None and self._era != self._history.era:
             self._let_go()
         if self._scribe is None and self._taking_over is None and live.is_live and now >= self._next_try:
-            self._next_try = now + _RETRY_S
             self._taking_over = self._begin() if self._take_lock() else None
+            self._next_try = now + (_LOCK_EVERY_S if self._is_locked_out else _RETRY_S)
         if self._taking_over is not None:
             self._next_try = now + _RETRY_S
             if next(self._taking_over, None) is not None:
@@ -93,10 +96,12 @@ class Recorder:
         self._let_go()
 
     def _take_lock(self) -> bool:
+        self._is_locked_out = False
         try:
             make_private(self._folder)
             self._lock.acquire(blocking=False)
         except TimeoutError:
+            self._is_locked_out = True
             return False
         except OSError:
             with suppress(Unavailable):
@@ -111,15 +116,19 @@ class Recorder:
             lambda events: unstored.extend(events) if unstored is self._unstored else None
         )
         try:
-            self._generation = yield from self._history.resuming(monitor)
+            replaced = yield from generation_to_replace(self._history, monitor, self._new_monitor)
+            self._generation = replaced or (yield from self._history.resuming(monitor))
         except Unavailable:
             monitor.close()
             self._let_go()
             return None
-        self._scribe, self._era = monitor, self._history.era
+        self._scribe, self._era, self._is_replacing = monitor, self._history.era, replaced is not None
         return monitor
 
     def _commit(self, now: float) -> None:
+        is_reading = self._scribe is not None and not self._scribe.is_live
+        if self._is_replacing and is_reading and len(self._unstored) < _MAX_UNSTORED_EVENTS:
+            return  # memory allowing, the stored past stays until all that takes its place has been read
         saved = checkpoint.save(self._scribe) if self._scribe is not None and self._is_dirty else None
         if saved is None:
             return
@@ -127,7 +136,11 @@ class Recorder:
 
         position = Position(self._generation + 1, saved)
         try:
-            self._history.use(lambda store: store.commit(self._agent, self._unstored, position, now))
+            self._history.use(
+                lambda store: store.commit(
+                    self._agent, self._unstored, position, now, replace=self._is_replacing
+                )
+            )
         except Superseded:
             self._let_go()
         except Unavailable:
@@ -136,6 +149,7 @@ class Recorder:
                 self._let_go()
         else:
             self._unstored.clear()
+            self._is_replacing = False
             self._generation, self._is_dirty, self._next_try = (
                 position.generation,
                 False,

@@ -93,8 +93,10 @@ class Store:
             rows = self._db.execute(query, [agent, after_id, last_id, _BATCH]).fetchall()
             return [_decode_event(event) for _, event in rows], rows[-1][0] if rows else last_id
 
-    def commit(self, agent: str, events: Sequence[Event], position: Position, now: float) -> None:
-        """`position.generation` is one more than that of the position which the events follow."""
+    def commit(
+        self, agent: str, events: Sequence[Event], position: Position, now: float, *, replace: bool = False
+    ) -> None:
+        """`position.generation` is one more than that of the position which the events follow, or `replace`."""
         rows = [(agent, now, event.time, event.kind.value, _encoded(event)) for event in events]
         with _noticing_damage(), self._db.atomic():
             moved = self._db.execute(
@@ -105,6 +107,8 @@ class Store:
             )
             if not moved.rowcount:
                 raise Superseded
+            if replace:
+                self._db.execute("DELETE FROM events WHERE agent = ?", [agent])
             insert = "INSERT INTO events (agent, stored_at, time, kind, event) VALUES (?, ?, ?, ?, ?)"
             self._connection.executemany(insert, rows)
 

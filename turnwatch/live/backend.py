@@ -15,6 +15,7 @@ from collectors.events import Event
 from collectors.handover.stakes import stakes_of
 from collectors.handover.words import stakes_lines
 from collectors.logs.ending import last_lines
+from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from tui.backend import LogTail, Replay, Snapshot
 from turnwatch.config import trust
@@ -113,6 +114,9 @@ class LiveBackend(Recall):
 
     def _spec(self, agent: str) -> AgentSpec:
         return self._engine.watched[agent].agent.spec
+
+    def _rules(self, agent: str) -> Rules:
+        return self._engine.roster.config.rules
 
     def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
         """The live view lists only the newest events, and none of the readings."""

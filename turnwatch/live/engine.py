@@ -198,6 +198,7 @@ class Engine:
             alert=partial(self._alert, wait_s=_ALERT_WAIT_S),
             read_only=self.options.read_only,
             trusted=self.roster.config.trusted,
+            config_file=self.roster.config.path,
         )
         spec, history, past_resets = agent.spec, self._history, circuit.own_resets()
 

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from breaker.views import Refusal
 from collectors.events import Event
+from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from collectors.text import one_line
 from tui.backend import LogTail, Snapshot
@@ -98,6 +99,9 @@ class ReplayBackend(Recall):
 
     def _spec(self, agent: str) -> AgentSpec:
         return self._tracks[agent].spec
+
+    def _rules(self, agent: str) -> Rules | None:
+        return self._tracks[agent].rules
 
     def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
         track = self._tracks[agent]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from breaker.views import Refusal
 from collectors.events import CALLS, Event, Kind
 from collectors.handover.ledger import Handover, ResetLedger
+from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from collectors.turns import lookup
 from collectors.turns.model import NoJournal, Turn
@@ -17,6 +18,10 @@ _TO_SEE_IT_WAKE = 2000  # events
 class Recall(ABC):
     @abstractmethod
     def _spec(self, agent: str) -> AgentSpec: ...
+
+    @abstractmethod
+    def _rules(self, agent: str) -> Rules | None:
+        """Those that its events were read by; None for the built-in ones."""
 
     @abstractmethod
     def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
@@ -42,13 +47,13 @@ class Recall(ABC):
 
     def search_turns(self, agent: str, text: str, limit: int) -> Sequence[Turn]:
         try:
-            return lookup.search_turns(self._spec(agent), text, limit)
+            return lookup.search_turns(self._spec(agent), text, limit, self._rules(agent))
         except NoJournal as trouble:
             raise Refusal(str(trouble)) from None
 
     def _with_turn(self, agent: str, call: Event, handover: Handover | None) -> Recalled:
         try:
-            turn = lookup.turn_of_event(self._spec(agent), call)
+            turn = lookup.turn_of_event(self._spec(agent), call, self._rules(agent))
         except NoJournal as trouble:
             return Recalled(handover, remark=str(trouble))
         return Recalled(handover, turn, "" if turn else "The journal does not have this turn.")

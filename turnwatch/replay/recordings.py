@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from collectors.events import Event, Kind
+from collectors.reading.rules import Rules
 from collectors.snapshot import AgentView
 from turnwatch.config.model import AgentConfig
 from turnwatch.replay.track import Track
@@ -25,7 +26,7 @@ def recorded(
         warn(warning)
     shown = {result.view.name for result in worth_showing(results, roster)}
     return [
-        _track(_with_threshold(result.agent, threshold), events, result.view, progress)
+        _track(_with_threshold(result.agent, threshold), events, result.view, progress, roster.config.rules)
         for events, result in read
         if events and result.view.name in shown
     ]
@@ -43,7 +44,7 @@ def watched(
         for agent in agents:
             events, _ = survey.events_of(agent)
             view = view_of(agent.spec.name)
-            yield _track(agent, as_seen(events, view), view, progress)
+            yield _track(agent, as_seen(events, view), view, progress, roster.config.rules)
 
 
 def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
@@ -73,9 +74,13 @@ def _survey(roster: Roster, warn: Warn, progress: Progress) -> Survey:
     return Survey(roster, warn, lambda name, share: progress(name, share * _READING_SHARE))
 
 
-def _track(agent: AgentConfig, events: Sequence[Event], view: AgentView, progress: Progress) -> Track:
+def _track(
+    agent: AgentConfig, events: Sequence[Event], view: AgentView, progress: Progress, rules: Rules
+) -> Track:
     tell = partial(progress, agent.spec.name)
-    track = Track(agent, events, view, lambda share: tell(_READING_SHARE + share * (1 - _READING_SHARE)))
+    track = Track(
+        agent, events, view, lambda share: tell(_READING_SHARE + share * (1 - _READING_SHARE)), rules
+    )
     tell(1.0)
     return track
 

@@ -9,14 +9,14 @@ from breaker.views import Refusal
 from collectors.events import Event, Kind
 from collectors.phrases import clock
 from collectors.text import one_line
-from turnwatch.moments import parse_moment
+from turnwatch.moments import is_time_of_day, parse_moment
 from turnwatch.replay.track import Track
 
 Target = tuple[Track, float]
 FORMS = "17:58, '2026-03-10 17:58', 2h (before the end) or a turn, like 84"
 _TURN = re.compile(r"(?:turn\s*|#)?([0-9]{1,18})", re.IGNORECASE)
-_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _DAYS_SEARCHED = 3660
+_NEAR_S = 120.0
 
 
 def opening(tracks: Sequence[Track]) -> Target:
@@ -69,7 +69,7 @@ def _of_turn(number: int, tracks: Sequence[Track]) -> Target:
 
 
 def _of_time(text: str, tracks: Sequence[Track]) -> Target:
-    """A landmark within the minute (or second, or day) that was named; else the end of it."""
+    """A landmark within the minute (or second, or day) that was named, or near that minute; else its end."""
     check_form(text)
     timed = [track for track in tracks if track.first_time is not None]
     if not timed:
@@ -81,6 +81,10 @@ def _of_time(text: str, tracks: Sequence[Track]) -> Target:
         if marked:
             return _latest(marked)
     for first, last in periods:
+        # People round to the minute. A second, a day or a duration means what it says.
+        if round(last - first) == 60 and (near := _nearest_landmark(timed, first, last)):
+            return near
+    for first, last in periods:
         if holding := [track for track in timed if (track.first_time or 0) <= last and first <= track.end]:
             track = max(holding, key=lambda track: track.landmark_in(-inf, last) or -inf)
             return track, min(last, track.end)
@@ -88,9 +92,16 @@ def _of_time(text: str, tracks: Sequence[Track]) -> Target:
     raise Refusal(f"Nothing was recorded at {one_line(text, 40)}. The recording runs from {span}.")
 
 
+def _nearest_landmark(tracks: Sequence[Track], first: float, last: float) -> Target | None:
+    near = [
+        (track, place) for track in tracks for place in track.landmarks_in(first - _NEAR_S, last + _NEAR_S)
+    ]
+    return min(near, key=lambda target: abs(target[1] - (first + last) / 2), default=None)
+
+
 def _periods(text: str, start: float, end: float) -> Iterator[tuple[float, float]]:
     """A bare time of day may be that of any day of the recording: the latest first."""
-    if not _TIME_OF_DAY.fullmatch(text):
+    if not is_time_of_day(text):
         yield _period(text, end)
         return
     for days in range(min(int((end - start) // 86_400) + 2, _DAYS_SEARCHED)):

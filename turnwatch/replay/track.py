@@ -13,6 +13,7 @@ from msgspec import structs
 
 from collectors.events import FAILED, Event, Kind
 from collectors.health.story import Story, Surroundings
+from collectors.reading.rules import Rules
 from collectors.snapshot import AgentView, SourceState, Status, Verdict
 from tui.backend import AgentSnapshot
 from tui.playhead import Feature
@@ -42,7 +43,9 @@ class Track:
         events: Sequence[Event],
         latest: AgentView,
         progress: Callable[[float], None] = lambda share: None,
+        rules: Rules | None = None,
     ) -> None:
+        self.rules = rules
         self.spec, self.name, self.events = agent.spec, agent.spec.name, events
         self.first_time = next((event.time for event in events if event.time is not None), None)
         self.places = _places(events, self.first_time)
@@ -75,10 +78,13 @@ class Track:
     def count_at(self, place: float) -> int:
         return bisect_right(self.places, place)
 
+    def landmarks_in(self, first: float, last: float) -> list[float]:
+        """Both ends included."""
+        return self.landmarks[bisect_left(self.landmarks, first) : bisect_right(self.landmarks, last)]
+
     def landmark_in(self, first: float, last: float) -> float | None:
-        """The latest one, both ends included."""
-        index = bisect_right(self.landmarks, last)
-        return self.landmarks[index - 1] if index > bisect_left(self.landmarks, first) else None
+        """The latest one."""
+        return max(self.landmarks_in(first, last), default=None)
 
     def at(self, place: float) -> AgentSnapshot:
         count = self.count_at(place)

@@ -151,3 +151,18 @@ def test_the_log_is_shown_around_the_moment_even_after_a_rotation_and_never_from
     (found,) = logs_around(events, 1)
     assert found.lines[found.reached - 1] == "entry number900"
     assert (found.lines[0], found.lines[-1]) == ("entry number400", "entry number1100")
+
+
+@pytest.mark.parametrize(
+    ("text", "lands"),
+    [
+        ("17:58", "17:57:56"),
+        ("17:55", "17:57:56"),
+        ("2026-03-10 17:59", "17:57:56"),
+        ("18:00", "18:01:00"),
+        ("17:58:30", "17:58:31"),
+    ],
+)
+def test_a_minute_finds_a_reset_within_two_minutes_and_a_second_is_exact(text, lands):
+    track = track_of(events_of("...0.....", gap_s=60, start=moment("2026-03-10 17:54:56")))
+    assert targets.find(text, [track])[1] == pytest.approx(moment(f"2026-03-10 {lands}"), abs=0.01)

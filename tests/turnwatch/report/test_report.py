@@ -141,3 +141,16 @@ def test_a_long_read_shows_a_bar_on_a_terminal_alone(monkeypatch, capsys, is_ter
     bar("sol", 1.0)
     shown = capsys.readouterr().err
     assert ("50%" in shown and shown.endswith("\r\x1b[K")) == is_terminal
+
+
+def test_a_time_of_day_is_one_of_the_recording(night):
+    assert len(agent(night, "--since", "17:53")["incidents"]) == 1
+    listed = run(events, night, "--since", "17:50", "--until", "17:53")
+    assert (len(listed.stdout.splitlines()), listed.stderr) == (5, "")
+
+
+@pytest.mark.parametrize("command", [report, events])
+def test_a_span_with_no_event_is_named(night, command):
+    result = run(command, night, "--since", "19:00", "--until", "19:30")
+    assert "No event was recorded from 2026-03-10 19:00:00 up to 2026-03-10 19:30:59" in result.stderr
+    assert result.exit_code == 0
