@@ -1,14 +1,14 @@
 """Say how one call ended, claiming no more than its sources showed."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 
-from collectors.events import NOT_CALLS, Event, Kind, ResetCause
+from collectors.events import NOT_CALLS, OK, Event, Kind, ResetCause
 from collectors.phrases import counted
 from collectors.sighting import Sighting, is_diagnosis
 
 
-class Ending(Enum):
+class Ending(IntEnum):  # a plain Enum is slow to hash
     NORMAL = auto()
     TOOL = auto()
     LIMIT = auto()
@@ -44,6 +44,7 @@ _DECISIVE = {
     Ending.FAULT: Kind.PROVIDER_ERROR,
     Ending.NEVER_ARRIVED: Kind.PREMATURE_END,
 }
+ENDED_WELL = frozenset({Ending.NORMAL, Ending.TOOL})
 # A reply with nothing in it still costs a few tokens on some providers.
 _EMPTY_REPLY_TOKENS = 8
 
@@ -57,9 +58,11 @@ def ending_of(finish: str) -> Ending | None:
 
 def classify(call: Sighting) -> Kind:
     claim = call.claim
+    ending = Ending.NEVER_ARRIVED if call.finish_absent else ending_of(call.finish) if call.finish else None
+    if claim is None and ending in ENDED_WELL and (call.text or call.tools):
+        return OK
     if claim in NOT_CALLS:
         return claim
-    ending = Ending.NEVER_ARRIVED if call.finish_absent else ending_of(call.finish) if call.finish else None
     if claim not in (None, Kind.OK, Kind.UNKNOWN) and not is_diagnosis(claim):
         return _judge_failure(call, claim, ending)
     if claim is Kind.UNKNOWN and call.finish is None and not _had_begun(call):
@@ -162,6 +165,8 @@ def explain(call: Sighting, kind: Kind) -> str:
     """The reason in plain words. It holds numbers from the sources, but none of their text."""
     if call.reason is not None:
         return call.reason
+    if kind is OK:
+        return _explain_ok(call)
     if kind in _FAILURES:
         return _FAILURES[kind] + (f" (HTTP {call.status})" if call.status and call.status >= 400 else "")
     if kind is Kind.CONTEXT_RESET:
@@ -169,16 +174,23 @@ def explain(call: Sighting, kind: Kind) -> str:
     if kind is Kind.CONTEXT_OVERFLOW:
         size = f"a prompt of {call.prompt:,} tokens" if call.prompt else "the prompt"
         return f"{size} does not fit " + (f"in {call.window:,}" if call.window else "the window")
-    if kind is Kind.OK:
-        return _explain_ok(call)
     return _explain_shortfall(call, kind)
 
 
 def _explain_ok(call: Sighting) -> str:
-    parts = [f"{count:,} {way}" for count, way in ((call.prompt, "in"), (call.output, "out")) if count]
+    prompt, output = call.prompt, call.output
+    if prompt:
+        sizes = f"{prompt:,} in, {output:,} out" if output else f"{prompt:,} in"
+    else:
+        sizes = f"{output:,} out" if output else ""
     if call.tools:
-        parts.append(counted(call.tools, "tool call"))
-    return ", ".join(parts) or ("the harness says that it succeeded" if call.claim else "it answered")
+        return f"{sizes}, {_tool_calls(call.tools)}" if sizes else _tool_calls(call.tools)
+    return sizes or ("the harness says that it succeeded" if call.claim else "it answered")
+
+
+@lru_cache(maxsize=64)
+def _tool_calls(count: int) -> str:
+    return counted(count, "tool call")
 
 
 def _explain_shortfall(call: Sighting, kind: Kind) -> str:
@@ -196,25 +208,27 @@ def _explain_shortfall(call: Sighting, kind: Kind) -> str:
 
 
 def to_event(call: Sighting, kind: Kind, time: float | None) -> Event:
+    awaits_tool = bool(call.tools) and call.tool_digest is None and call.has_ending
+    # In the order of the fields, because naming twenty arguments doubles the time that this takes.
     return Event(
-        kind=kind,
-        reason=explain(call, kind),
-        time=time,
-        turn=call.turn,
-        evidence=call.evidence,
-        session=call.session,
-        prompt_tokens=call.prompt or call.gauge,
-        output_tokens=call.output,
-        reasoning_tokens=call.reasoning,
-        window=call.window,
-        model=call.model,
-        finish_reason=call.finish,
-        tool_digest=call.tool_digest,
-        by_turnwatch=call.by_turnwatch,
-        cause=call.cause,
-        awaits_tool=bool(call.has_ending and call.tools and call.tool_digest is None),
-        status=call.status,
-        last_error=call.last_error,
-        subagent=call.subagent,
-        is_summary=call.is_summary,
+        kind,
+        explain(call, kind),
+        time,
+        call.turn,
+        call.evidence,
+        call.session,
+        call.subagent,
+        call.is_summary,
+        call.prompt or call.gauge,
+        call.output,
+        call.reasoning,
+        call.window,
+        call.model,
+        call.finish,
+        call.tool_digest,
+        call.by_turnwatch,
+        call.cause,
+        awaits_tool,
+        call.status,
+        call.last_error,
     )

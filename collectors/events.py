@@ -36,6 +36,9 @@ class Kind(StrEnum):
         return self.replace("_", " ")
 
 
+# For code that runs once per call: on Python 3.11, `Kind.OK` takes ten times as long as a plain name.
+OK, READING, CONTEXT_RESET, PROCESS_EXIT = Kind.OK, Kind.READING, Kind.CONTEXT_RESET, Kind.PROCESS_EXIT
+
 NOT_CALLS = frozenset({Kind.CONTEXT_RESET, Kind.COMPACTION, Kind.PROCESS_EXIT, Kind.READING})
 CALLS = frozenset(Kind) - NOT_CALLS
 # Only these clear a streak. Passing failures neither add to one nor clear it.

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from msgspec import Struct, structs
 
-from collectors.events import CALLS, PRODUCTIVE, Event, IncidentKind, Kind, ResetCause
+from collectors.events import CALLS, CONTEXT_RESET, PRODUCTIVE, Event, IncidentKind, Kind, ResetCause
 from collectors.health.occupancy import context_view
 from collectors.health.session import Session
 from collectors.health.tracker import LOOP_LENGTH, TOOL_LOOP_LENGTH, Health
@@ -75,7 +75,7 @@ class ResetLedger:
         for event in events:
             if event.subagent:
                 continue
-            if event.kind is Kind.CONTEXT_RESET:
+            if event.kind is CONTEXT_RESET:
                 self._begin(event)
                 continue
             health.apply(event)

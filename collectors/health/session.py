@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from collectors.events import CALLS, FAILED, PRODUCTIVE, STUCK_THINKING, Event, Kind
+from collectors.events import CALLS, FAILED, PRODUCTIVE, READING, STUCK_THINKING, Event, Kind
 
 _KEPT = 5
-_HALVED = (0.4, 0.6)
+_HALVED_AT_LEAST, _HALVED_AT_MOST = 0.4, 0.6
 _FREED_SHARE = 0.05  # a compaction that frees less than this has freed nothing
 
 
@@ -59,27 +59,41 @@ class Session(Struct):
 
     def apply(self, event: Event) -> None:
         kind = event.kind
-        if kind is not Kind.READING:
+        if kind is not READING:
             self.calls += kind in CALLS
             self.last_event = event
-        if event.is_summary and kind in PRODUCTIVE:
-            return
-        was_announced = self.compacted is not None
-        before = self.tokens
-        self._judge_compaction(event)
-        self._measure(event)
-        if before and self.tokens and not was_announced and _HALVED[0] <= self.tokens / before <= _HALVED[1]:
-            self.halved = Halving(before, self.tokens, event.time, self.last_seen)
         if kind in PRODUCTIVE:
-            self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
-            self.has_produced = True
-            self._count_tool(event)
-        elif kind in FAILED:
+            if not event.is_summary:
+                self._produce(event)
+            return
+        self._note_model(event)
+        was_announced = self.compacted is not None
+        self._judge_compaction(event)
+        if kind is Kind.CONTEXT_OVERFLOW:
+            self.rejected_tokens = event.prompt_tokens or self.rejected_tokens
+        elif kind in CALLS or (kind is READING and not self.counts_tokens):
+            self._measure(event, was_announced)
+        if kind in FAILED:
             self._count_failure(event)
         elif kind is Kind.CONTEXT_RESET:
+            self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
             self.resets = self.resets.plus(event)
             self.failures = self.cuts = NO_RUN
             self.has_produced = False
+
+    def _produce(self, call: Event) -> None:
+        """Nearly every event comes here, so each step is taken only if it has something to do."""
+        if call.model != self.model or call.window:
+            self._note_model(call)
+        was_announced = self.compacted is not None
+        if was_announced or self.futile_compactions.count:
+            self._judge_compaction(call)
+        self._measure(call, was_announced)
+        if self.failures.count or not self.has_produced:
+            self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
+            self.rejected_tokens, self.was_reset, self.has_produced = None, False, True
+        if call.tool_digest is not None or self.same_tool.count:
+            self._count_tool(call)
 
     def _count_failure(self, event: Event) -> None:
         self.failures = self.failures.plus(event)
@@ -97,23 +111,22 @@ class Session(Struct):
         elif self.same_tool.count and self.same_tool.last[-1].tool_digest == event.tool_digest:
             self.same_tool = self.same_tool.plus(event)
         else:
-            self.same_tool = NO_RUN.plus(event)
+            self.same_tool = Run(1, (event,))
 
-    def _measure(self, event: Event) -> None:
+    def _note_model(self, event: Event) -> None:
         if event.model is not None and event.model != self.model:
             self.window = None if self.model is not None else self.window  # it belonged to the old model
             self.model = event.model
         self.window = event.window or self.window
-        kind, tokens = event.kind, event.prompt_tokens
-        if kind is Kind.CONTEXT_OVERFLOW:
-            self.rejected_tokens = tokens or self.rejected_tokens
-        elif kind is Kind.CONTEXT_RESET:
-            self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
-        elif tokens is not None and (kind in CALLS or (kind is Kind.READING and not self.counts_tokens)):
-            self.tokens, self.was_reset = tokens, False
-            self.counts_tokens = self.counts_tokens or event.output_tokens is not None
-        if kind in PRODUCTIVE:
-            self.rejected_tokens, self.was_reset = None, False
+
+    def _measure(self, event: Event, was_announced: bool) -> None:
+        before, tokens = self.tokens, event.prompt_tokens
+        if tokens is None:
+            return
+        self.tokens, self.was_reset = tokens, False
+        self.counts_tokens = self.counts_tokens or event.output_tokens is not None
+        if before and _HALVED_AT_MOST >= tokens / before >= _HALVED_AT_LEAST and not was_announced:
+            self.halved = Halving(before, tokens, event.time, self.last_seen)
 
     def _judge_compaction(self, event: Event) -> None:
         """What a compaction freed shows in the next call: its size, or that it still does not fit."""

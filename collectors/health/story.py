@@ -8,7 +8,7 @@ from math import inf
 
 from msgspec import Struct
 
-from collectors.events import Event, Incident, Kind
+from collectors.events import CONTEXT_RESET, READING, Event, Incident, Kind
 from collectors.harnesses.registry import harness_of
 from collectors.health.lapse import as_history, ended_if_lapsed, has_lapsed
 from collectors.health.occupancy import context_view, session_views
@@ -28,7 +28,7 @@ from collectors.spec import AgentSpec
 
 LISTED_EVENTS = 3000
 CHART_POINTS = 600
-_NOT_ON_CHART = (Kind.CONTEXT_OVERFLOW, Kind.COMPACTION)
+_NOT_ON_CHART = frozenset({Kind.CONTEXT_OVERFLOW, Kind.COMPACTION})
 
 
 class Surroundings(Struct, frozen=True):
@@ -60,11 +60,11 @@ class Story:
         health = self.health
         for event in events:
             health.apply(event)
-            if event.kind is not Kind.READING:
+            if event.kind is not READING:
                 self.events.append(event)
             if event.subagent or event.kind in _NOT_ON_CHART:
                 continue
-            if event.kind is Kind.CONTEXT_RESET:
+            if event.kind is CONTEXT_RESET:
                 self.chart.append(ContextPoint(event.time, None))
             elif event.prompt_tokens is not None and event.prompt_tokens == health.session.tokens:
                 self.chart.append(ContextPoint(event.time, event.prompt_tokens))

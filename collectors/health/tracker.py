@@ -5,7 +5,19 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
-from collectors.events import CALLS, PRODUCTIVE, Event, Incident, IncidentKind, Kind, ResetCause
+from collectors.events import (
+    CALLS,
+    CONTEXT_RESET,
+    OK,
+    PROCESS_EXIT,
+    PRODUCTIVE,
+    READING,
+    Event,
+    Incident,
+    IncidentKind,
+    Kind,
+    ResetCause,
+)
 from collectors.health import stories
 from collectors.health.session import Run, Session
 from collectors.snapshot import Streaks
@@ -78,27 +90,38 @@ class Health(Struct):
         )
 
     def apply(self, event: Event) -> None:
+        kind = event.kind
         self.applied += 1
-        if event.time is not None and self.exits:
+        if self.exits and event.time is not None:
             self.advance(event.time)
-        if event.kind is not Kind.READING:
-            self.counts[event.kind] = self.counts.get(event.kind, 0) + 1
+        if kind is not READING:
+            self.counts[kind] = self.counts.get(kind, 0) + 1
             self.last_event = event
         if event.last_error is not None:
             self.last_error = event
-        if event.kind is Kind.PROCESS_EXIT:
+        if kind is PROCESS_EXIT:
             self._exit(event)
             return
-        name = self._enter_session(event)
+        name = event.session or self.current
+        if name != self.current or name not in self.sessions:
+            self._enter_session(name, event)
         session = self.sessions[name]
-        if event.kind is Kind.CONTEXT_RESET and (cuts := _cuts_mistaken_for_stuck(session, event)):
+        session.last_seen = self.applied
+        if kind is CONTEXT_RESET and (cuts := _cuts_mistaken_for_stuck(session, event)):
             self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), stories.false_reset(cuts))
         session.apply(event)
-        if event.kind in PRODUCTIVE and not session.subagent:
-            self.last_ok, self.last_error = event, event if event.last_error else None
+        if kind in PRODUCTIVE and not session.subagent:
+            self.last_ok = event
+            self.last_error = event if event.last_error else None
             if self.open_count:
                 self._leave_behind(name, event)
-        self._follow_loops(name, session, event)
+        if (
+            kind is not OK
+            or self.episodes.get(name)
+            or session.same_tool.count >= TOOL_LOOP_LENGTH
+            or session.futile_compactions.count
+        ):
+            self._follow_loops(name, session, event)
 
     def advance(self, now: float) -> None:
         """Let time pass with no event."""
@@ -107,19 +130,16 @@ class Health(Struct):
             self.crash_loop = None
         self.exits = tuple(one for one in self.exits if now - (one.time or 0) < CRASH_WINDOW_S)
 
-    def _enter_session(self, event: Event) -> str:
-        name = event.session or self.current
+    def _enter_session(self, name: str, event: Event) -> None:
         if name not in self.sessions:
             self.sessions[name] = self._new_session(name, event)
             self.sessions[name].first_seen = self.applied
             if len(self.sessions) > _MAX_SESSIONS:
                 self._forget(next(other for other in self.sessions if other != self.current), event)
-        elif name != self.current:
+        else:
             self.sessions[name] = self.sessions.pop(name)
-        self.sessions[name].last_seen = self.applied
         if not self.sessions[name].subagent:
             self.current = name
-        return name
 
     def _new_session(self, name: str, event: Event) -> Session:
         before = self.sessions.get(self.current)
@@ -155,13 +175,6 @@ class Health(Struct):
         if episodes and event.kind in PRODUCTIVE:
             for kind in _ENDED_BY_OK & episodes.keys():
                 self._end(episodes.pop(kind), event.time)
-        if (
-            not episodes
-            and event.kind is Kind.OK
-            and event.tool_digest is None
-            and not session.futile_compactions.count
-        ):
-            return
         for kind, run_of, length, tell in _LOOPS:
             run = run_of(session)
             if run.count >= length:

@@ -195,7 +195,7 @@ class TableReader:
             return None
         if (stamp := meaning.stamp) is not None:
             in_utc = stamp.offset_s is None and any(map(is_sqlite_now, row.cells.values()))
-            state.clock.set_time(sighting, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
+            state.clock.set_time(sighting, structs.replace(stamp, offset_s=0) if in_utc else stamp, self._zone)
             sighting.timing = Timing.LOCAL if in_utc else sighting.timing
         elif now is not None:
             sighting.time, sighting.timing = now, Timing.ARRIVAL

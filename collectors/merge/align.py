@@ -3,10 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from math import inf
+from operator import attrgetter
 
-from collectors.events import Kind, ResetCause
+from collectors.events import OK, Kind, ResetCause
 from collectors.merge.likeness import agreement, in_different_turns, may_be_same
 from collectors.merge.node import Node
 from collectors.merge.placement import Base, place
@@ -16,12 +17,13 @@ _TOGETHER_S = 2.0  # two records of one call are written this close together
 _SAME_RESET_S = 30.0
 _LONGEST_CALL_S = 900.0
 _CANDIDATES = 24
+_MARKS = ("call_id", "link", "prompt", "turn")
 
 
 def weave(base: list[Node], lane: list[Node]) -> list[Node]:
     if not base or not lane:
         return base or lane
-    index = _Index(base)
+    index = _Index(base, lane)
     partners = _pair(index, lane)
     woven = list(base)
     inserts: defaultdict[int, list[Node]] = defaultdict(list)
@@ -43,12 +45,18 @@ def weave(base: list[Node], lane: list[Node]) -> list[Node]:
 
 
 class _Index:
-    def __init__(self, nodes: list[Node]) -> None:
+    def __init__(self, nodes: list[Node], lane: list[Node]) -> None:
+        """Only what the lane will ask for is indexed: it is often a few errors beside thousands of calls."""
         self.nodes = nodes
         self.by_key: defaultdict[object, list[int]] = defaultdict(list)
-        for at, node in enumerate(nodes):
-            for key in _keys(node):
-                self.by_key[key].append(at)
+        for is_ok in {node.kind is OK for node in lane}:
+            self.by_key[is_ok] = [at for at, node in enumerate(nodes) if (node.kind is OK) is is_ok]
+        sightings = [node.sighting for node in nodes]
+        for name in _MARKS:
+            mark_of = attrgetter(name)
+            if wanted := {mark_of(node.sighting) for node in lane} - {None}:
+                for at in compress(count(), map(wanted.__contains__, map(mark_of, sightings))):
+                    self.by_key[name, mark_of(sightings[at])].append(at)
         self.base = Base(nodes)
         self.times = self.base.times
 
@@ -72,17 +80,8 @@ class _Index:
 
 def _keys(node: Node) -> list[object]:
     """What a partner may be looked up by."""
-    sighting = node.sighting
-    keys: list[object] = [node.kind is Kind.OK]
-    if sighting.call_id:
-        keys.append(sighting.call_id)
-    if sighting.link:
-        keys.append(sighting.link)
-    if sighting.prompt:
-        keys.append(("prompt", sighting.prompt))
-    if sighting.turn is not None:
-        keys.append(("turn", sighting.turn))
-    return keys
+    marks = ((name, getattr(node.sighting, name)) for name in _MARKS)
+    return [node.kind is OK, *(mark for mark in marks if mark[1] or mark == ("turn", 0))]
 
 
 def _pair(index: _Index, lane: list[Node]) -> list[int | None]:
@@ -113,10 +112,11 @@ def _ceilings(partners: list[int | None], end: int) -> list[int]:
 
 
 def _share_a_mark(first: Sighting, second: Sighting) -> bool:
-    marks = zip(
-        (first.call_id, first.link, first.prompt), (second.call_id, second.link, second.prompt), strict=True
+    return bool(
+        (first.prompt and first.prompt == second.prompt)
+        or (first.call_id and first.call_id == second.call_id)
+        or (first.link and first.link == second.link)
     )
-    return any(ours and ours == theirs for ours, theirs in marks)
 
 
 def _best_partner(index: _Index, node: Node, places: list[int]) -> int | None:

@@ -24,7 +24,8 @@ class Base:
         self.nodes = nodes
         self.has_turns = any(node.sighting.turn is not None for node in nodes)
         # Never falling, so that it can be searched. What has no time came before anything that has one.
-        self.times = list(accumulate((-inf if node.time is None else node.time for node in nodes), max))
+        times = [-inf if node.time is None else node.time for node in nodes]
+        self.times = times if times == sorted(times) else list(accumulate(times, max))
 
 
 def place(base: Base, node: Node, low: int, high: int, ahead: Sequence[Node]) -> int:

@@ -5,10 +5,11 @@ instead of patching events, makes the result independent of the order in which t
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Mapping, Sequence
+from itertools import chain, takewhile
 from math import inf
 
+from collectors.classify import classify
 from collectors.merge.align import weave
 from collectors.merge.node import Node
 from collectors.merge.skew import find_skew, unique_times
@@ -20,6 +21,8 @@ UNSETTLED = 300
 _MERGED_AHEAD_S = 1000.0
 JOURNAL_LANE = "journal:"
 
+Times = list[float | None]
+
 
 class Timeline:
     def __init__(self) -> None:
@@ -29,26 +32,25 @@ class Timeline:
         """`unfinished` holds the lanes of each source that has more to be read."""
         contents = [(lane.name, sightings) for lane in lanes if (sightings := lane.sightings())]
         self._learn_skews(contents)
+        times = {name: self._times(name, sightings) for name, sightings in contents}
         # A quiet error log may be months ahead of a busy one; that part of it can wait.
-        horizon = min((self._reach(source) for source in unfinished), default=inf) + _MERGED_AHEAD_S
+        horizon = min((_reach(source, times) for source in unfinished), default=inf) + _MERGED_AHEAD_S
         merged: list[Node] = []
         marks = {lane.name: lane.written for lane in lanes}
         # Lanes with facts go first: the thinner ones then find their partners already there.
         for name, sightings in sorted(contents, key=lambda content: _thinness(content[1])):
-            skew = self.skews.get(_family(name), 0.0)
             written = marks[name].get
-            nodes = (
-                Node(one, _time(one, skew), ((name, one.serial),), written(one.serial)) for one in sightings
-            )
-            merged = weave(merged, list(takewhile(lambda node: (node.time or 0) <= horizon, nodes)))
+            nodes = [
+                Node(one, classify(one), time, ((name, one.serial),), written(one.serial))
+                for one, time in zip(sightings, _up_to(horizon, times[name]), strict=False)
+            ]
+            merged = weave(merged, nodes)
         return merged
 
-    def _reach(self, lanes: Sequence[Lane]) -> float:
-        """The latest time in a source's lanes; if they have none, they may lie anywhere."""
-        times = (
-            _time(one, self.skews.get(_family(lane.name), 0.0)) for lane in lanes for one in lane.sightings()
-        )
-        return max(filter(None, times), default=inf)
+    def _times(self, name: str, sightings: list[Sighting]) -> Times:
+        if skew := self.skews.get(_family(name)):
+            return [_time(one, skew) for one in sightings]
+        return [one.time for one in sightings]
 
     def _learn_skews(self, contents: Sequence[tuple[str, list[Sighting]]]) -> None:
         if len(contents) < 2:
@@ -93,12 +95,23 @@ def settle(nodes: Sequence[Node], lanes: Sequence[Lane]) -> None:
             lane.settle(serials[lane.name])
 
 
+def _reach(lanes: Sequence[Lane], times: Mapping[str, Times]) -> float:
+    """The latest time in a source's lanes; if they have none, they may lie anywhere."""
+    return max(filter(None, chain.from_iterable(times.get(lane.name, ()) for lane in lanes)), default=inf)
+
+
+def _up_to(horizon: float, times: Times) -> Times:
+    if max(filter(None, times), default=0) <= horizon:
+        return times
+    return list(takewhile(lambda time: (time or 0) <= horizon, times))
+
+
 def _family(lane_name: str) -> str:
     return "journal" if lane_name.startswith(JOURNAL_LANE) else "log"
 
 
 def _time(sighting: Sighting, skew_s: float) -> float | None:
-    if skew_s and sighting.time is not None and sighting.timing is Timing.LOCAL:
+    if sighting.time is not None and sighting.timing is Timing.LOCAL:
         return sighting.time + skew_s
     return sighting.time
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from msgspec import structs
+
 from collectors.events import Kind
 from collectors.reading import loose
 from collectors.reading.fields import Gathered
@@ -170,6 +172,6 @@ def _best_stamp(gathered: Gathered) -> Stamp | None:
         return stamp
     start = stamps.get(Role.START_TIME)
     if start is not None and gathered.duration_s is not None:
-        return start._replace(wall_s=start.wall_s + gathered.duration_s)
+        return structs.replace(start, wall_s=start.wall_s + gathered.duration_s)
     gathered.call.time_is_floor = start is not None
     return start or stamps.get(None)

@@ -5,7 +5,6 @@ import time
 from datetime import UTC, datetime, tzinfo
 from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -44,7 +43,10 @@ class Form(Enum):
     NO_DATE = auto()
 
 
-class Stamp(NamedTuple):
+_FULL, _ZONED, _LOCAL = Form.FULL, Timing.ZONED, Timing.LOCAL  # plain names are quicker
+
+
+class Stamp(Struct, frozen=True, array_like=True, gc=False):
     wall_s: float  # what the clock on the wall showed, counted as if it were UTC
     offset_s: int | None  # None when the stamp has no zone
     resolution_s: float
@@ -53,22 +55,21 @@ class Stamp(NamedTuple):
 
 
 def parse_stamp(text: str) -> Stamp | None:
-    if text[10:11] == "T" and text[16:17] == ":":
-        try:  # the commonest form, several times as fast
-            return _of_iso(datetime.fromisoformat(text), has_fraction=text[19:20] == ".")
-        except ValueError:
-            pass
-    return _parse_any_stamp(text)
-
-
-def _of_iso(moment: datetime, *, has_fraction: bool) -> Stamp | None:
-    offset = moment.utcoffset()
-    wall_s = (moment - _EPOCH if offset is None else moment.replace(tzinfo=None) - _EPOCH).total_seconds()
-    if not _EARLIEST_S <= wall_s < _LATEST_S:
-        return None
-    return Stamp(
-        wall_s, None if offset is None else int(offset.total_seconds()), 0.0 if has_fraction else 1.0
-    )
+    if text[10:17:6] != "T:":
+        return _parse_any_stamp(text)
+    try:  # the commonest form, several times as fast
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return _parse_any_stamp(text)
+    if moment.tzinfo is None:
+        wall_s, offset_s = (moment - _EPOCH).total_seconds(), None
+    elif moment.tzinfo is UTC:
+        wall_s, offset_s = moment.timestamp(), 0
+    else:
+        wall_s = moment.replace(tzinfo=UTC).timestamp()
+        offset_s = round(wall_s - moment.timestamp())
+    is_plausible = _EARLIEST_S <= wall_s < _LATEST_S
+    return Stamp(wall_s, offset_s, 0.0 if text[19:20] == "." else 1.0) if is_plausible else None
 
 
 @lru_cache(maxsize=64)
@@ -95,7 +96,7 @@ def _parse_any_stamp(text: str) -> Stamp | None:
 def stamp_of_value(value: object) -> Stamp | None:
     """A field or a column: text, or a count of seconds, milli-, micro- or nanoseconds since 1970."""
     if isinstance(value, str):
-        if not value.replace(".", "", 1).isdecimal():
+        if ":" in value or not value.replace(".", "", 1).isdecimal():
             return parse_stamp(value[:60])
         value = float(value[:30])
     if isinstance(value, int | float) and 0 < value < 1e19:
@@ -150,14 +151,14 @@ class Zone:
 
     def moments(self, wall_s: float) -> tuple[float, float]:
         """The two differ in the hour that repeats when the clocks go back."""
-        first, second = self._offsets(int(wall_s // 900))
+        first, second = self._offsets(wall_s // 900)
         return wall_s - first, wall_s - second
 
     def wall(self, moment: float) -> float:
         shown = datetime.fromtimestamp(moment, self._place)
         return shown.replace(tzinfo=UTC).timestamp()
 
-    def _offsets_in_quarter(self, quarter: int) -> tuple[float, float]:
+    def _offsets_in_quarter(self, quarter: float) -> tuple[float, float]:
         shown = datetime.fromtimestamp(quarter * 900, UTC).replace(tzinfo=self._place)
         first, second = (quarter * 900 - shown.replace(fold=fold).timestamp() for fold in (0, 1))
         return first, min(first, second)
@@ -174,16 +175,17 @@ class Clock(Struct):
 
     def set_time(self, sighting: Sighting, stamp: Stamp, zone: Zone, now: float | None = None) -> None:
         """`now` is given for a line that was written this instant."""
-        self.last_wall_s = wall = self._wall(stamp, zone, now)
+        is_plain = stamp.form is _FULL and stamp.other_wall_s is None
+        self.last_wall_s = wall = stamp.wall_s if is_plain else self._wall(stamp, zone, now)
         if stamp.offset_s is not None:
             moment = wall - stamp.offset_s
+            sighting.timing = _ZONED if is_plain or stamp.form is not Form.NO_DATE else _LOCAL
         else:
             moment, repeated = zone.moments(wall)
-            if self.last_moment is not None and moment < self.last_moment - 60:
+            if repeated != moment and self.last_moment is not None and moment < self.last_moment - 60:
                 moment = repeated
+            sighting.timing = _LOCAL
         self.last_moment = sighting.time = moment
-        exact = stamp.offset_s is not None and stamp.form is not Form.NO_DATE
-        sighting.timing = Timing.ZONED if exact else Timing.LOCAL
         sighting.resolution_s = stamp.resolution_s
 
     def pass_time_of_day(self, of_day_s: float) -> float:

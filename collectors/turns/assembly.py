@@ -165,7 +165,7 @@ class _Reader:
         if stamp is not None:
             texts = (cell for cell in fields.values() if isinstance(cell, str))
             in_utc = place.table is not None and any(map(is_sqlite_now, texts))
-            self._clock.set_time(call, stamp._replace(offset_s=0) if in_utc else stamp, self._zone)
+            self._clock.set_time(call, structs.replace(stamp, offset_s=0) if in_utc else stamp, self._zone)
         call.evidence = (structs.replace(place, text=excerpt(summary_of(fields))),)
         return call, is_call
 

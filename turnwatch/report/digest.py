@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from collectors.events import CALLS, FAILED, PRODUCTIVE, Event, Incident, Kind
+from collectors.events import CALLS, FAILED, PRODUCTIVE, READING, Event, Incident, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +44,18 @@ class Digest:
         self._runs: dict[tuple[str | None, bool], tuple[Kind, set[Kind]]] = {}
 
     def extend(self, events: Sequence[Event]) -> None:
+        events = [event for event in events if event.kind is not READING]
+        if not self.span.is_everything:
+            self.untimed += sum(event.time is None for event in events)
+            events = [event for event in events if self.span.holds(event.time)]
+        self.counts.update([event.kind for event in events])
+        self.first_time = self.first_time or next((one.time for one in events if one.time), None)
+        self.last_time = next((one.time for one in reversed(events) if one.time), self.last_time)
         for event in events:
-            if event.kind is Kind.READING:
-                continue
-            if not self.span.holds(event.time):
-                self.untimed += event.time is None
-                continue
-            self.counts[event.kind] += 1
-            self.first_time, self.last_time = self.first_time or event.time, event.time or self.last_time
             if event.kind in FAILED:
                 self._waste(event)
-            if self._runs or event.kind in FAILED:
+                self._follow_retries(event)
+            elif self._runs:
                 self._follow_retries(event)
 
     def _waste(self, call: Event) -> None:
