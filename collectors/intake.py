@@ -93,10 +93,11 @@ class Intake:
             )
 
     def _merge(self, lanes: Sequence[Lane], unfinished: Sequence[Source]) -> None:
-        waiting = [source.lanes for source in unfinished]
+        owners = [(source, group) for source in unfinished for group in _read_together(source.lanes)]
+        waiting = [group for _, group in owners]
         nodes = self.timeline.merge(lanes, waiting)
         reached, behind = frontier(nodes, waiting)
-        self._behind = None if behind is None else unfinished[behind]
+        self._behind = None if behind is None else owners[behind][0]
         count = max(reached - UNSETTLED, 0)
         settled = _events(nodes[:count])
         settle(nodes[:count], lanes)
@@ -110,6 +111,11 @@ class Intake:
         self.recent = _events(self._nodes)
         self.story = self.past.copy()
         self.story.extend(self.recent)
+
+
+def _read_together(lanes: Sequence[Lane]) -> list[Sequence[Lane]]:
+    """A table that has shown nothing so far holds up no other."""
+    return [[lane] for lane in lanes if lane.has_more and lane.sightings()] or [lanes]
 
 
 def _events(nodes: Sequence[Node]) -> list[Event]:

@@ -12,6 +12,7 @@ from collectors.files import AgentFiles, size_of
 from collectors.health.story import Story, Surroundings
 from collectors.health.vigil import Vigil
 from collectors.intake import Intake
+from collectors.journal.source import JournalSource
 from collectors.logs.activity import Activity
 from collectors.logs.source import LogSource
 from collectors.pm2.home import Pm2Home
@@ -81,6 +82,12 @@ class Monitor:
         """Read some of the past; False when it has all been read. `to_end` takes unfinished lines too."""
         self._advance(None, to_end=to_end)
         return self.has_backlog
+
+    def send_scouts(self) -> None:
+        """Before the first `catch_up`, if all that follows is reading to the end."""
+        for source in self.files.sources.values():
+            if isinstance(source, LogSource | JournalSource):
+                source.send_scout()
 
     def go_live(self) -> None:
         self.intake.go_live(list(self.files.sources.values()))

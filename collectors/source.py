@@ -30,6 +30,7 @@ class Lane:
         self.final: list[Sighting] = []
         self._tentative: list[Sighting] = []  # the next line or an update of the row may still change these
         self._settled_early: set[int] = set()
+        self.has_more = False  # set by a source whose lanes are read each at its own pace
         self.written: dict[int, Written | None] = {}  # by serial, once the past has been read
 
     def add(self, sighting: Sighting) -> None:
@@ -37,6 +38,13 @@ class Lane:
             self._settled_early.discard(sighting.serial)
         else:
             self.final.append(sighting)
+
+    def extend(self, sightings: Sequence[Sighting]) -> None:
+        if not self._settled_early:
+            self.final += sightings
+            return
+        for sighting in sightings:
+            self.add(sighting)
 
     def revise(self, tentative: Sequence[Sighting]) -> None:
         self._tentative = [one for one in tentative if one.serial not in self._settled_early]

@@ -12,10 +12,10 @@ import sqlite3
 import stat
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 _MAGIC = b"SQLite format 3\0"
@@ -59,6 +59,19 @@ def look(path: Path, queries: Callable[[sqlite3.Connection], T]) -> T:
                         return result
             time.sleep(0.005)
         return _run(path, "mode=ro", queries)
+
+
+def all_rows(connection: sqlite3.Connection, query: str, values: Sequence[Any]) -> list[Any]:
+    """SQLite's own decoding is much the quicker, but refuses text that is not valid UTF-8."""
+    forgiving, connection.text_factory = connection.text_factory, str
+    try:
+        return connection.execute(query, values).fetchall()
+    except (sqlite3.OperationalError, UnicodeDecodeError) as error:
+        if "decode" not in str(error):
+            raise
+    finally:
+        connection.text_factory = forgiving
+    return connection.execute(query, values).fetchall()
 
 
 def quoted(name: str) -> str:

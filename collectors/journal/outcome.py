@@ -17,7 +17,7 @@ _BLANK_DEFAULTS = (0, "", "[]", "{}")
 def is_unfilled(table: Table, row: Row) -> bool:
     """Whether it has columns for how a call went, and nothing was written to any of them."""
     roles = set()
-    for column, name in zip(table.columns, table.meanings or table.columns, strict=True):
+    for column, name in zip(table.columns, table.names, strict=True):
         role, cell = role_of(name), row.cells[name]
         if role in _OUTCOMES:
             roles.add(role)

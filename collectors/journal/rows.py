@@ -1,31 +1,36 @@
 """Follow one table. Its newest rows are read again at every change, as harnesses update them in place."""
 
-import re
+import copy
 import sqlite3
 import zlib
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import repeat
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from collectors.events import Evidence, Kind
+from collectors.journal.cells import is_sqlite_now
+from collectors.journal.forms import Columns, Form, Forms
 from collectors.journal.outcome import is_unfilled, shows_nothing
-from collectors.journal.schema import Key, Row, Table
+from collectors.journal.schema import Key, RawRow, Row, Table, label_of
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
+from collectors.reading.loose import Fields
 from collectors.reading.redaction import summary_of
 from collectors.reading.rules import Rules
-from collectors.reading.stamps import Clock, Zone
+from collectors.reading.stamps import Clock, Stamp, Zone
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane
 from collectors.text import excerpt
 
 BATCH_ROWS = 500
 _RECENT_ROWS = 50
-_SQLITE_NOW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
 
 
 class Fetched(NamedTuple):
-    rows: list[Row]
+    rows: list[RawRow]
+    are_old: bool  # so many follow that none of these will be read again
     newest: list[Row]  # on the first look, to learn which columns are ever filled
     started_over: bool
 
@@ -50,6 +55,9 @@ class _Place(NamedTuple):
     before_any_finish: bool
 
 
+_Cast = tuple[Sighting, Stamp | None, bool]  # the last says that a stamp with no zone is in UTC
+
+
 class TableState(Struct):
     clock: Clock
     habits: Habits
@@ -72,17 +80,18 @@ class TableReader:
         self.table = table
         self.state = TableState(clock, Habits())
         self._path, self._rules, self._zone = path, rules, zone
+        self._forms: tuple[Table, Forms] | None = None
 
     def fetch(self, connection: sqlite3.Connection, *, file_replaced: bool) -> Fetched:
         """Only queries, because it may be run again."""
         table, after = self.table, self.state.after
         started_over = after is not None and self._was_emptied(connection, after, file_replaced=file_replaced)
         started_over = started_over or (file_replaced and self._has_other_rows(connection))
-        rows = table.rows_after(connection, None if started_over else after, BATCH_ROWS)
-        is_first_of_many = after is None and len(rows) == BATCH_ROWS
-        return Fetched(
-            rows, table.last_rows(connection, _RECENT_ROWS) if is_first_of_many else [], started_over
-        )
+        rows = table.raw_after(connection, None if started_over else after, BATCH_ROWS)
+        is_full = len(rows) == BATCH_ROWS
+        are_old = is_full and table.has_rows_after(connection, table.row_of(rows[-1]).key, _RECENT_ROWS)
+        newest = table.last_rows(connection, _RECENT_ROWS) if is_full and after is None else []
+        return Fetched(rows, are_old, newest, started_over)
 
     def _was_emptied(self, connection: sqlite3.Connection, after: Key, *, file_replaced: bool) -> bool:
         anchor = self.table.row_at(connection, after)
@@ -112,46 +121,122 @@ class TableReader:
         if fetched.started_over:
             self.start_over()
         habits_before = state.habits.filled, state.habits.finishing
+        for row in fetched.newest:
+            state.habits.learn(self.meaning_of(row))
+        if fetched.are_old and not state.recent and state.skip_until is None:
+            self._digest_by_forms(fetched.rows, now)
+        else:
+            self._digest_one_by_one(fetched, habits_before, now)
+        self.offer()
+
+    def _digest_one_by_one(self, fetched: Fetched, habits_before: object, now: float | None) -> None:
+        state, batch = self.state, list(map(self.table.row_of, fetched.rows))
         known = {recent.key: recent for recent in state.recent}
+        old = len(batch) if fetched.are_old else max(len(batch) - _RECENT_ROWS, 0)
         # Only a row that has been read before, or will be again, needs one.
-        recent_from = len(fetched.rows) - _RECENT_ROWS - 1
         checksums = [
-            _checksum(row) if at >= recent_from or row.key in known else 0
-            for at, row in enumerate(fetched.rows)
+            _checksum(row) if at >= old - 1 or row.key in known else 0 for at, row in enumerate(batch)
         ]
         meanings = {
             row.key: self.meaning_of(row)
-            for row, checksum in zip(fetched.rows, checksums, strict=True)
+            for row, checksum in zip(batch, checksums, strict=True)
             if row.key not in known or known[row.key].checksum != checksum or known[row.key].is_waiting
         }
-        for meaning in [*map(self.meaning_of, fetched.newest), *meanings.values()]:
+        for meaning in meanings.values():
             state.habits.learn(meaning)
         if habits_before != (state.habits.filled, state.habits.finishing):
-            meanings = {row.key: meanings.get(row.key) or self.meaning_of(row) for row in fetched.rows}
+            meanings = {row.key: meanings.get(row.key) or self.meaning_of(row) for row in batch}
         rows: list[Recent] = []
         had_finish = state.had_finish
-        for row, checksum in zip(fetched.rows, checksums, strict=True):
+        for at, (row, checksum) in enumerate(zip(batch, checksums, strict=True)):
             if row.key in meanings:
-                left = len(fetched.rows) - len(rows)
-                place = _Place(left > _RECENT_ROWS, left == 1, not had_finish)
+                place = _Place(at < old, at == len(batch) - 1 and not fetched.are_old, not had_finish)
                 rows.append(self._recent(row, checksum, meanings[row.key], known, now, place))
             else:
                 rows.append(known.pop(row.key))
             had_finish = had_finish or rows[-1].has_finish
         self._make_final(list(known.values()))  # deleted, but they did happen
-        old, state.recent = rows[:-_RECENT_ROWS], rows[-_RECENT_ROWS:]
+        state.recent = rows[old:]
         if old:
-            self._make_final(old)
-            state.after, state.after_checksum = old[-1].key, old[-1].checksum
-        self.offer()
+            self._make_final(rows[:old])
+            state.after, state.after_checksum = rows[old - 1].key, rows[old - 1].checksum
+
+    def _digest_by_forms(self, batch: list[RawRow], now: float | None) -> None:
+        """Gives what `_digest_one_by_one` would, but reads the rows of one form together."""
+        state, table = self.state, self.table
+        if self._forms is None or self._forms[0] != table:
+            self._forms = table, Forms(table.names, self._interpret)
+        split = len(table.order)
+        groups = list(self._forms[1].groups(list(zip(*batch, strict=True))[split:]))
+        meanings = {
+            at: self.meaning_of(table.row_of(batch[at]))
+            for form, places in groups
+            if not form
+            for at in places
+        }
+        examples = {places[0]: form.meaning for form, places in groups if form} | meanings
+        for at in sorted(examples):
+            state.habits.learn(examples[at])
+        cast: dict[int, _Cast] = {}
+        for form, places in groups:
+            if form and (mould := self._mould_of(form)):
+                columns = list(zip(*map(batch.__getitem__, places), strict=True))
+                cast.update(
+                    zip(places, self._cast(form, mould, columns[split - 1], columns[split:]), strict=True)
+                )
+        for at, raw in enumerate(batch):
+            if at in cast:
+                sighting, stamp, in_utc = cast[at]
+                self._set_time(sighting, stamp, in_utc, now)
+                state.serial = sighting.serial = state.serial + 1
+                state.had_finish = state.had_finish or sighting.finish is not None
+                state.events += 1
+                self.lane.add(sighting)
+            else:
+                row, place = table.row_of(raw), _Place(True, False, not state.had_finish)
+                self._make_final(
+                    [self._recent(row, 0, meanings.get(at) or self.meaning_of(row), {}, now, place)]
+                )
+        last = table.row_of(batch[-1])
+        state.after, state.after_checksum = last.key, _checksum(last)
+
+    def _mould_of(self, form: Form) -> Sighting | None:
+        """Its sighting as the table's habits correct it; None if that depends on the row."""
+        mould = copy.copy(form.meaning.sighting)
+        assert mould is not None
+        if not self.state.had_finish and mould.finish_absent and (mould.text or mould.tools):
+            return None
+        is_kept = self.state.habits.apply(form.meaning._replace(sighting=mould), is_journal=True)
+        is_whole = all(getattr(mould, name) == getattr(form.meaning.sighting, name) for name in form.facts)
+        return mould if is_kept and is_whole else None
+
+    def _cast(self, form: Form, mould: Sighting, keys: Iterable[object], columns: Columns) -> Iterable[_Cast]:
+        table = self.table
+        evidence = map(
+            Evidence,
+            repeat(self._path),
+            form.summaries(columns),
+            repeat(None),
+            repeat(table.name),
+            map(label_of, keys),
+        )
+        is_linked = table.link is not None and table.link[0] in table.names
+        links = (
+            map(table.link_to, columns[table.names.index(table.link[0])])
+            if table.link and is_linked
+            else repeat(None)
+        )
+        sightings = form.sightings(mould, columns, evidence=zip(evidence), link=links)
+        return zip(sightings, form.stamps(columns), repeat(form.has_sqlite_now))
 
     def offer(self) -> None:
         self.lane.revise([recent.sighting for recent in self.state.recent if recent.sighting is not None])
 
     def meaning_of(self, row: Row) -> Meaning:
-        return interpret_fields(
-            row.cells, self._rules, in_journal=self.table.about_calls, table=self.table.name
-        )
+        return self._interpret(row.cells)
+
+    def _interpret(self, cells: Fields) -> Meaning:
+        return interpret_fields(cells, self._rules, in_journal=self.table.about_calls, table=self.table.name)
 
     def _make_final(self, rows: list[Recent]) -> None:
         for recent in rows:
@@ -193,19 +278,25 @@ class TableReader:
             meaning.is_fragment and not sighting.has_ending
         ):
             return None
-        if (stamp := meaning.stamp) is not None:
-            in_utc = stamp.offset_s is None and any(map(is_sqlite_now, row.cells.values()))
-            state.clock.set_time(sighting, structs.replace(stamp, offset_s=0) if in_utc else stamp, self._zone)
-            sighting.timing = Timing.LOCAL if in_utc else sighting.timing
-        elif now is not None:
-            sighting.time, sighting.timing = now, Timing.ARRIVAL
-        if sighting.time is not None:
-            if self._was_read(row, sighting.time):
-                return None
-            state.latest_time = max(state.latest_time or 0, sighting.time)
+        self._set_time(sighting, meaning.stamp, any(map(is_sqlite_now, row.cells.values())), now)
+        if sighting.time is not None and self._was_read(row, sighting.time):
+            return None
         state.events += sighting.claim is not Kind.READING
         evidence = Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label)
         return structs.replace(sighting, evidence=(evidence,), link=self.table.link_of(row))
+
+    def _set_time(self, sighting: Sighting, stamp: Stamp | None, in_utc: bool, now: float | None) -> None:
+        state = self.state
+        if stamp is None:
+            if now is not None:
+                sighting.time, sighting.timing = now, Timing.ARRIVAL
+        elif in_utc and stamp.offset_s is None:
+            state.clock.set_time(sighting, structs.replace(stamp, offset_s=0), self._zone)
+            sighting.timing = Timing.LOCAL
+        else:
+            state.clock.set_time(sighting, stamp, self._zone)
+        if sighting.time is not None and sighting.time > (state.latest_time or 0):
+            state.latest_time = sighting.time
 
     def _was_read(self, row: Row, time: float) -> bool:
         until = self.state.skip_until
@@ -221,10 +312,6 @@ def _is_another(before: Sighting | None, after: Sighting | None) -> bool:
     return after is None or (
         before.time != after.time and (before.turn, before.prompt) != (after.turn, after.prompt)
     )
-
-
-def is_sqlite_now(cell: Any) -> bool:
-    return isinstance(cell, str) and len(cell) == 19 and _SQLITE_NOW.fullmatch(cell) is not None
 
 
 def _checksum(row: Row) -> int:

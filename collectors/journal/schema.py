@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from collectors.journal.database import quoted
+from collectors.journal.database import all_rows, quoted
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
 from collectors.spec import AgentSpec
@@ -29,6 +29,7 @@ _ROLES_OF_OUTCOMES = frozenset({Role.STATUS, Role.SUCCESS, Role.ERROR, Role.REPL
 _TIME_ROLES = (Role.START_TIME, Role.TIME, Role.END_TIME)
 
 Key = tuple[Any, ...]
+RawRow = tuple[Any, ...]  # the key, then the cells
 
 
 class Mapping(NamedTuple):
@@ -49,7 +50,11 @@ class Row(NamedTuple):
 
     @property
     def label(self) -> str:
-        return str(self.key[-1])[:80]
+        return label_of(self.key[-1])
+
+
+def label_of(last_of_key: Any) -> str:
+    return str(last_of_key)[:80]
 
 
 class Table(NamedTuple):
@@ -62,27 +67,49 @@ class Table(NamedTuple):
     link: tuple[str, str] | None = None  # a column, and the table whose rows it names: its own or another
     defaulted: frozenset[str] = frozenset()  # the columns that have a DEFAULT
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.meanings or self.columns
+
     def rows_after(self, connection: sqlite3.Connection, key: Key | None, limit: int) -> list[Row]:
-        where = f"WHERE ({', '.join(self.order)}) > ({', '.join('?' * len(key))})" if key else ""
-        return self._select(connection, f"{where} ORDER BY {', '.join(self.order)} LIMIT {limit}", key or ())
+        return list(map(self.row_of, self.raw_after(connection, key, limit)))
+
+    def raw_after(self, connection: sqlite3.Connection, key: Key | None, limit: int) -> list[RawRow]:
+        return self._select(connection, self.columns, f"{self._after(key)} LIMIT {limit}", key or ())
+
+    def has_rows_after(self, connection: sqlite3.Connection, key: Key, count: int) -> bool:
+        return bool(self._select(connection, (), f"{self._after(key)} LIMIT 1 OFFSET {count - 1}", key))
 
     def last_rows(self, connection: sqlite3.Connection, limit: int) -> list[Row]:
         backwards = ", ".join(f"{part} DESC" for part in self.order)
-        return self._select(connection, f"ORDER BY {backwards} LIMIT {limit}", ())[::-1]
+        found = self._select(connection, self.columns, f"ORDER BY {backwards} LIMIT {limit}", ())
+        return list(map(self.row_of, reversed(found)))
 
     def row_at(self, connection: sqlite3.Connection, key: Key) -> Row | None:
         where = " AND ".join(f"{part} = ?" for part in self.order)
-        return next(iter(self._select(connection, f"WHERE {where} LIMIT 1", key)), None)
+        return next(
+            map(self.row_of, self._select(connection, self.columns, f"WHERE {where} LIMIT 1", key)), None
+        )
 
-    def _select(self, connection: sqlite3.Connection, clauses: str, values: Sequence[Any]) -> list[Row]:
-        wanted = ", ".join([*self.order, *map(quoted, self.columns)])
+    def row_of(self, raw: RawRow) -> Row:
+        split = len(self.order)
+        return Row(raw[:split], dict(zip(self.names, map(_text, raw[split:]), strict=True)))
+
+    def _after(self, key: Key | None) -> str:
+        where = f"WHERE ({', '.join(self.order)}) > ({', '.join('?' * len(key))})" if key else ""
+        return f"{where} ORDER BY {', '.join(self.order)}"
+
+    def _select(
+        self, connection: sqlite3.Connection, columns: Sequence[str], clauses: str, values: Sequence[Any]
+    ) -> list[RawRow]:
+        wanted = ", ".join([*self.order, *map(quoted, columns)])
         source = quoted(self.name) if self.query is None else f"({self.query}\n)"
-        found = connection.execute(f"SELECT {wanted} FROM {source} {clauses}", values).fetchall()
-        split, names = len(self.order), self.meanings or self.columns
-        return [Row(row[:split], dict(zip(names, map(_text, row[split:]), strict=True))) for row in found]
+        return all_rows(connection, f"SELECT {wanted} FROM {source} {clauses}", values)
 
     def link_of(self, row: Row) -> str | None:
-        value = row.cells.get(self.link[0]) if self.link else None
+        return self.link_to(row.cells.get(self.link[0])) if self.link else None
+
+    def link_to(self, value: Any) -> str | None:
         return f"{self.link[1]}:{value}" if self.link and value is not None else None
 
 

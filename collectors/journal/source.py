@@ -2,10 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from collectors.events import Kind
 from collectors.journal.database import Signature, look, signature
@@ -15,11 +15,13 @@ from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Zone
+from collectors.scout import Scout, scout_for
 from collectors.snapshot import SourceState, SourceView
 from collectors.source import Lane, SavedLane, view_of_error
 from collectors.text import one_line
 
 _SAMPLE_ROWS = 30
+_NEARLY_ALL = 0.999
 _GONE = -1  # in place of the inode, which the next file may well be given again
 # File times are coarse, so a commit just after a look can leave the signature as it was.
 _SAME_TICK_NS = 100_000_000
@@ -42,6 +44,8 @@ class JournalSource:
         self._tables: list[str] = []
         self._has_rows = False
         self._share_read = 0.0
+        self._unfinished: dict[str, float] = {}  # the tables with more rows, and the share read of each
+        self._scout: Scout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -52,6 +56,9 @@ class JournalSource:
         return max(filter(None, (reader.state.latest_time for reader in self.readers.values())), default=None)
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
+        if self._scout is not None and (report := self._scout.next_report()) is not None:
+            self._take_over(*msgpack.decode(report, type=tuple[SavedJournal, dict[str, float]]))
+            return True
         current = signature(self.path)
         if current == self._seen:
             return False
@@ -68,16 +75,22 @@ class JournalSource:
         for name, reader in self.readers.items():
             if replaced and name not in self._tables:  # a new file gets its tables a moment later
                 reader.start_over()
-        for reader, rows in fetched:
+        shares = dict(self._unfinished)
+        for reader, rows, share in fetched:
+            shares[reader.table.name] = share
             self.readers[reader.table.name] = reader
             self._has_rows = self._has_rows or bool(rows.rows)
             reader.digest(rows, now)
-        has_more = any(len(rows.rows) == BATCH_ROWS for _, rows in fetched)
+        self._note_shares(shares)
+        has_more = bool(self._unfinished)
         newest_ns = max(identity[2] for identity in current if identity is not None) if any(current) else 0
         may_change_unseen = not to_end and abs(time.time_ns() - newest_ns) < _SAME_TICK_NS
         self._seen = None if has_more or may_change_unseen else current
-        self._share_read = self._share_read if has_more else 1.0
         return has_more or before != [lane.sightings() for lane in self.lanes]
+
+    def send_scout(self) -> None:
+        """For a large journal that is about to be read to its end, in one go."""
+        self._scout = scout_for(self._read_ahead, self.progress()[1])
 
     def save(self) -> SavedJournal:
         return SavedJournal(
@@ -87,7 +100,7 @@ class JournalSource:
     def restore(self, saved: SavedJournal) -> None:
         self.inode = saved.inode
         for name, (state, lane) in saved.tables.items():
-            reader = self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
+            reader = self._reader_named(name)
             reader.state = state
             reader.lane.restore(lane)
             reader.offer()
@@ -121,27 +134,69 @@ class JournalSource:
         return [self._view(SourceState.NOT_UNDERSTOOD, detail)]
 
     def close(self) -> None:
-        """Nothing stays open between looks."""
+        """The file is never open between looks."""
+        if self._scout is not None:
+            self._scout.close()
+
+    def _read_ahead(self) -> Iterator[bytes]:
+        """In the scout: where it stands after each batch, and what that added. The last is left to us."""
+        while True:
+            for lane in self.lanes:
+                lane.final.clear()
+            if not self.read(None, to_end=True) or self._seen is not None:
+                return
+            yield msgpack.encode((self.save(), self._unfinished))
+
+    def _take_over(self, saved: SavedJournal, shares: dict[str, float]) -> None:
+        self.inode = saved.inode
+        for name, (state, lane) in saved.tables.items():
+            reader = self._reader_named(name)
+            reader.state = state
+            reader.lane.extend(lane.final)
+            reader.offer()
+        self._note_shares(shares)
+
+    def _reader_named(self, name: str) -> TableReader:
+        """The next look finds its columns."""
+        if name not in self.readers:
+            self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
+        return self.readers[name]
 
     def _new_reader(self, table: Table) -> TableReader:
         name = f"{JOURNAL_LANE}{self.path}:{table.name}"
         return TableReader(name, str(self.path), table, self._rules, self._zone, Clock(near=time.time()))
 
-    def _fetch(self, connection: sqlite3.Connection, *, replaced: bool) -> list[tuple[TableReader, Fetched]]:
+    def _fetch(
+        self, connection: sqlite3.Connection, *, replaced: bool
+    ) -> list[tuple[TableReader, Fetched, float]]:
+        """With each table's rows comes the share of it that will have been read."""
         self._tables = table_names(connection)
+        tables = tables_for(connection, self._mapping)
+        unfinished = [] if replaced else [table.name for table in tables if table.name in self._unfinished]
+        ahead = set(unfinished) - {self._furthest_behind(unfinished)}
+        self._unfinished = {name: self._unfinished[name] for name in unfinished}
         fetched = []
-        for table in tables_for(connection, self._mapping):
+        for table in tables:
             reader = self.readers.get(table.name) or self._new_reader(table)
             reader.table = table  # columns may have been added
+            if table.name in ahead:
+                continue
             if table.about_calls or table.name in self.readers or _shows_calls(connection, reader):
-                fetched.append((reader, rows := reader.fetch(connection, file_replaced=replaced)))
-                if len(rows.rows) == BATCH_ROWS:
-                    self._note_progress(rows.rows[-1].key[0], table.last_rows(connection, 1)[0].key[0])
+                rows = reader.fetch(connection, file_replaced=replaced)
+                fetched.append((reader, rows, _share_read(connection, table, rows)))
         return fetched
 
-    def _note_progress(self, reached: object, last: object) -> None:
-        if isinstance(reached, int) and isinstance(last, int) and last > 0:
-            self._share_read = max(min(reached / last, 1.0), 0.0)
+    def _furthest_behind(self, names: Sequence[str]) -> str | None:
+        """Tables are read in step, or the merge could not pair their rows."""
+        times = {name: time for name in names if (time := self.readers[name].state.latest_time)}
+        reached = times if len(times) == len(names) else self._unfinished
+        return min(names, key=reached.__getitem__, default=None)
+
+    def _note_shares(self, shares: dict[str, float]) -> None:
+        self._unfinished = {name: share for name, share in shares.items() if share < 1}
+        self._share_read = min(self._unfinished.values(), default=1.0)
+        for name, reader in self.readers.items():
+            reader.lane.has_more = name in self._unfinished
 
     def _fail(self, error: OSError | sqlite3.Error, current: Signature) -> bool:
         if isinstance(error, OSError):
@@ -160,6 +215,14 @@ class JournalSource:
 
     def _view(self, state: SourceState, detail: str) -> SourceView:
         return SourceView(str(self.path), "journal", state, detail)
+
+
+def _share_read(connection: sqlite3.Connection, table: Table, fetched: Fetched) -> float:
+    if len(fetched.rows) < BATCH_ROWS:
+        return 1.0
+    reached, last = fetched.rows[-1][0], table.last_rows(connection, 1)[0].key[0]
+    is_counted = isinstance(reached, int) and isinstance(last, int) and last > 0
+    return max(min(reached / last, _NEARLY_ALL), 0.0) if is_counted else 0.0
 
 
 def _shows_calls(connection: sqlite3.Connection, reader: TableReader) -> bool:

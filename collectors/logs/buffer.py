@@ -2,10 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from msgspec import Struct
+
+from collectors.logs.cues import Searcher
 from collectors.logs.envelopes import Lines
-from collectors.logs.prefixes import is_continuation
+from collectors.logs.prefixes import is_continuation, is_prose
+from collectors.reading.stamps import Stamp
+from collectors.sighting import Sighting
 
 LOOK_BACK_BYTES = 32 << 10
 _LOOK_BACK_LINES = 200
@@ -21,12 +26,24 @@ class Origin(NamedTuple):
     read_at: float | None
 
 
-class Record(NamedTuple):
+class Record(Struct, array_like=True, gc=False):
     """A line and the indented lines under it."""
 
     start: int
     stop: int
     serial: int
+    lone_stop: int = 0  # the end of its first line, if the others say nothing
+    form: int = 0  # if it is of a known form, which gives the next two
+    sighting: Sighting | None = None
+    stamp: Stamp | None = None
+
+
+class Skim(Struct, array_like=True):
+    """What a search of the unconsumed lines found."""
+
+    records: list[Record]
+    end: int
+    end_serial: int
 
 
 class LineBuffer:
@@ -45,8 +62,8 @@ class LineBuffer:
         )
         self.data += lines.data
 
-    def consume(self, end: int) -> None:
-        self.serial += self.data.count(b"\n", self.start, end)
+    def consume(self, skim: Skim) -> None:
+        end, self.serial = skim.end, skim.end_serial
         keep = self.data.rfind(b"\n", 0, max(end - LOOK_BACK_BYTES, 0)) + 1
         self.data, self.start, self.dropped = self.data[keep:], end - keep, self.dropped + keep
         while len(self.origins) > 1 and self.origins[1].serial <= self.serial:
@@ -58,19 +75,30 @@ class LineBuffer:
     def last_record_start(self) -> int:
         return self._record_start(len(self.data) - 1, self.start)
 
-    def records(self, searcher: Any, end: int) -> Iterator[Record]:
-        """The unconsumed records before `end` in which the searcher finds something."""
+    def skim(self, search: Searcher, end: int) -> Skim:
+        """The unconsumed records before `end` in which the search finds something."""
         data, done, serial = self.data, self.start, self.serial
-        while done < end and (hit := searcher.search(data, done, end)):
-            position = hit.start()
-            start = self._record_start(position, done)
-            stop = data.index(b"\n", position) + 1
+        records = []
+        while done < end and (position := search(data, done, end)[0][0]) >= 0:
+            start = data.rfind(b"\n", done, position) + 1 or done
+            stop = lone_stop = data.index(b"\n", position) + 1
+            if is_continuation(data, start):
+                start, lone_stop = self._record_start(position, done), 0
             while stop < end and is_continuation(data, stop):
                 stop = data.index(b"\n", stop) + 1
             serial += data.count(b"\n", done, start)
-            yield Record(start, stop, serial)
-            serial += data.count(b"\n", start, stop)
+            record = Record(start, stop, serial, lone_stop)
+            records.append(record)
+            if stop == lone_stop:
+                serial += 1
+            else:
+                serial += data.count(b"\n", start, stop)
+                if lone_stop and not (
+                    is_prose(data, lone_stop, stop) and search(data, lone_stop, stop)[0][0] < 0
+                ):
+                    record.lone_stop = 0
             done = stop
+        return Skim(records, end, serial + data.count(b"\n", done, end))
 
     def records_between(self, start: int, end: int, most: int) -> int:
         count = 0

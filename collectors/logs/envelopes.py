@@ -17,6 +17,7 @@ _SAVED_LINE = re.compile(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL
 _SAVED_HEADER = re.compile(rb"(.+) last \d+ lines:")
 _FORMAT_LINE = re.compile(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
 _MAX_PARTIAL = 8 << 20
+_SAMPLE_BYTES = 16 << 10
 
 
 class Lines(NamedTuple):
@@ -39,10 +40,22 @@ def envelope_for(sample: bytes) -> "Envelope":
 
 def cleaned(data: bytes) -> bytes:
     if b"\x1b" in data:
-        data = _COLOURS.sub(b"", data)
+        data = _without_colours(data)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     return data.replace(b"\0", b"") if b"\0" in data else data
+
+
+def _without_colours(data: bytes) -> bytes:
+    """`find` passes over the text between them several times as fast as a pattern does."""
+    if data.count(b"\x1b", 0, _SAMPLE_BYTES) > _SAMPLE_BYTES // 400:
+        return _COLOURS.sub(b"", data)
+    kept, done, at = [], 0, -1
+    while (at := data.find(b"\x1b", at + 1)) >= 0:
+        if colour := _COLOURS.match(data, at):
+            kept.append(data[done:at])
+            done = colour.end()
+    return b"".join([*kept, data[done:]])
 
 
 class Bare(Struct, tag=True):

@@ -15,7 +15,7 @@ _FAULT = re.compile(r"\w*(?:Error|Exception)\b|\berror\b|(?<![.,:\w])[45]\d\d\b"
 _WORDS = re.compile(r"\b[^\W\d]+\b")
 
 
-class OpenCall(Struct, frozen=True):
+class OpenCall(Struct, frozen=True, gc=False):
     """The latest sighting, which the next line may add to."""
 
     sighting: Sighting
@@ -55,6 +55,9 @@ def is_near(first: Sighting, second: Sighting) -> bool | None:
 def may_fold(before: OpenCall, after: OpenCall, *, is_fragment: bool) -> bool:
     """Going by their content; the reader also looks at what lies between them."""
     first, second = before.sighting, after.sighting
+    is_again = second.claim is None and not is_fragment and not before.aspects.isdisjoint(after.aspects)
+    if is_again and first.call_id is None:
+        return False
     if in_different_turns(first, second) or is_near(first, second) is False:
         return False
     if first.call_id is not None and first.call_id == second.call_id:

@@ -23,6 +23,9 @@ _ANY_RATIO_BYTES = 128 << 20
 UNCOUNTED = -(1 << 60)
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
+# Freeing one large piece makes glibc keep that much for reuse. Otherwise it maps fresh pages for every block.
+bytes(4 * BLOCK_BYTES)
+
 
 class Place(Struct, frozen=True):
     """How far a file has been read, and checksums that tell whether a file is still that one.
@@ -102,7 +105,7 @@ class LogFile:
 
     def newlines(self, start: int, end: int) -> int:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
-        return sum(block.count(b"\n") for block in blocks)
+        return sum(map(_lines_in, blocks))
 
     def read(self, *, to_end: bool, until: int | None = None) -> bytes:
         """The next whole lines. With `to_end`, a last line without a newline counts as whole.
@@ -133,7 +136,7 @@ class LogFile:
         whole = len(raw) == end and (end >= _MARK_BYTES or start == 0)
         tail_sum = zlib.crc32(raw[-_MARK_BYTES:]) if whole else self._tail_sum(start + end)
         head_sum = zlib.crc32(raw[:_MARK_BYTES].partition(b"\n")[0]) if start == 0 else self.place.head_sum
-        self.place = Place(start + end, self.place.line + data.count(b"\n"), head_sum, tail_sum)
+        self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
         return data
 
     def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:
@@ -196,6 +199,11 @@ class LogFile:
 
 def line_named(number: int) -> str:
     return f"line {number:,}" if number > 0 else "a line near its end"
+
+
+def _lines_in(data: bytes) -> int:
+    """`count` looks at every byte; `replace` leaps from one newline to the next."""
+    return len(data) - len(data.replace(b"\n", b""))
 
 
 def _utf16_of(head: bytes) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from collectors.reading.stamps import STAMP, Stamp, parse_stamp
+from collectors.reading.stamps import STAMP, Form, Stamp, parse_stamp
 
 _APP = r"(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| )?"
 # PM2's stamp, which can stack; `docker logs -t`; journalctl and syslog. All of them keep the indentation.
@@ -13,7 +13,10 @@ _CARRIER = (
 )
 _CARRIED = re.compile(_CARRIER)
 _OWN_STAMP = re.compile(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
-_CONTINUATION = re.compile(rf"{_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+# A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
+_PLAINLY_NEW = r"[0-9-]{10}T[0-9:]{8}: (?:[\[{]|[A-Za-z]++[^ ,.])"
+_CONTINUATION = re.compile(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+_PROSE = re.compile(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
 
 
 def split_carrier(line: str) -> tuple[str | None, str]:
@@ -29,6 +32,13 @@ def split_own_stamp(body: str) -> tuple[Stamp | None, str]:
     return (stamp, body[own.end() :]) if own and stamp else (None, body)
 
 
+def best_stamp(carrier: str | None, own: Stamp | None) -> Stamp | None:
+    """The program's own stamp is the more exact, but only the supervisor's zone can be looked up."""
+    if own is not None and own.offset_s is not None and own.form is Form.FULL:
+        return own
+    return (parse_stamp(carrier) if carrier else None) or own
+
+
 def stamp_of_line(line: str) -> Stamp | None:
     carrier, body = split_carrier(line)
     return parse_stamp(carrier) if carrier else split_own_stamp(body)[0]
@@ -37,3 +47,8 @@ def stamp_of_line(line: str) -> Stamp | None:
 def is_continuation(data: bytes, line_start: int) -> bool:
     """Whether the line belongs to the record above it: indented, blank, or closing a bracket."""
     return _CONTINUATION.match(data, line_start) is not None
+
+
+def is_prose(data: bytes, start: int, stop: int) -> bool:
+    """Whether these lines hold only words: no number, field, bracket or quotation."""
+    return _PROSE.fullmatch(data, start, stop) is not None

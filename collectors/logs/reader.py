@@ -9,21 +9,21 @@ import copy
 
 from msgspec import Struct
 
-from collectors.events import Evidence, Kind
+from collectors.events import READING, Evidence, Kind
 from collectors.logs import folding
 from collectors.logs.activity import Activity
-from collectors.logs.buffer import LineBuffer, Record
+from collectors.logs.buffer import LineBuffer, Record, Skim
 from collectors.logs.calendar import times_of_day
 from collectors.logs.cues import searcher_for
 from collectors.logs.envelopes import Lines
 from collectors.logs.folding import OpenCall
+from collectors.logs.forms import Forms
 from collectors.logs.lookback import UNCAUGHT, Lookback
-from collectors.logs.prefixes import is_continuation, split_own_stamp
+from collectors.logs.prefixes import best_stamp, is_continuation, split_own_stamp
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
-from collectors.reading.interpret import Meaning
 from collectors.reading.rules import Rules
-from collectors.reading.stamps import Clock, Form, Stamp, Zone, parse_stamp
+from collectors.reading.stamps import Clock, Stamp, Zone
 from collectors.reading.templates import Templates
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane, SavedLane
@@ -31,6 +31,7 @@ from collectors.text import excerpt
 
 _MAX_RECORD_BYTES = 1 << 20
 _LOOKS_FOR_A_STAMP = 3
+_MAX_ROUTINES = 1024
 
 
 class ReaderState(Struct):
@@ -59,6 +60,16 @@ class SavedReader(Struct):
     offset: int
 
 
+class _Routine(Struct):
+    """What reading a line of one form comes to, for as long as the log has these habits."""
+
+    habits: Habits
+    is_plain: bool  # it teaches nothing new, and no habit corrects it
+    aspects: frozenset[str]
+    is_fragment: bool
+    has_own_stamp: bool
+
+
 class LogReader:
     def __init__(
         self, name: str, rules: Rules, zone: Zone, clock: Clock, *, is_journal: bool = False
@@ -70,23 +81,30 @@ class LogReader:
         self._zone, self._is_journal = zone, is_journal
         self._searcher = searcher_for(rules, every_line=is_journal)
         self._templates = Templates(rules, in_journal=is_journal)
+        self._forms = Forms(self._templates)
+        self._routines: dict[int, _Routine] = {}
         self._lookback = Lookback(self.buffer, rules)
 
-    def feed(self, path: str, lines: Lines, now: float | None) -> None:
-        buffer = self.buffer
-        buffer.append(path, lines, now)
-        end = buffer.last_record_start()
-        if len(buffer.data) - end > _MAX_RECORD_BYTES:
-            end = len(buffer.data)
-        for sighting in self._scan(self.state, end, whole_only=False):
-            self.lane.add(sighting)
-        buffer.consume(end)
+    def feed(self, path: str, lines: Lines, now: float | None, scouted: Skim | None = None) -> None:
+        """`scouted` is what `pass_over` gave for the same lines, in a copy of this reader."""
+        self.buffer.append(path, lines, now)
+        skim = scouted or self._skim_whole_records()
+        self.lane.extend(self._scan(self.state, skim, whole_only=False))
+        self.buffer.consume(skim)
         self.offer(whole_only=True)
+
+    def pass_over(self, path: str, lines: Lines) -> Skim:
+        """The part of `feed` that needs no state but the buffer."""
+        self.buffer.append(path, lines, None)
+        skim = self._skim_whole_records()
+        self.buffer.consume(skim)
+        return skim
 
     def offer(self, *, whole_only: bool) -> None:
         """Read the held-back record. When no more will come, even an unclosed object counts."""
         self.latest = state = self.state.copy()
-        tentative = self._scan(state, len(self.buffer.data), whole_only=whole_only)
+        held = self.buffer.skim(self._searcher, len(self.buffer.data))
+        tentative = self._scan(state, held, whole_only=whole_only)
         self.lane.revise([*tentative, state.open.sighting] if state.open else tentative)
 
     @property
@@ -133,14 +151,25 @@ class LogReader:
         self._set_time(self.latest.copy(), timed, stamp, now)
         return timed.time
 
-    def _scan(self, state: ReaderState, end: int, *, whole_only: bool) -> list[Sighting]:
+    def _skim_whole_records(self) -> Skim:
+        buffer = self.buffer
+        end = buffer.last_record_start()
+        skim = buffer.skim(
+            self._searcher, len(buffer.data) if len(buffer.data) - end > _MAX_RECORD_BYTES else end
+        )
+        self._forms.fill_in(buffer, skim.records)
+        return skim
+
+    def _scan(self, state: ReaderState, skim: Skim, *, whole_only: bool) -> list[Sighting]:
         """The sightings that a later one has shown to be complete."""
         buffer, done = self.buffer, self.buffer.start
         complete: list[Sighting] = []
-        for record in buffer.records(self._searcher, end):
+        for record in skim.records:
             if state.clock.dateless:
                 self._count_midnights(state, done, record.start)
             done = record.stop
+            if record.form and self._read_by_form(state, record, complete):
+                continue
             is_rest_of_huge_record = (
                 record.start == buffer.start
                 and record.serial > 0
@@ -149,8 +178,49 @@ class LogReader:
             if not is_rest_of_huge_record:
                 self._read_record(state, record, complete, whole_only=whole_only)
         if state.clock.dateless:
-            self._count_midnights(state, done, end)
+            self._count_midnights(state, done, skim.end)
         return complete
+
+    def _read_by_form(self, state: ReaderState, record: Record, complete: list[Sighting]) -> bool:
+        """`_read_record` without the steps that would change nothing. False if some would."""
+        sighting, stamp = record.sighting, record.stamp
+        assert sighting is not None
+        routine = self._routines.get(record.form)
+        if routine is None or routine.habits != state.habits:
+            routine = self._routines[record.form] = self._routine_of(sighting, state.habits)
+        if not routine.is_plain or not state.call_end or (state.own_stamps != routine.has_own_stamp):
+            return False
+        now = self.buffer.origins[-1].read_at
+        if stamp is not None:
+            state.unstamped = 0
+            state.clock.set_time(sighting, stamp, self._zone, now)
+        elif state.unstamped >= _LOOKS_FOR_A_STAMP:
+            state.unstamped += 1
+            self._set_time(state, sighting, None, now)
+        else:
+            return False
+        self._fold(state, OpenCall(sighting, routine.aspects), routine.is_fragment, record, complete)
+        return True
+
+    def _routine_of(self, example: Sighting, habits: Habits) -> _Routine:
+        own_stamp, text = split_own_stamp(example.evidence[0].text)
+        meaning, taught = self._templates.meaning_of(text), copy.copy(habits)
+        sighting, as_read = meaning.sighting, copy.copy(meaning.sighting)
+        assert sighting is not None
+        taught.learn(meaning)
+        is_plain = taught.apply(meaning, is_journal=self._is_journal) and (taught, sighting) == (
+            habits,
+            as_read,
+        )
+        if len(self._routines) >= _MAX_ROUTINES:
+            self._routines.clear()
+        return _Routine(
+            copy.copy(habits),
+            is_plain,
+            folding.aspects_of(sighting, meaning.words),
+            meaning.is_fragment and not sighting.has_ending,
+            own_stamp is not None,
+        )
 
     def _count_midnights(self, state: ReaderState, start: int, end: int) -> None:
         for of_day_s in times_of_day(self.buffer.data[start:end]):
@@ -178,7 +248,11 @@ class LogReader:
             elif _may_be_mid_message(state, statement) and self._lookback.follows_quote(record, statement):
                 continue
             self._locate(
-                state, sighting, record, statement, _best_stamp(statement, meaning.stamp or own_stamp)
+                state,
+                sighting,
+                record,
+                statement,
+                best_stamp(statement.carrier_stamp, meaning.stamp or own_stamp),
             )
             if (
                 sighting.claim is Kind.NETWORK_ERROR
@@ -188,7 +262,8 @@ class LogReader:
                 sighting.claim = Kind.PREMATURE_END
             state.habits.learn(meaning)
             if state.habits.apply(meaning, is_journal=self._is_journal):
-                self._fold(state, sighting, meaning, record, complete)
+                after = OpenCall(sighting, folding.aspects_of(sighting, meaning.words))
+                self._fold(state, after, meaning.is_fragment and not sighting.has_ending, record, complete)
 
     def _locate(
         self,
@@ -217,15 +292,9 @@ class LogReader:
             sighting.time, sighting.timing = now, Timing.ARRIVAL
 
     def _fold(
-        self,
-        state: ReaderState,
-        sighting: Sighting,
-        meaning: Meaning,
-        record: Record,
-        complete: list[Sighting],
+        self, state: ReaderState, after: OpenCall, is_fragment: bool, record: Record, complete: list[Sighting]
     ) -> None:
-        is_fragment = meaning.is_fragment and not sighting.has_ending
-        before, after = state.open, OpenCall(sighting, folding.aspects_of(sighting, meaning.words))
+        before, sighting = state.open, after.sighting
         if (
             before is not None
             and folding.may_fold(before, after, is_fragment=is_fragment)
@@ -239,7 +308,7 @@ class LogReader:
             if before is not None:
                 complete.append(before.sighting)
         state.open_end = self.buffer.dropped + record.stop
-        if sighting.claim is not Kind.READING:
+        if sighting.claim is not READING:
             state.call_end = state.open_end
 
     def _is_adjacent(self, state: ReaderState, first: Sighting, second: Sighting, record: Record) -> bool:
@@ -267,10 +336,3 @@ def _decoded(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         return data.decode("cp1252", errors="replace")
-
-
-def _best_stamp(statement: Statement, own: Stamp | None) -> Stamp | None:
-    """The program's own stamp is the more exact, but only the supervisor's zone can be looked up."""
-    if own is not None and own.offset_s is not None and own.form is Form.FULL:
-        return own
-    return (parse_stamp(statement.carrier_stamp) if statement.carrier_stamp else None) or own

@@ -1,18 +1,19 @@
 """One log, or one journal of JSON lines, as a source for one agent."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
 from msgspec import Struct
 
 from collectors.logs.calendar import Calendar
-from collectors.logs.envelopes import DAEMON, Envelope, Stream, envelope_for
+from collectors.logs.envelopes import DAEMON, Envelope, Lines, Stream, envelope_for
 from collectors.logs.excess import too_deep, was_cut_short
 from collectors.logs.logfile import line_named
 from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
+from collectors.logs.scouting import LogScout, Skims
 from collectors.logs.tail import Block, Bookmark, Tail
 from collectors.logs.unfinished import standing
 from collectors.merge.timeline import JOURNAL_LANE
@@ -49,6 +50,7 @@ class LogSource:
         self._app, self._rules, self._zone, self._calendar = app, rules, zone, calendar
         self._is_binary = False
         self._written_live = False
+        self._scout: LogScout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -68,17 +70,20 @@ class LogSource:
             for reader in self.readers.values() if to_end else ():
                 reader.offer(whole_only=False)
             return False
-        if self.envelope is None or (block.first_line == 1 and not self.readers):
-            self._begin(block, now)
-        assert self.envelope is not None
         self._written_live = now is not None
-        for stream, lines in self.envelope.open(block).items():
-            if (stream_reader := self._reader_for(stream)) is not None:
-                if block.first_line < 0:
-                    lines = lines._replace(numbers=cast("Sequence[int]", [None] * lines.data.count(b"\n")))
-                stream_reader.feed(str(block.path), lines, now)
+        skims = self._scout.skims_of(block) if self._scout else {}
+        for stream, its_reader, lines in self._streams_in(block, now):
+            if isinstance(its_reader, LogReader):
+                its_reader.feed(str(block.path), lines, now, skims.get(stream))
+            else:
+                its_reader.feed(str(block.path), lines, now)
         self._note_excess(block)
         return True
+
+    def send_scout(self) -> None:
+        """For a large log that is about to be read to its end, in one go."""
+        if self.role != DAEMON_LOG:
+            self._scout = LogScout(self.tail, self._pass_over)
 
     def save(self) -> SavedLog | None:
         """None between two blocks of one record."""
@@ -119,6 +124,27 @@ class LogSource:
 
     def close(self) -> None:
         self.tail.close()
+        if self._scout is not None:
+            self._scout.close()
+
+    def _streams_in(
+        self, block: Block, now: float | None
+    ) -> Iterator[tuple[Stream, LogReader | ExitReader, Lines]]:
+        if self.envelope is None or (block.first_line == 1 and not self.readers):
+            self._begin(block, now)
+        assert self.envelope is not None
+        for stream, lines in self.envelope.open(block).items():
+            if (reader := self._reader_for(stream)) is not None:
+                if block.first_line < 0:
+                    lines = lines._replace(numbers=cast("Sequence[int]", [None] * lines.data.count(b"\n")))
+                yield stream, reader, lines
+
+    def _pass_over(self, block: Block) -> Skims:
+        return {
+            stream: reader.pass_over(str(block.path), lines)
+            for stream, reader, lines in self._streams_in(block, None)
+            if isinstance(reader, LogReader)
+        }
 
     def _view(self) -> SourceView:
         states = [reader.latest for reader in self.readers.values()]

@@ -29,7 +29,7 @@ class Timeline:
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
 
     def merge(self, lanes: Sequence[Lane], unfinished: Sequence[Sequence[Lane]] = ()) -> list[Node]:
-        """`unfinished` holds the lanes of each source that has more to be read."""
+        """`unfinished` holds each group of lanes that are read together and have more to come."""
         contents = [(lane.name, sightings) for lane in lanes if (sightings := lane.sightings())]
         self._learn_skews(contents)
         times = {name: self._times(name, sightings) for name, sightings in contents}

@@ -16,11 +16,12 @@ from collectors.sighting import Sighting
 from collectors.text import one_line
 
 _MAX_DEPTH = 8
-_MAX_TOKENS = 100_000_000
+MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
+_COMPARED_CHARS = 512  # at each end of a result, beside its length
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _HARNESS_SPEAKERS = frozenset({"error", "harness", "event", "meta"})
-_PROVIDER_ID = re.compile(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
+PROVIDER_ID = re.compile(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = re.compile(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
 _VOLATILE_ID = re.compile(r"(?:call|toolu|fc)[-_][\w-]+")
 _COUNTS = frozenset(
@@ -69,8 +70,7 @@ class Gathered:
     def add(self, fields: Fields) -> None:
         self._walk(fields)
         if self._tool_calls and self._tool_results:
-            both = _without_ids(self._tool_calls) + _without_ids(self._tool_results)
-            self.call.tool_digest = f"{len(both):x}-{zlib.crc32(both.encode(errors='replace')):x}"
+            self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
 
     def _walk(self, value: Any) -> None:
         if isinstance(value, list) and value:
@@ -207,7 +207,7 @@ class Gathered:
             self.call.text = self.call.text or len(value)
 
     def _text_size(self, value: Any) -> None:
-        if isinstance(value, int) and value < _MAX_TOKENS:
+        if isinstance(value, int) and value < MAX_TOKENS:
             self.call.text = max(self.call.text or 0, int(value))
 
     def _tools(self, value: Any) -> None:
@@ -238,7 +238,7 @@ class Gathered:
         self.call.attempt = _count(value)
 
     def _call_id(self, value: Any) -> None:
-        if isinstance(value, str) and self.call.call_id is None and _PROVIDER_ID.fullmatch(value):
+        if isinstance(value, str) and self.call.call_id is None and PROVIDER_ID.fullmatch(value):
             self.call.call_id = value
 
     def _session(self, value: Any) -> None:
@@ -341,15 +341,21 @@ class Gathered:
     }
 
 
+def tool_digest(calls: Any, results: Any) -> str:
+    asked, got = _without_ids(calls), _without_ids(results)
+    ends = got if len(got) <= 2 * _COMPARED_CHARS else got[:_COMPARED_CHARS] + got[-_COMPARED_CHARS:]
+    return f"{len(got):x}-{zlib.crc32((asked + ends).encode(errors='replace')):x}"
+
+
 def _without_ids(value: Any) -> str:
     """Every tool call gets a new id, which does not make it a different call."""
-    return value if isinstance(value, str) else _VOLATILE_ID.sub("", repr(value))
+    return str(value) if isinstance(value, (str, int)) else _VOLATILE_ID.sub("", repr(value))
 
 
 def _count(value: Any) -> int | None:
     if type(value) is int:
-        return value if 0 <= value < _MAX_TOKENS else None
-    if isinstance(value, float) and 0 <= value < _MAX_TOKENS and value.is_integer():
+        return value if 0 <= value < MAX_TOKENS else None
+    if isinstance(value, float) and 0 <= value < MAX_TOKENS and value.is_integer():
         return int(value)
     return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 9 else None
 

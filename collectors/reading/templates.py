@@ -4,8 +4,10 @@ Nothing is interpreted here. A template is learned by giving `interpret_text` th
 numbers, and is kept only if each fact either stayed as it was or followed one of the numbers.
 """
 
+import copy
 import re
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from msgspec import structs
@@ -22,24 +24,27 @@ _MAX_CHARS = 600
 _SEEN_BEFORE_LEARNING = 3
 
 
-class _Template(NamedTuple):
+class Template(NamedTuple):
     meaning: Meaning
     slots: tuple[tuple[str, int], ...]  # a fact, and which of the line's numbers it is
 
 
 class Templates:
     def __init__(self, rules: Rules, *, in_journal: bool) -> None:
-        self._rules, self._in_journal = rules, in_journal
-        self._known: dict[tuple[str, ...], _Template | int] = {}  # or how often it has been seen
+        self._rules = rules
+        self._afresh = partial(interpret_text, rules=rules, in_journal=in_journal)
+        self._of_recent = lru_cache(maxsize=16)(self._afresh)  # a loop repeats its lines to the letter
+        self._known: dict[tuple[str, ...], Template | int] = {}  # or how often it has been seen
 
     def meaning_of(self, text: str) -> Meaning:
-        if len(text) > _MAX_CHARS or self._rules.has_own:  # a user's pattern may name a number
+        if not self._may_learn(text):
             return self._interpret(text)
         parts = _NUMBER.split(text)
         key = tuple(parts[::2])
         known = self._known.get(key, 0)
         if isinstance(known, int):
-            return self._interpret_and_learn(text, parts, key, known + 1)
+            self._note(key, (known + 1 == _SEEN_BEFORE_LEARNING and self._learn(parts)) or known + 1)
+            return self._interpret(text)
         sighting = known.meaning.sighting
         if sighting is None:
             return known.meaning
@@ -49,26 +54,39 @@ class Templates:
             return self._interpret(text)
         return Meaning(sighting, *known.meaning[1:])
 
-    def _interpret(self, text: str) -> Meaning:
-        return interpret_text(text, self._rules, in_journal=self._in_journal)
+    def template_of(self, text: str) -> tuple[Template | None, list[str]]:
+        """Learned now if need be. With it come the line's parts, of which every second one is a number."""
+        parts = _NUMBER.split(text)
+        key = tuple(parts[::2])
+        if self._may_learn(text) and isinstance(seen := self._known.get(key, 0), int):
+            is_refused = seen >= _SEEN_BEFORE_LEARNING
+            self._note(key, (not is_refused and self._learn(parts)) or _SEEN_BEFORE_LEARNING)
+        known = self._known.get(key)
+        return known if isinstance(known, Template) else None, parts
 
-    def _interpret_and_learn(self, text: str, parts: list[str], key: tuple[str, ...], seen: int) -> Meaning:
+    def _may_learn(self, text: str) -> bool:
+        return len(text) <= _MAX_CHARS and not self._rules.has_own  # a user's pattern may name a number
+
+    def _note(self, key: tuple[str, ...], known: Template | int) -> None:
         if len(self._known) >= _MAX_TEMPLATES:
             self._known.clear()
-        self._known[key] = (seen == _SEEN_BEFORE_LEARNING and self._learn(parts)) or seen
-        return self._interpret(text)
+        self._known[key] = known
 
-    def _learn(self, parts: list[str]) -> _Template | None:
+    def _interpret(self, text: str) -> Meaning:
+        meaning = self._of_recent(text) if len(text) <= _MAX_CHARS else self._afresh(text)
+        return Meaning(copy.copy(meaning.sighting), *meaning[1:]) if meaning.sighting else meaning
+
+    def _learn(self, parts: list[str]) -> Template | None:
         count = len(parts) // 2
         falling = [str(9_000_000 - 1_013 * at) for at in range(count)]
         rising = [str(11 + at) for at in range(count)]
         trials = [falling, rising, ["503"] * count, parts[1::2]]  # 503 is also a status
-        meanings = [self._interpret(_with_numbers(parts, numbers)) for numbers in trials]
+        meanings = [self._afresh(_with_numbers(parts, numbers)) for numbers in trials]
         first = meanings[0].sighting
         if any(one.stamp or _frame(one) != _frame(meanings[0]) for one in meanings):
             return None
         if first is None:
-            return _Template(meanings[0], ())
+            return Template(meanings[0], ())
         if first.claim not in (None, Kind.OK, Kind.READING):
             return None
         slots = []
@@ -83,7 +101,7 @@ class Templates:
                 ):
                     return None
                 slots.append((name, 2 * at + 1))
-        return _Template(meanings[-1], tuple(slots))
+        return Template(meanings[-1], tuple(slots))
 
 
 def _with_numbers(parts: list[str], numbers: Sequence[str]) -> str:

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from collectors.classify import classify, to_event
 from collectors.events import PRODUCTIVE, Kind
+from collectors.journal.cells import is_sqlite_now
 from collectors.journal.outcome import shows_nothing
-from collectors.journal.rows import is_sqlite_now
 from collectors.reading.fields import Gathered
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields

@@ -55,7 +55,7 @@ class Digest:
             if event.kind in FAILED:
                 self._waste(event)
                 self._follow_retries(event)
-            elif self._runs:
+            elif self._runs and (event.kind not in CALLS or (event.session, event.subagent) in self._runs):
                 self._follow_retries(event)
 
     def _waste(self, call: Event) -> None:
