@@ -1,19 +1,16 @@
 """Follow one table. Its newest rows are read again at every change, as harnesses update them in place."""
 
-import copy
 import sqlite3
 import zlib
-from collections.abc import Iterable
-from itertools import repeat
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from collectors.events import Evidence, Kind
+from collectors.journal.bulk import Bulk
 from collectors.journal.cells import is_sqlite_now
-from collectors.journal.forms import Columns, Form, Forms
 from collectors.journal.outcome import is_unfilled, shows_nothing
-from collectors.journal.schema import Key, RawRow, Row, Table, label_of
+from collectors.journal.schema import Key, RawRow, Row, Table
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
 from collectors.reading.loose import Fields
@@ -55,9 +52,6 @@ class _Place(NamedTuple):
     before_any_finish: bool
 
 
-_Cast = tuple[Sighting, Stamp | None, bool]  # the last says that a stamp with no zone is in UTC
-
-
 class TableState(Struct):
     clock: Clock
     habits: Habits
@@ -80,7 +74,7 @@ class TableReader:
         self.table = table
         self.state = TableState(clock, Habits())
         self._path, self._rules, self._zone = path, rules, zone
-        self._forms: tuple[Table, Forms] | None = None
+        self._bulk: Bulk | None = None
 
     def fetch(self, connection: sqlite3.Connection, *, file_replaced: bool) -> Fetched:
         """Only queries, because it may be run again."""
@@ -124,7 +118,7 @@ class TableReader:
         for row in fetched.newest:
             state.habits.learn(self.meaning_of(row))
         if fetched.are_old and not state.recent and state.skip_until is None:
-            self._digest_by_forms(fetched.rows, now)
+            self._digest_in_bulk(fetched.rows, now)
         else:
             self._digest_one_by_one(fetched, habits_before, now)
         self.offer()
@@ -161,73 +155,26 @@ class TableReader:
             self._make_final(rows[:old])
             state.after, state.after_checksum = rows[old - 1].key, rows[old - 1].checksum
 
-    def _digest_by_forms(self, batch: list[RawRow], now: float | None) -> None:
-        """Gives what `_digest_one_by_one` would, but reads the rows of one form together."""
+    def _digest_in_bulk(self, batch: list[RawRow], now: float | None) -> None:
+        """Gives what `_digest_one_by_one` would."""
         state, table = self.state, self.table
-        if self._forms is None or self._forms[0] != table:
-            self._forms = table, Forms(table.names, self._interpret)
-        split = len(table.order)
-        groups = list(self._forms[1].groups(list(zip(*batch, strict=True))[split:]))
-        meanings = {
-            at: self.meaning_of(table.row_of(batch[at]))
-            for form, places in groups
-            if not form
-            for at in places
-        }
-        examples = {places[0]: form.meaning for form, places in groups if form} | meanings
-        for at in sorted(examples):
-            state.habits.learn(examples[at])
-        cast: dict[int, _Cast] = {}
-        for form, places in groups:
-            if form and (mould := self._mould_of(form)):
-                columns = list(zip(*map(batch.__getitem__, places), strict=True))
-                cast.update(
-                    zip(places, self._cast(form, mould, columns[split - 1], columns[split:]), strict=True)
-                )
-        for at, raw in enumerate(batch):
-            if at in cast:
-                sighting, stamp, in_utc = cast[at]
-                self._set_time(sighting, stamp, in_utc, now)
-                state.serial = sighting.serial = state.serial + 1
-                state.had_finish = state.had_finish or sighting.finish is not None
-                state.events += 1
-                self.lane.add(sighting)
-            else:
-                row, place = table.row_of(raw), _Place(True, False, not state.had_finish)
-                self._make_final(
-                    [self._recent(row, 0, meanings.get(at) or self.meaning_of(row), {}, now, place)]
-                )
+        if self._bulk is None or self._bulk.table != table:
+            self._bulk = Bulk(self._path, table, self._interpret)
+        for raw, read in zip(
+            batch, self._bulk.read(batch, state.habits, had_finish=state.had_finish), strict=True
+        ):
+            if isinstance(read, Meaning):
+                place = _Place(is_old=True, is_newest=False, before_any_finish=not state.had_finish)
+                self._make_final([self._recent(table.row_of(raw), 0, read, {}, now, place)])
+                continue
+            sighting, stamp, in_utc = read
+            self._set_time(sighting, stamp, in_utc, now)
+            state.serial = sighting.serial = state.serial + 1
+            state.had_finish = state.had_finish or sighting.finish is not None
+            state.events += 1
+            self.lane.add(sighting)
         last = table.row_of(batch[-1])
         state.after, state.after_checksum = last.key, _checksum(last)
-
-    def _mould_of(self, form: Form) -> Sighting | None:
-        """Its sighting as the table's habits correct it; None if that depends on the row."""
-        mould = copy.copy(form.meaning.sighting)
-        assert mould is not None
-        if not self.state.had_finish and mould.finish_absent and (mould.text or mould.tools):
-            return None
-        is_kept = self.state.habits.apply(form.meaning._replace(sighting=mould), is_journal=True)
-        is_whole = all(getattr(mould, name) == getattr(form.meaning.sighting, name) for name in form.facts)
-        return mould if is_kept and is_whole else None
-
-    def _cast(self, form: Form, mould: Sighting, keys: Iterable[object], columns: Columns) -> Iterable[_Cast]:
-        table = self.table
-        evidence = map(
-            Evidence,
-            repeat(self._path),
-            form.summaries(columns),
-            repeat(None),
-            repeat(table.name),
-            map(label_of, keys),
-        )
-        is_linked = table.link is not None and table.link[0] in table.names
-        links = (
-            map(table.link_to, columns[table.names.index(table.link[0])])
-            if table.link and is_linked
-            else repeat(None)
-        )
-        sightings = form.sightings(mould, columns, evidence=zip(evidence), link=links)
-        return zip(sightings, form.stamps(columns), repeat(form.has_sqlite_now))
 
     def offer(self) -> None:
         self.lane.revise([recent.sighting for recent in self.state.recent if recent.sighting is not None])

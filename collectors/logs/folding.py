@@ -11,6 +11,7 @@ from collectors.merge.likeness import agreement, in_different_turns, may_be_same
 from collectors.sighting import Sighting, Timing, is_diagnosis, joined
 
 _TOGETHER_S = 2.0
+_OVERTAKEN_S = 0.2
 _FAULT = re.compile(r"\w*(?:Error|Exception)\b|\berror\b|(?<![.,:\w])[45]\d\d\b")
 _WORDS = re.compile(r"\b[^\W\d]+\b")
 
@@ -20,6 +21,10 @@ class OpenCall(Struct, frozen=True, gc=False):
 
     sighting: Sighting
     aspects: frozenset[str]
+    before_reset: "OpenCall | None" = None  # a complaint whose call may yet be logged, after this reset
+
+    def sightings(self) -> list[Sighting]:
+        return [self.before_reset.sighting, self.sighting] if self.before_reset else [self.sighting]
 
 
 def aspects_of(sighting: Sighting, text: str) -> frozenset[str]:
@@ -78,6 +83,20 @@ def may_fold(before: OpenCall, after: OpenCall, *, is_fragment: bool) -> bool:
     return may_be_same(first, first_kind, second, second_kind)
 
 
+def awaits_its_call(before: OpenCall, after: OpenCall) -> bool:
+    """In a log of both streams, a warning and the reset that it led to can overtake the reply's own line."""
+    complaint, reset = before.sighting, after.sighting
+    is_bare = is_diagnosis(complaint.claim) and not complaint.has_facts
+    return is_bare and reset.claim is Kind.CONTEXT_RESET and bool(is_near(complaint, reset))
+
+
+def is_awaited(complaint: OpenCall, after: OpenCall) -> bool:
+    """No call is made and answered within the moment of a reset."""
+    first, second = complaint.sighting, after.sighting
+    is_same_moment = bool(is_near(first, second)) and (second.time or 0) - (first.time or 0) < _OVERTAKEN_S
+    return is_same_moment and second.has_ending and may_fold(complaint, after, is_fragment=False)
+
+
 def folded(before: OpenCall, after: OpenCall) -> OpenCall:
     first, second = before.sighting, after.sighting
     if second.claim is Kind.READING:  # it explains the gauge, not the call
@@ -90,4 +109,4 @@ def folded(before: OpenCall, after: OpenCall) -> OpenCall:
         )
     else:
         both = joined(first, second)
-    return OpenCall(both, before.aspects | after.aspects)
+    return OpenCall(both, before.aspects | after.aspects, before.before_reset)

@@ -20,6 +20,7 @@ from collectors.logs.folding import OpenCall
 from collectors.logs.forms import Forms
 from collectors.logs.lookback import UNCAUGHT, Lookback
 from collectors.logs.prefixes import best_stamp, is_continuation, split_own_stamp
+from collectors.logs.routines import Routines
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
 from collectors.reading.rules import Rules
@@ -31,7 +32,6 @@ from collectors.text import excerpt
 
 _MAX_RECORD_BYTES = 1 << 20
 _LOOKS_FOR_A_STAMP = 3
-_MAX_ROUTINES = 1024
 
 
 class ReaderState(Struct):
@@ -60,16 +60,6 @@ class SavedReader(Struct):
     offset: int
 
 
-class _Routine(Struct):
-    """What reading a line of one form comes to, for as long as the log has these habits."""
-
-    habits: Habits
-    is_plain: bool  # it teaches nothing new, and no habit corrects it
-    aspects: frozenset[str]
-    is_fragment: bool
-    has_own_stamp: bool
-
-
 class LogReader:
     def __init__(
         self, name: str, rules: Rules, zone: Zone, clock: Clock, *, is_journal: bool = False
@@ -82,7 +72,7 @@ class LogReader:
         self._searcher = searcher_for(rules, every_line=is_journal)
         self._templates = Templates(rules, in_journal=is_journal)
         self._forms = Forms(self._templates)
-        self._routines: dict[int, _Routine] = {}
+        self._routines = Routines(self._templates, is_journal=is_journal)
         self._lookback = Lookback(self.buffer, rules)
 
     def feed(self, path: str, lines: Lines, now: float | None, scouted: Skim | None = None) -> None:
@@ -105,7 +95,7 @@ class LogReader:
         self.latest = state = self.state.copy()
         held = self.buffer.skim(self._searcher, len(self.buffer.data))
         tentative = self._scan(state, held, whole_only=whole_only)
-        self.lane.revise([*tentative, state.open.sighting] if state.open else tentative)
+        self.lane.revise([*tentative, *state.open.sightings()] if state.open else tentative)
 
     @property
     def is_mid_record(self) -> bool:
@@ -115,7 +105,8 @@ class LogReader:
     def save(self) -> SavedReader:
         """As if the held-back record were complete, which it is unless `is_mid_record`."""
         buffer, open_call = self.buffer, self.latest.open
-        closed = [one for one in self.lane.sightings() if open_call is None or one is not open_call.sighting]
+        still_open = {one.serial for one in open_call.sightings()} if open_call else set()
+        closed = [one for one in self.lane.sightings() if one.serial not in still_open]
         lane = self.lane.save(also_final=len(closed) - len(self.lane.final))
         serial = buffer.serial + buffer.data.count(b"\n", buffer.start)
         return SavedReader(self.latest, lane, serial, buffer.dropped + len(buffer.data))
@@ -185,9 +176,7 @@ class LogReader:
         """`_read_record` without the steps that would change nothing. False if some would."""
         sighting, stamp = record.sighting, record.stamp
         assert sighting is not None
-        routine = self._routines.get(record.form)
-        if routine is None or routine.habits != state.habits:
-            routine = self._routines[record.form] = self._routine_of(sighting, state.habits)
+        routine = self._routines.of(record.form, sighting, state.habits)
         if not routine.is_plain or not state.call_end or (state.own_stamps != routine.has_own_stamp):
             return False
         now = self.buffer.origins[-1].read_at
@@ -201,26 +190,6 @@ class LogReader:
             return False
         self._fold(state, OpenCall(sighting, routine.aspects), routine.is_fragment, record, complete)
         return True
-
-    def _routine_of(self, example: Sighting, habits: Habits) -> _Routine:
-        own_stamp, text = split_own_stamp(example.evidence[0].text)
-        meaning, taught = self._templates.meaning_of(text), copy.copy(habits)
-        sighting, as_read = meaning.sighting, copy.copy(meaning.sighting)
-        assert sighting is not None
-        taught.learn(meaning)
-        is_plain = taught.apply(meaning, is_journal=self._is_journal) and (taught, sighting) == (
-            habits,
-            as_read,
-        )
-        if len(self._routines) >= _MAX_ROUTINES:
-            self._routines.clear()
-        return _Routine(
-            copy.copy(habits),
-            is_plain,
-            folding.aspects_of(sighting, meaning.words),
-            meaning.is_fragment and not sighting.has_ending,
-            own_stamp is not None,
-        )
 
     def _count_midnights(self, state: ReaderState, start: int, end: int) -> None:
         for of_day_s in times_of_day(self.buffer.data[start:end]):
@@ -295,18 +264,24 @@ class LogReader:
         self, state: ReaderState, after: OpenCall, is_fragment: bool, record: Record, complete: list[Sighting]
     ) -> None:
         before, sighting = state.open, after.sighting
-        if (
-            before is not None
-            and folding.may_fold(before, after, is_fragment=is_fragment)
-            and self._is_adjacent(state, before.sighting, sighting, record)
+        if before is None:
+            if is_fragment:
+                return
+            state.open = after
+        elif folding.may_fold(before, after, is_fragment=is_fragment) and self._is_adjacent(
+            state, before.sighting, sighting, record
         ):
             state.open = folding.folded(before, after)
         elif is_fragment:
             return
+        elif before.before_reset is not None and folding.is_awaited(before.before_reset, after):
+            complete.append(folding.folded(before.before_reset, after).sighting)
+            state.open = OpenCall(before.sighting, before.aspects)
+        elif before.sighting.claim is not None and folding.awaits_its_call(before, after):
+            state.open = OpenCall(sighting, after.aspects, before)
         else:
             state.open = after
-            if before is not None:
-                complete.append(before.sighting)
+            complete += before.sightings()
         state.open_end = self.buffer.dropped + record.stop
         if sighting.claim is not READING:
             state.call_end = state.open_end

@@ -186,3 +186,17 @@ def test_only_the_exits_that_nobody_asked_for_count(tmp_path):
         "exited unasked with code 1",
     ]
     assert view.incidents[0].summary.endswith("Last error: KeyError: 'body'")
+
+
+@pytest.mark.parametrize(("second", "calls_after"), [(30, []), (31, ["premature_end"])])
+def test_a_reply_that_its_warning_and_reset_overtook_is_one_call(tmp_path, second, calls_after):
+    cut = "reply turn=7 finish_reason=None prompt_tokens=900 reasoning_tokens=50 text_chars=0"
+    warning = "[turn 7] warning: the model spent all its tokens on reasoning"
+    lines = [(0, "reply turn=6 finish_reason=stop prompt_tokens=800 text_chars=9")]
+    lines += [(10, cut), (10, warning), (20, cut), (20, warning)]
+    lines += [(30, warning), (30, "the model is stuck, context reset"), (second, cut)]
+    log = tmp_path / "sol.log"
+    log.write_text("".join(f"2026-03-10T17:57:{at:02}: {line}\n" for at, line in lines))
+    found = kinds(read(log))
+    assert found[:3] + found[4:] == ["ok", "premature_end", "premature_end", "context_reset", *calls_after]
+    assert (found[3] == "premature_end") == (not calls_after)
