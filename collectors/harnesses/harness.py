@@ -2,6 +2,8 @@
 
 A harness's module has one instance of `Harness`, named `HARNESS`, and a line in the registry. Its sightings
 name their session; a subagent's session is `subagent_session(parent, child)`.
+
+Every harness is asked about every path, so its module imports its reader only once there is something to read.
 """
 
 import os

@@ -1,12 +1,15 @@
 """Claude Code: `~/.claude/projects/<project>/<session>.jsonl`, with subagents in a folder beside each."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from collectors.harnesses.claude_code.reader import ClaudeReader
 from collectors.harnesses.harness import SessionFile, subagent_session
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.harnesses.transcripts.records import bytes_of, string_under, strings_under
 from collectors.spec import AgentSpec
+
+if TYPE_CHECKING:
+    from collectors.harnesses.transcripts.reader import Reader
 
 _TAIL_BYTES = 128 << 10
 _NOT_IN_FOLDER_NAMES = str.maketrans(dict.fromkeys("/._ ", "-"))
@@ -18,7 +21,11 @@ class ClaudeCode(TranscriptHarness):
     usual_home = ".claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     folder = "projects"
-    reader = ClaudeReader
+
+    def reader(self) -> "type[Reader]":
+        from collectors.harnesses.claude_code.reader import ClaudeReader
+
+        return ClaudeReader
 
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
         session = string_under("sessionId", head)

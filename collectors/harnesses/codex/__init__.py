@@ -1,12 +1,15 @@
 """Codex: `~/.codex/sessions/<year>/<month>/<day>/rollout-*.jsonl`, with subagents as files of their own."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from collectors.harnesses.codex.reader import CodexReader
 from collectors.harnesses.harness import SessionFile, subagent_session
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.harnesses.transcripts.records import bytes_of, string_under, strings_under
 from collectors.spec import AgentSpec
+
+if TYPE_CHECKING:
+    from collectors.harnesses.transcripts.reader import Reader
 
 _LOOK_BYTES = 256 << 10
 
@@ -17,7 +20,11 @@ class Codex(TranscriptHarness):
     usual_home = ".codex"
     home_variable = "CODEX_HOME"
     folder = "sessions"
-    reader = CodexReader
+
+    def reader(self) -> "type[Reader]":
+        from collectors.harnesses.codex.reader import CodexReader
+
+        return CodexReader
 
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
         meta = head.partition(b"\n")[0]

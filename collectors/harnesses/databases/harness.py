@@ -6,30 +6,35 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from collectors.harnesses.databases.cursor import select
-from collectors.harnesses.databases.follower import Follower
-from collectors.harnesses.databases.source import DatabaseSource
 from collectors.harnesses.harness import Harness, HarnessSource
-from collectors.harnesses.transcripts.script import Script
 from collectors.journal.database import is_sqlite, look
 from collectors.reading.rules import Rules, built_in_rules
 from collectors.sighting import Sighting
 from collectors.spec import AgentSpec
 from collectors.turns.model import Attempt, Turn
 
+if TYPE_CHECKING:
+    from collectors.harnesses.databases.follower import Follower
+
 
 class DatabaseHarness(Harness):
     @abstractmethod
-    def followers(self, spec: AgentSpec, rules: Rules) -> Sequence[Follower[Any]]: ...
+    def followers(self, spec: AgentSpec, rules: Rules) -> "Sequence[Follower[Any]]": ...
 
     def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
+        from collectors.harnesses.databases.source import DatabaseSource
+
         return [DatabaseSource(follower) for follower in self.followers(spec, rules)]
 
     def turns(self, spec: AgentSpec, rules: Rules | None = None) -> Iterator[Turn]:
+        from collectors.harnesses.databases.source import DatabaseSource
+        from collectors.harnesses.transcripts.script import Script
+
         for follower in self.followers(spec, rules or built_in_rules()):
             scripts: defaultdict[str, Script] = defaultdict(Script)
             follower.scripts = scripts

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from collectors.events import Kind
-from collectors.harnesses.gemini_cli.reader import GeminiReader
-from collectors.harnesses.gemini_cli.reports import ReportedSource, reports_in
 from collectors.harnesses.harness import Found, HarnessSource, SessionFile, folder_in, subagent_session
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.harnesses.transcripts.records import bytes_of, string_under
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
+
+if TYPE_CHECKING:
+    from collectors.harnesses.transcripts.reader import Reader
 
 _HEADER_BYTES = 4096
 _HASH_CHARS = 64
@@ -22,7 +24,6 @@ class GeminiCli(TranscriptHarness):
     title = "Gemini CLI"
     usual_home = ".gemini"
     folder = "tmp"
-    reader = GeminiReader
     hidden = frozenset(
         {Kind.PREMATURE_END, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
     )
@@ -39,6 +40,11 @@ class GeminiCli(TranscriptHarness):
 
     def is_transcript(self, name: str) -> bool:
         return name.endswith(".jsonl") or (name.startswith("session-") and name.endswith(".json"))
+
+    def reader(self) -> "type[Reader]":
+        from collectors.harnesses.gemini_cli.reader import GeminiReader
+
+        return GeminiReader
 
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
         header = head[:_HEADER_BYTES]
@@ -60,9 +66,15 @@ class GeminiCli(TranscriptHarness):
 
     def find_in(self, path: Path) -> Found:
         agents, claimed = super().find_in(path)
-        return Found(agents, claimed + reports_in(path / "tmp") if agents else claimed)
+        if not agents:
+            return Found(agents, claimed)
+        from collectors.harnesses.gemini_cli.reports import reports_in
+
+        return Found(agents, claimed + reports_in(path / "tmp"))
 
     def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
+        from collectors.harnesses.gemini_cli.reports import ReportedSource
+
         home = spec.harness_home or self.homes()[0]
         # A copy of a home folder may bring its own reports; this machine's say nothing about it.
         is_here = home in self.homes() and not spec.transcripts

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
 from collectors.harnesses.databases.cursor import moment
-from collectors.harnesses.databases.follower import Line
 from collectors.harnesses.databases.harness import DatabaseHarness, has_columns, rows_of
 from collectors.harnesses.harness import Found, SessionFile
-from collectors.harnesses.hermes.database import SESSIONS
-from collectors.harnesses.hermes.follower import LOG, HermesFollower
-from collectors.harnesses.hermes.lines import Says, statement_of
 from collectors.harnesses.transcripts.records import bytes_of
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Zone
 from collectors.spec import AgentSpec
 
+if TYPE_CHECKING:
+    from collectors.harnesses.hermes.follower import HermesFollower
+
+LOG = "logs/agent.log"
 _DATABASE = "state.db"
 _AT_A_KEYBOARD = frozenset({"cli", "tui", "acp", "desktop", "unknown"})
 _LOG_END_BYTES = 256 << 10
@@ -51,11 +52,15 @@ class Hermes(DatabaseHarness):
             return Found(self.agents_at(path.parent)[:1], [path])
         return Found([structs.replace(self.spec(path.parent), transcripts=(path,))], [path])
 
-    def followers(self, spec: AgentSpec, rules: Rules) -> Sequence[HermesFollower]:
+    def followers(self, spec: AgentSpec, rules: Rules) -> "Sequence[HermesFollower]":
+        from collectors.harnesses.hermes.follower import HermesFollower
+
         zone = Zone(ZoneInfo(spec.timezone) if spec.timezone else None)
         return [HermesFollower(self._database(spec), rules, zone)]
 
     def sessions(self, spec: AgentSpec) -> list[SessionFile]:
+        from collectors.harnesses.hermes.database import SESSIONS
+
         path = self._database(spec)
         query = f"""
             SELECT id, started_at, coalesce((SELECT max(timestamp) FROM messages WHERE session_id = one.id),
@@ -87,6 +92,9 @@ def _is_database(path: Path) -> bool:
 
 def _runs_one_turn_at_a_time(log: Path, session: str) -> bool:
     """Only a one-shot run logs its exit under the session's tag. The next run may be under way."""
+    from collectors.harnesses.databases.follower import Line
+    from collectors.harnesses.hermes.lines import Says, statement_of
+
     text = bytes_of(log, _LOG_END_BYTES, from_end=True).decode(errors="replace")
     statements = filter(
         None, (statement_of(Line(log, 0, line)) for line in text.split("\n") if session in line)

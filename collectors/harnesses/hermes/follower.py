@@ -15,6 +15,7 @@ from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.follower import Follower, Line, Step
 from collectors.harnesses.databases.ledger import Entry
 from collectors.harnesses.dialogue import Dialogue, digest_of, read_failure, tokens
+from collectors.harnesses.hermes import LOG
 from collectors.harnesses.hermes.database import Message, Session, next_batch, sessions_named, skew_of
 from collectors.harnesses.hermes.lines import WORTH_READING, Says, Statement, statement_of
 from collectors.harnesses.hermes.window import window_of
@@ -26,7 +27,6 @@ from collectors.reading.stamps import Zone
 from collectors.sighting import Sighting
 from collectors.text import one_line
 
-LOG = "logs/agent.log"
 # What an entry may be waiting for.
 _REPLY, _BLANK_REPLY, _PARTIAL_REPLY = "reply", "blank reply", "partial reply"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -10,14 +11,16 @@ from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.harness import DatabaseHarness, has_columns, rows_of
 from collectors.harnesses.harness import Found, HarnessSource, SessionFile
 from collectors.harnesses.openclaw import places
-from collectors.harnesses.openclaw.follower import SESSIONS, TABLE, OpenClawFollower
 from collectors.harnesses.pi import session_in
-from collectors.harnesses.pi.entries import PiReader
 from collectors.harnesses.transcripts.catalog import identify
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from collectors.turns.model import Turn
+
+if TYPE_CHECKING:
+    from collectors.harnesses.openclaw.follower import OpenClawFollower
+    from collectors.harnesses.transcripts.reader import Reader
 
 _DATABASE = "agent/openclaw-agent.sqlite"
 _TRANSCRIPTS = "sessions"
@@ -26,7 +29,10 @@ _TRANSCRIPTS = "sessions"
 class _BeforeSqlite(TranscriptHarness):
     """These transcripts have every failure, so the log is not needed."""
 
-    reader = PiReader
+    def reader(self) -> "type[Reader]":
+        from collectors.harnesses.pi.entries import PiReader
+
+        return PiReader
 
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
         return session_in(path, head)
@@ -67,7 +73,9 @@ class OpenClaw(DatabaseHarness):
             return Found([structs.replace(self.spec(path.parent), transcripts=(path,))], [path])
         return Found([], [])
 
-    def followers(self, spec: AgentSpec, rules: Rules) -> Sequence[OpenClawFollower]:
+    def followers(self, spec: AgentSpec, rules: Rules) -> "Sequence[OpenClawFollower]":
+        from collectors.harnesses.openclaw.follower import OpenClawFollower
+
         home = self.home_of(spec)
         logs, is_alone = partial(places.logs_of, home), len(_agent_folders(home)) < 2
         return [OpenClawFollower(path, rules, logs, is_alone=is_alone) for path in self._split(spec)[0]]
@@ -82,6 +90,8 @@ class OpenClaw(DatabaseHarness):
         yield from super().turns(spec, rules)
 
     def sessions(self, spec: AgentSpec) -> list[SessionFile]:
+        from collectors.harnesses.openclaw.follower import SESSIONS
+
         databases, older = self._split(spec)
         found = [
             SessionFile(
@@ -133,7 +143,7 @@ def _has_transcripts(agent: Path) -> bool:
 
 
 def _is_database(path: Path) -> bool:
-    return has_columns(path, TABLE, "session_id", "seq", "event_json")
+    return has_columns(path, places.TABLE, "session_id", "seq", "event_json")
 
 
 HARNESS = OpenClaw()

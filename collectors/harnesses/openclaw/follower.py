@@ -17,6 +17,7 @@ from msgspec import Struct, field
 from collectors.harnesses.databases.cursor import BATCH_ROWS, moment, number, select
 from collectors.harnesses.databases.follower import Follower, Line, Step
 from collectors.harnesses.dialogue import read_failure, tokens
+from collectors.harnesses.openclaw.places import TABLE
 from collectors.harnesses.pi.entries import PiReader
 from collectors.harnesses.transcripts.records import moment_of
 from collectors.journal.database import look
@@ -25,7 +26,6 @@ from collectors.reading.rules import Rules
 from collectors.sighting import Sighting
 from collectors.text import one_line
 
-TABLE = "transcript_events"
 MAX_EVENT_BYTES = 8 << 20  # twice what OpenClaw allows itself
 _LONGEST_RUN_S = 3600.0
 _FAILURE = "embedded_run_agent_end"

@@ -11,6 +11,7 @@ from collectors.harnesses.settings import setting
 
 STATE_FOLDER = ".openclaw"
 EARLIER_STATE_FOLDERS = (".clawdbot", ".moltbot")
+TABLE = "transcript_events"
 _DAILY_LOG = "openclaw-*[0-9][0-9]-[0-9][0-9].log"
 # The config is JSON5, so keys may be bare and strings in either quotes.
 _LOG_FILE = re.compile(

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from collectors.harnesses.databases.harness import DatabaseHarness, has_columns
 from collectors.harnesses.harness import Found, SessionFile, folder_in
-from collectors.harnesses.opencode.follower import OpencodeFollower
 from collectors.harnesses.opencode.stores import Database, Files
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
+
+if TYPE_CHECKING:
+    from collectors.harnesses.opencode.follower import OpencodeFollower
 
 _DATABASE = "opencode.db"
 _FILES = "storage"
@@ -44,7 +47,9 @@ class Opencode(DatabaseHarness):
         agents = (self.spec(path.parent, project) for project in self._projects_in(Database(path)))
         return Found([structs.replace(agent, transcripts=only) for agent in agents], [path])
 
-    def followers(self, spec: AgentSpec, rules: Rules) -> Sequence[OpencodeFollower]:
+    def followers(self, spec: AgentSpec, rules: Rules) -> "Sequence[OpencodeFollower]":
+        from collectors.harnesses.opencode.follower import OpencodeFollower
+
         return [OpencodeFollower(self._store(spec), spec.project, rules)]
 
     def sessions(self, spec: AgentSpec) -> list[SessionFile]:

@@ -1,15 +1,20 @@
 """pi: one JSON-lines transcript for each session, and no log."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct, structs
 
 from collectors.harnesses.harness import SessionFile, folder_in
-from collectors.harnesses.pi.entries import HOME_VARIABLE, PiReader
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.spec import AgentSpec
 from collectors.text import one_line
+
+if TYPE_CHECKING:
+    from collectors.harnesses.transcripts.reader import Reader
+
+HOME_VARIABLE = "PI_CODING_AGENT_DIR"
 
 
 class _Header(Struct):
@@ -34,7 +39,11 @@ class Pi(TranscriptHarness):
     usual_home = ".pi/agent"
     home_variable = HOME_VARIABLE
     folder = "sessions"
-    reader = PiReader
+
+    def reader(self) -> "type[Reader]":
+        from collectors.harnesses.pi.entries import PiReader
+
+        return PiReader
 
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
         return None if path.match("agents/*/sessions/*") else session_in(path, head)  # those are OpenClaw's

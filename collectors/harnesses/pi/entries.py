@@ -11,13 +11,13 @@ from msgspec import Raw, Struct, field
 from collectors.events import Kind, ResetCause
 from collectors.harnesses.dialogue import Dialogue, ToolCall, digest_of, facts_of, read_failure, tokens
 from collectors.harnesses.harness import folder_in
+from collectors.harnesses.pi import HOME_VARIABLE
 from collectors.harnesses.settings import loose_json, setting
 from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.records import moment_of
 from collectors.sighting import Sighting
 from collectors.text import one_line
 
-HOME_VARIABLE = "PI_CODING_AGENT_DIR"
 _OTHER_ENTRIES = frozenset(
     {"session", "model_change", "thinking_level_change", "custom", "custom_message", "branch_summary"}
     | {"label", "session_info", "leaf"}

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from collectors.discovery.walk import files_under
 from collectors.harnesses.harness import Found, Harness, HarnessSource, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog, identify
-from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.harnesses.transcripts.script import Script
-from collectors.harnesses.transcripts.source import TranscriptSource, files_of, is_repeat
-from collectors.harnesses.transcripts.transcript import Transcript
 from collectors.reading.rules import Rules, built_in_rules
 from collectors.spec import AgentSpec
 from collectors.turns.model import Turn
+
+if TYPE_CHECKING:
+    from collectors.harnesses.transcripts.reader import Reader
 
 _SEARCH_DEPTH = 4
 _SAMPLED_FILES = 8
@@ -26,10 +26,12 @@ _SAMPLED_FILES = 8
 
 class TranscriptHarness(Harness):
     folder: str  # of the transcripts, from the state folder: "projects"
-    reader: type[Reader]
 
     def __init__(self) -> None:
         self._catalogs: dict[Path, Catalog] = {}
+
+    @abstractmethod
+    def reader(self) -> "type[Reader]": ...
 
     @abstractmethod
     def describe(self, path: Path, head: bytes) -> SessionFile | None:
@@ -52,6 +54,8 @@ class TranscriptHarness(Harness):
         found = super().find_in(path)
         if found.claimed or not self._holds_transcripts(path):
             return found
+        from collectors.harnesses.transcripts.source import files_of
+
         home = next((one.parent for one in (path, *path.parents) if one.name == self.folder), None)
         agents = [structs.replace(self.spec(home, one), transcripts=(path,)) for one in self._projects(path)]
         return Found(
@@ -59,14 +63,21 @@ class TranscriptHarness(Harness):
         )
 
     def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
-        return [TranscriptSource(self.catalogs(spec), spec.project, self.reader, rules)]
+        from collectors.harnesses.transcripts.source import TranscriptSource
+
+        return [TranscriptSource(self.catalogs(spec), spec.project, self.reader(), rules)]
 
     def turns(self, spec: AgentSpec, rules: Rules | None = None) -> Iterator[Turn]:
+        from collectors.harnesses.transcripts.reader import Page
+        from collectors.harnesses.transcripts.script import Script
+        from collectors.harnesses.transcripts.source import is_repeat
+        from collectors.harnesses.transcripts.transcript import Transcript
+
         seen: set[int] = set()
         for file in self.files(spec):
             script = Script()
             page = Page(str(file.path), rules or built_in_rules(), script)
-            transcript = Transcript(file.path, self.reader(file.id, file.subagent))
+            transcript = Transcript(file.path, self.reader()(file.id, file.subagent))
             with suppress(OSError):
                 while transcript.read(page, to_end=True):
                     pass
@@ -88,6 +99,8 @@ class TranscriptHarness(Harness):
 
     def files(self, spec: AgentSpec, *, thorough: bool = True) -> list[SessionFile]:
         """Oldest first, subagents included."""
+        from collectors.harnesses.transcripts.source import files_of
+
         indexes = (catalog.projects(time.time(), thorough=thorough) for catalog in self.catalogs(spec))
         return [file for index in indexes for file in files_of(index, spec.project)]
 
