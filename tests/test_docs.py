@@ -7,7 +7,7 @@ import click
 import pytest
 
 from turnwatch.cli import cli
-from turnwatch.config.load import all_keys
+from turnwatch.config.schema import all_keys
 from turnwatch.metrics.families import FAMILIES, READING
 
 ROOT = Path(__file__).parents[1]

@@ -8,6 +8,7 @@ from importlib import import_module
 import click
 
 from collectors.text import printable
+from turnwatch import loading
 
 _COMMANDS = {
     "dashboard": "dashboard",
@@ -40,7 +41,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}"), cmd_name)
+        with loading.for_good():
+            module = import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Which agents to look at: those in the named paths, else those in the config, and those that are found."""
 
-import difflib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -116,6 +115,8 @@ def choose(name: str, names: Sequence[str]) -> int:
             "or in a harness's usual place. "
             "`turnwatch init` writes a config."
         )
+    import difflib
+
     close = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {one_line(close[0])}?" if close else ""
     raise UserError(

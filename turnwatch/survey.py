@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from breaker.circuit import Circuit
 from breaker.settings import BreakerSettings
 from collectors.events import Event, Kind
 from collectors.monitor import Monitor
@@ -19,6 +19,9 @@ from turnwatch.history.history import History, OnEvents, Unavailable, completed
 from turnwatch.history.rereading import generation_to_replace
 from turnwatch.places import state_dir
 from turnwatch.roster import Roster, choose
+
+if TYPE_CHECKING:
+    from breaker.circuit import Circuit
 
 Warn = Callable[[str], None]
 Progress = Callable[[str, float], None]  # an agent's name, and the share of its files that has been read
@@ -105,8 +108,10 @@ def idle_circuit(
     read_only: bool = False,
     state: Path | None = None,
     config_file: Path | None = None,
-) -> Circuit:
+) -> "Circuit":
     """For looking, and for acting by hand. It is never shown an event, so it never trips or alerts."""
+    from breaker.circuit import Circuit
+
     folder = state or state_dir()
     return Circuit(
         agent.spec,

@@ -1,6 +1,5 @@
 """The arguments that several commands share."""
 
-import difflib
 import os
 import stat
 from collections.abc import Sequence
@@ -49,6 +48,8 @@ def readable(text: str, *, live: bool) -> Path:
 
 
 def _hint(text: str) -> str:
+    import difflib
+
     context = click.get_current_context()
     group = context.find_root().command
     names = group.list_commands(context) if isinstance(group, click.Group) else []

@@ -3,16 +3,7 @@
 import os
 from pathlib import Path
 
-from turnwatch.config.agents import AGENT_KEYS, BREAKER_KEYS, read_agent
-from turnwatch.config.alerts import ALERT_KINDS, read_alerts
-from turnwatch.config.document import Document, read_document
-from turnwatch.config.entry import Entry, Reading
-from turnwatch.config.model import FILE_NAME, HISTORY_DAYS, AgentConfig, Config, user_config_path
-from turnwatch.config.rules import RULE_KEYS, read_rules, read_rules_off
-from turnwatch.config.steps import STEP_KINDS
-from turnwatch.config.trust import is_trusted
-
-_DAY_S = 86400
+from turnwatch.config.model import FILE_NAME, Config, user_config_path
 
 
 def load_config(named: Path | None) -> Config:
@@ -20,64 +11,9 @@ def load_config(named: Path | None) -> Config:
     path = named or next(filter(os.path.lexists, (Path(FILE_NAME), user_config_path())), None)
     if path is None:
         return Config()
+    from turnwatch.config.document import read_document
+    from turnwatch.config.schema import read_config
+    from turnwatch.config.trust import is_trusted
+
     document = read_document(path)
     return read_config(document, trusted=named is not None or is_trusted(document))
-
-
-def read_config(document: Document, *, trusted: bool) -> Config:
-    reading = Reading(document.path, all_keys())
-    fields = Entry(document.parse(), "", reading).read(_TOP_KEYS)
-    agents = fields.get("agents", ())
-    return Config(
-        path=document.path,
-        trusted=trusted,
-        agents=agents,
-        alerts=fields.get("alerts", ()),
-        history_days=fields.get("history", {}).get("retention", HISTORY_DAYS),
-        own_rules=fields.get("rules", ()),
-        rules_off=fields.get("rules_off", frozenset()),
-        warnings=tuple(reading.warnings),
-        discover=fields.get("discover", not agents),
-        digest=document.digest,
-        variables=tuple(dict.fromkeys(reading.variables)),
-    )
-
-
-def all_keys() -> list[str]:
-    """Every key by its dotted path, like "agents.NAME.breaker.mode"."""
-    tables = {
-        "": [*_TOP_KEYS],
-        "rules.": [*RULE_KEYS],
-        "history.": [*_HISTORY_KEYS],
-        "agents.NAME.": [*AGENT_KEYS, "breaker"],
-        "agents.NAME.breaker.": [*BREAKER_KEYS],
-        "agents.NAME.breaker.reset.": [
-            key for name, kind in STEP_KINDS.items() for key in (name, *kind.options)
-        ],
-        "alerts.": [key for name, options in ALERT_KINDS.items() for key in (name, *options)],
-    }
-    return [table + key for table, keys in tables.items() for key in dict.fromkeys(keys)]
-
-
-def _agents(entry: Entry) -> tuple[AgentConfig, ...]:
-    if not isinstance(entry.raw, dict):
-        entry.fail("give each agent a heading with its name in single brackets, like [agents.sol].")
-    return tuple(read_agent(name, agent) for name, agent in entry.named().items())
-
-
-def _retention(entry: Entry) -> float:
-    # A bare 90 is seconds, and would wipe the history of someone who meant days.
-    if entry.duration() < 3600:
-        entry.fail('it must be an hour or more. Give the unit, like "90d".')
-    return entry.duration() / _DAY_S
-
-
-_HISTORY_KEYS = {"retention": _retention}
-_TOP_KEYS = {
-    "discover": Entry.flag,
-    "agents": _agents,
-    "alerts": read_alerts,
-    "rules": read_rules,
-    "rules_off": read_rules_off,
-    "history": lambda entry: entry.read(_HISTORY_KEYS),
-}

@@ -13,8 +13,8 @@ from breaker.views import Refusal
 from collectors.spec import AgentSpec
 from turnwatch.config.agents import AGENT_KEYS
 from turnwatch.config.document import Document, locate, read_document
-from turnwatch.config.load import read_config
 from turnwatch.config.model import Config, user_config_path
+from turnwatch.config.schema import read_config
 from turnwatch.config.trust import is_trusted, trust
 from turnwatch.errors import UserError
 

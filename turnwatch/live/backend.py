@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from breaker.settings import ArchiveStep, Pm2Step, Step
-from breaker.suggest import suggest_steps
 from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion
 from collectors.events import Event
 from collectors.handover.stakes import stakes_of
@@ -18,15 +17,10 @@ from collectors.logs.ending import last_lines
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from tui.backend import LogTail, Replay, Snapshot
-from turnwatch.config import trust
 from turnwatch.config.load import load_config
-from turnwatch.config.save import save_steps
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine
-from turnwatch.replay import recordings
-from turnwatch.replay.backend import ReplayBackend
 from turnwatch.replay.recall import Recall
-from turnwatch.replay.targets import place_of
 from turnwatch.roster import Roster
 from turnwatch.survey import Survey
 
@@ -56,6 +50,10 @@ class LiveBackend(Recall):
         return stakes_lines(stakes_of(self._spec(agent), time.time()))
 
     def replay(self, agent: str, at: Event | None) -> Replay:
+        from turnwatch.replay import recordings
+        from turnwatch.replay.backend import ReplayBackend
+        from turnwatch.replay.targets import place_of
+
         watched = self._engine.watched
         agents = [watched[name].agent for name in sorted(watched, key=lambda name: name != agent)]
         load = partial(recordings.watched, self._own_roster(), agents, lambda name: watched[name].view)
@@ -81,9 +79,13 @@ class LiveBackend(Recall):
             self._engine.wake()
 
     def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
+        from breaker.suggest import suggest_steps
+
         return suggest_steps(self._spec(agent))
 
     def save_steps(self, agent: str, chosen: Sequence[Step], also_archive: str = "") -> str:
+        from turnwatch.config.save import save_steps
+
         if self._engine.options.read_only:
             raise Refusal("This turnwatch is read-only. Start it without --read-only to save steps.")
         spec, steps = self._spec(agent), list(chosen)
@@ -102,9 +104,13 @@ class LiveBackend(Recall):
             self._engine.wake()
 
     def describe_config(self) -> Sequence[str]:
+        from turnwatch.config import trust
+
         return trust.describe(self._engine.roster.config)
 
     def trust_config(self) -> None:
+        from turnwatch.config import trust
+
         config = self._engine.roster.config
         try:
             trust.trust(config)
@@ -120,6 +126,8 @@ class LiveBackend(Recall):
 
     def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
         """The live view lists only the newest events, and none of the readings."""
+        from turnwatch.replay import recordings
+
         watched = self._engine.watched[agent]
         with closing(Survey(self._own_roster(), self._engine.notify)) as survey:
             read, _ = survey.events_of(watched.agent)

@@ -22,8 +22,9 @@ from breaker.settings import (
 )
 from collectors.events import IncidentKind
 from collectors.spec import AgentSpec
-from turnwatch.config.load import all_keys, load_config
+from turnwatch.config.load import load_config
 from turnwatch.config.model import Config, user_config_path
+from turnwatch.config.schema import all_keys
 from turnwatch.config.values import parse_duration
 from turnwatch.errors import UserError
 
