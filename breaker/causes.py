@@ -1,6 +1,6 @@
 """Why a reset is wanted, in our own words and numbers: these reach the agent's notes."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from collectors.events import IncidentKind, ResetCause
 from collectors.phrases import counted, percent, sentence
@@ -9,8 +9,7 @@ from collectors.snapshot import AgentView
 _OF_A_FULL_CONTEXT = {IncidentKind.DEATH_LOOP, IncidentKind.COMPACTION_LOOP, IncidentKind.NOTES_OVERFLOW}
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(Struct, frozen=True):
     key: str  # the same for as long as it is the same streak or incident
     title: str
     words: str

@@ -12,9 +12,9 @@ A streak is judged `GRACE_S` after its last strike came, so time must also pass 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from breaker import causes
@@ -55,18 +55,15 @@ class Restraint(StrEnum):
     WAKES_FULL = "the agent wakes above that size"
 
 
-@dataclass(frozen=True, slots=True)
-class Trip:
+class Trip(Struct, frozen=True):
     cause: Cause
 
 
-@dataclass(frozen=True, slots=True)
-class Lock:
+class Lock(Struct, frozen=True):
     cause: Cause
 
 
-@dataclass(frozen=True, slots=True)
-class Hold:
+class Hold(Struct, frozen=True):
     """It would have tripped. Said once for each streak and restraint."""
 
     cause: Cause
@@ -77,8 +74,7 @@ class Hold:
         return f"{self.cause.key} {self.restraint.name}"
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """What the calls after a reset show."""
 
     reset: Reset
@@ -90,8 +86,7 @@ class Finding:
         return self.effect is Effect.WORKING and shrank(self.reset, self.call) is not False
 
 
-@dataclass(frozen=True, slots=True)
-class Prune:
+class Prune(Struct, frozen=True):
     tokens: int
 
 

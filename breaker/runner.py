@@ -4,9 +4,9 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from breaker import pm2
@@ -24,8 +24,7 @@ from collectors.spec import AgentSpec
 OnStep = Callable[[StepResult], None]
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
+class Site(Struct, frozen=True):
     """One agent, and where we keep what we do to it."""
 
     spec: AgentSpec

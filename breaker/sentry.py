@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from breaker import jobs, machine, messages
@@ -29,8 +29,7 @@ _ECHO_S = 5.0
 _DECISIONS_AT_ONCE = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Orders:
+class Orders(Struct, frozen=True):
     """Replaced whole, so that no thread sees new steps with the old trust."""
 
     settings: BreakerSettings

@@ -1,9 +1,10 @@
 """What the config says about resets, the breaker and alerts. Every path is absolute."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from collectors.events import IncidentKind
 
@@ -29,26 +30,22 @@ class Secret:
         return hash(self._value)
 
 
-@dataclass(frozen=True, slots=True)
-class ArchiveStep:
+class ArchiveStep(Struct, frozen=True):
     path: Path  # a file, a folder or a glob
 
 
-@dataclass(frozen=True, slots=True)
-class Pm2Step:
+class Pm2Step(Struct, frozen=True):
     action: Literal["stop", "start", "restart"]
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class RunStep:
+class RunStep(Struct, frozen=True):
     argv: tuple[str, ...]
     cwd: Path
     timeout_s: float = 30.0
 
 
-@dataclass(frozen=True, slots=True)
-class HttpStep:
+class HttpStep(Struct, frozen=True):
     url: Secret
     method: str = "POST"
     body: Secret | None = None
@@ -56,20 +53,17 @@ class HttpStep:
     timeout_s: float = 10.0
 
 
-@dataclass(frozen=True, slots=True)
-class SignalStep:
+class SignalStep(Struct, frozen=True):
     signal: str  # "SIGUSR1"
     pid_file: Path | None = None  # without one, the agent's PM2 process gets it
 
 
-@dataclass(frozen=True, slots=True)
-class PruneStep:
+class PruneStep(Struct, frozen=True):
     path: Path
     keep_tokens: int
 
 
-@dataclass(frozen=True, slots=True)
-class PresetStep:
+class PresetStep(Struct, frozen=True):
     harness: str  # its name in the registry
     timeout_s: float = 30.0  # how long to wait for a run in progress to end
     server: HttpStep | None = None  # opencode's
@@ -83,8 +77,7 @@ class Mode(StrEnum):
     ARMED = "armed"
 
 
-@dataclass(frozen=True, slots=True)
-class BreakerSettings:
+class BreakerSettings(Struct, frozen=True):
     mode: Mode = Mode.OBSERVE
     threshold: int = 3
     cooldown_s: float = 60.0
@@ -96,10 +89,9 @@ class BreakerSettings:
     auto_prune: bool = False  # prune the notes when they go over their budget
 
 
-@dataclass(frozen=True, slots=True)
-class AlertTarget:
+class AlertTarget(Struct, frozen=True):
     kind: Literal["discord", "slack", "ntfy", "webhook", "run"]
     url: Secret | None = None
     argv: tuple[str, ...] = ()
     cwd: Path | None = None
-    headers: tuple[tuple[str, Secret], ...] = field(default=())
+    headers: tuple[tuple[str, Secret], ...] = ()

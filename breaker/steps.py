@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from breaker import pm2
 from breaker.alerts.labels import host_of
@@ -25,8 +26,7 @@ _STOP_WORDS = frozenset({"stop", "kill", "pkill", "down", "unload", "bootout", "
 _START_WORDS = frozenset({"start", "restart", "up", "load", "bootstrap", "kickstart", "unpause", "resume"})
 
 
-@dataclass(frozen=True, slots=True)
-class RestoreStep:
+class RestoreStep(Struct, frozen=True):
     """The middle of an undo."""
 
     folder: Path

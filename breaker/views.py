@@ -1,7 +1,8 @@
 """What the breaker shows to people. Every text here is safe to display and to store."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from breaker.settings import Mode, Step
 
@@ -25,16 +26,14 @@ class Command(StrEnum):
     RELEASE = "release"
 
 
-@dataclass(frozen=True, slots=True)
-class StepResult:
+class StepResult(Struct, frozen=True):
     step: str  # the step as the plan showed it
     ok: bool
     detail: str = ""
     skipped: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """The exact steps of a reset or an undo, before anyone has agreed to them."""
 
     steps: tuple[str, ...]  # empty when no reset is configured
@@ -42,15 +41,13 @@ class Plan:
     stakes: tuple[str, ...] = ()  # what a reset would lose or keep now
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     ok: bool
     summary: str
     results: tuple[StepResult, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Suggestion:
+class Suggestion(Struct, frozen=True):
     """Something that a first-time user may want in the reset steps."""
 
     step: Step
@@ -58,8 +55,7 @@ class Suggestion:
     recommended: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     """A line in the log of actions."""
 
     time: float
@@ -68,8 +64,7 @@ class Action:
     results: tuple[StepResult, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class BreakerView:
+class BreakerView(Struct, frozen=True):
     phase: Phase = Phase.CLOSED
     mode: Mode = Mode.OBSERVE
     threshold: int = 3

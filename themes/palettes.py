@@ -4,8 +4,9 @@ import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from collectors.phrases import listed
 
@@ -19,8 +20,7 @@ ROLES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Palette:
+class Palette(Struct, frozen=True):
     name: str
     dark: bool
     colors: Mapping[str, str]  # "#rrggbb" for each of ROLES

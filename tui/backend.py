@@ -1,8 +1,9 @@
 """All that the dashboard asks of whatever feeds it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from breaker.settings import Step
 from breaker.views import BreakerView, Command, Outcome, Plan, StepResult, Suggestion
@@ -13,14 +14,12 @@ from collectors.turns.model import Turn
 from tui.playhead import Move, Playhead
 
 
-@dataclass(frozen=True, slots=True)
-class AgentSnapshot:
+class AgentSnapshot(Struct, frozen=True):
     view: AgentView
     breaker: BreakerView
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     now: float  # widgets take the time from here, never from the clock
     agents: tuple[AgentSnapshot, ...]
     badge: str = "LIVE"  # or "DEMO", or "REPLAY"
@@ -32,16 +31,14 @@ class Snapshot:
     loading: tuple[str, float] | None = None  # whose recording is being read, and the share that is done
 
 
-@dataclass(frozen=True, slots=True)
-class LogTail:
+class LogTail(Struct, frozen=True):
     path: str
     lines: tuple[str, ...]  # safe to display
     problem: str | None = None
     reached: int | None = None  # in a replay, how many of the lines had been written by then
 
 
-@dataclass(frozen=True, slots=True)
-class Recalled:
+class Recalled(Struct, frozen=True):
     """What is known of an event besides its evidence. The turn's texts are raw."""
 
     handover: Handover | None = None  # of a reset

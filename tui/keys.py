@@ -1,16 +1,15 @@
 """Every command, once. The bindings, the footer, the help and the command palette are made from here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from tui.look import hint
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(Struct, frozen=True):
     key: str
     label: str
     action: str

@@ -1,8 +1,8 @@
 """The widget behind every panel. What it shows is a pure function of a scene and the room it has."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.widgets import Static
@@ -15,8 +15,7 @@ from tui.look import BLANK, stacked
 NOBODY = AgentSnapshot(AgentView("", Verdict(Status.UNKNOWN, "", "")), BreakerView())
 
 
-@dataclass(frozen=True, slots=True)
-class Scene:
+class Scene(Struct, frozen=True):
     """One moment, seen from one agent."""
 
     snapshot: Snapshot
@@ -44,15 +43,13 @@ class Scene:
         return Scene(snapshot, next(same, self.agent))
 
 
-@dataclass(frozen=True, slots=True)
-class Room:
+class Room(Struct, frozen=True):
     width: int
     height: int  # means nothing to a panel that grows with its text
     screen_height: int
 
 
-@dataclass(frozen=True, slots=True)
-class Drawing:
+class Drawing(Struct, frozen=True):
     lines: Sequence[Content] = ()
     title: Content = BLANK
     subtitle: Content = BLANK

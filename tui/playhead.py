@@ -1,7 +1,8 @@
 """Where a replay stands, and the ways to move it."""
 
-from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+
+from msgspec import Struct
 
 
 class Feature(IntEnum):
@@ -32,8 +33,7 @@ class Move(Enum):
     END = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Playhead:
+class Playhead(Struct, frozen=True):
     agent: str  # the one whose recording the rest describes
     share: float  # of its span, 0 to 1
     time: float | None  # None where the recording has no times

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from breaker.settings import BreakerSettings
 from collectors.events import Event, Kind
@@ -27,8 +28,7 @@ Warn = Callable[[str], None]
 Progress = Callable[[str, float], None]  # an agent's name, and the share of its files that has been read
 
 
-@dataclass(frozen=True, slots=True)
-class Surveyed:
+class Surveyed(Struct, frozen=True):
     agent: AgentConfig
     view: AgentView
     monitor: Monitor

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from breaker.alerts.delivery import LONGEST_HOLD_S, Failure, Fault, deliver
 from breaker.alerts.ledger import Letter
@@ -15,8 +16,7 @@ _TURN_POLL_S = 0.1
 _SHOW_LOSS_S = 3600
 
 
-@dataclass(frozen=True, slots=True)
-class Pace:
+class Pace(Struct, frozen=True):
     deadline_s: float = 15.0  # for a whole attempt
     first_retry_s: float = 1.0
     slowest_retry_s: float = 900.0

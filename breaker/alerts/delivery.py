@@ -12,9 +12,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from breaker.alerts.formats import POSTS, Post, as_json
 from breaker.alerts.labels import host_of, is_loopback
@@ -34,8 +35,7 @@ class Fault(Enum):
     TARGET = auto()  # nothing will be taken until a person acts
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     reason: str
     fault: Fault = Fault.PASSING
     retry_after_s: float | None = None

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from breaker.alerts.ledger import Letter
 from breaker.alerts.notice import Notice
@@ -26,8 +27,7 @@ _DISCORD_MARKUP = re.compile(r"[\\*~`|\[\]<>#]|^-|(?<![A-Za-z0-9])_|_(?![A-Za-z0
 Escape = Callable[[str], str]
 
 
-@dataclass(frozen=True, slots=True)
-class Post:
+class Post(Struct, frozen=True):
     url: Secret
     json: dict[str, Any]
 

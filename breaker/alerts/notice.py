@@ -1,13 +1,13 @@
 """One thing to tell a person."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Level = Literal["critical", "warning", "resolved", "info"]
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """Plain text throughout; each service's format escapes it and names the agent."""
 
     agent: str

@@ -6,7 +6,9 @@ while numbers and arrival times are not.
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from breaker.alerts.notice import Level, Notice
 from collectors.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind, Kind

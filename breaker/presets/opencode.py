@@ -1,7 +1,8 @@
 """opencode's server opens an empty session on request, and that is the one that `--continue` then picks."""
 
-from dataclasses import replace
 from urllib.parse import urlencode
+
+from msgspec.structs import replace
 
 from breaker.archive import Archive
 from breaker.failures import NotTried

@@ -3,9 +3,10 @@
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from breaker.archive import Archive, Change
 from breaker.commands import inherited_environment, run_command
@@ -19,8 +20,7 @@ from collectors.text import one_line
 _COMMAND_TIMEOUT_S = 120.0
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     """The one session that a preset acts on."""
 
     step: PresetStep

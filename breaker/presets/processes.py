@@ -4,8 +4,9 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from breaker.failures import NotTried
 
@@ -14,8 +15,7 @@ _INTERPRETERS = ("node", "bun", "python")
 _PS_TIMEOUT_S = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Process:
+class Process(Struct, frozen=True):
     pid: int
     argv: tuple[str, ...]
     has_terminal: bool

@@ -1,7 +1,8 @@
 """An agent's files, a circuit on them, and a clock that the test turns."""
 
 import sys
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from breaker.circuit import Circuit
 from breaker.settings import ArchiveStep, BreakerSettings, Mode, RunStep

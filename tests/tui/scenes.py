@@ -1,9 +1,9 @@
 """Agents in the states that the dashboard has to show, and a backend that holds them in memory."""
 
 import threading
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from msgspec.structs import replace as changed
 
 from breaker.settings import ArchiveStep, Mode, Pm2Step

@@ -4,9 +4,9 @@ Readings are spaced evenly and the axis names their times, so a night's sleep do
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from msgspec import Struct
 from textual.content import Content
 
 from collectors.phrases import clock
@@ -19,8 +19,7 @@ _WIDEST_READING = 6
 _ROWS_FOR_DETAIL = 5
 
 
-@dataclass(frozen=True, slots=True)
-class _Column:
+class _Column(Struct, frozen=True):
     tokens: int | None
     time: float | None
     reset: bool

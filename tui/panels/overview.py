@@ -1,9 +1,9 @@
 """Agents as the rows of the overview, and one agent's sessions as a tree."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePath
 
+from msgspec import Struct
 from textual.content import Content
 
 from collectors.events import Event
@@ -23,8 +23,7 @@ _ROOMY = 100
 Branch = tuple[str, SessionView]  # what joins it to its parent, and the session
 
 
-@dataclass(frozen=True, slots=True)
-class Columns:
+class Columns(Struct, frozen=True):
     """Sized to every agent, so that they hold still while the list scrolls."""
 
     state: int

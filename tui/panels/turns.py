@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual.content import Content
 
 from collectors.handover.ledger import Handover, Judgement
@@ -40,8 +40,7 @@ _JUDGEMENTS: dict[Judgement, Mark] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Passage:
+class _Passage(Struct, frozen=True):
     label: str
     text: str
     style: str = PLAIN

@@ -3,7 +3,6 @@
 import heapq
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -163,4 +162,6 @@ def _with_the_present(account: Account, agent: AgentConfig, roster: Roster) -> A
     """Named paths may be copies, of which our own log of actions knows nothing."""
     span, now = account.digest.span, time.time()
     losses = [] if roster.paths else [one for one in idle_circuit(agent).losses() if span.holds(one.time)]
-    return replace(account, losses=losses, stakes=stakes_of(agent.spec, now) if span.until >= now else None)
+    return structs.replace(
+        account, losses=losses, stakes=stakes_of(agent.spec, now) if span.until >= now else None
+    )

@@ -7,9 +7,11 @@ import re
 import stat
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from collectors.text import mask_secrets, one_line
 from turnwatch.errors import UserError
@@ -38,8 +40,7 @@ _HINTS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(Struct, frozen=True):
     path: Path
     data: bytes = b""
     mark: bytes = b""

@@ -1,7 +1,8 @@
 """A config that has been read and checked."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from breaker.settings import AlertTarget, BreakerSettings, Mode
 from collectors.reading.rules import Rule, Rules, rules_with
@@ -16,14 +17,12 @@ def user_config_path() -> Path:
     return config_dir() / FILE_NAME
 
 
-@dataclass(frozen=True, slots=True)
-class AgentConfig:
+class AgentConfig(Struct, frozen=True):
     spec: AgentSpec
     breaker: BreakerSettings
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class Config(Struct, frozen=True):
     """With no arguments, what a user who has no config file gets."""
 
     path: Path | None = None

@@ -4,9 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from breaker.settings import ArchiveStep, Pm2Step, Step
 from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion

@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from breaker.alerts.notice import Notice
 from breaker.alerts.outbox import Outbox
@@ -41,8 +43,7 @@ _LISTED_IN_ALL = 30_000
 _LISTED_AT_LEAST = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Struct, frozen=True):
     state_dir: Path
     read_only: bool = False
     badge: str = "LIVE"

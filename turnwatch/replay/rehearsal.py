@@ -5,7 +5,7 @@ once, a reset is taken to have helped, and a lock is noted but not kept.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 
 from msgspec import structs
@@ -39,7 +39,7 @@ class Stance:
 class Rehearsal:
     def __init__(self, settings: BreakerSettings) -> None:
         self.stance = Stance()
-        self._settings = replace(settings, mode=Mode.ARMED, auto_prune=False)
+        self._settings = structs.replace(settings, mode=Mode.ARMED, auto_prune=False)
         self._only_loops = settings.reset_at is None and settings.trips_on <= set(LOOPS.values())
         self._tally, self._state = Tally(), State()
         self._actions: list[Action] = []

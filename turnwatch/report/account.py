@@ -1,6 +1,6 @@
 """Everything that the report tells of one agent."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from breaker.views import Action
 from collectors.handover.ledger import Handover
@@ -9,8 +9,7 @@ from collectors.snapshot import AgentView
 from turnwatch.report.digest import Digest
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+class Account(Struct, frozen=True):
     view: AgentView
     digest: Digest
     handovers: list[Handover]

@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from breaker.alerts.courier import Pace
 from breaker.alerts.ledger import KEEP_WAITING_S, MAX_WAITING, Ledger, Letter
