@@ -16,7 +16,6 @@ from collectors.text import printable
 from themes.palettes import DEFAULT, STYLESHEET, Palette, load_palettes, read_choice, save_choice
 from tui import keys
 from tui.backend import Backend, Replay
-from tui.dialogs.reset import ResetDialog
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
 from tui.replay_screen import ReplayScreen
@@ -79,6 +78,12 @@ class Dashboard(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self._main
 
+    def refresh_css(self, animate: bool = True) -> None:
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:  # the first theme: the stylesheet is parsed once there is a screen, and need not be twice
+            self.stylesheet.set_variables(self.get_css_variables())
+
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         for problem in self._theme_problems:
@@ -104,6 +109,8 @@ class Dashboard(App[None]):
             self._link.ask(self, lambda _: self._link.wait_for_actions(), self._after_actions)
 
     def _after_actions(self, _: None) -> None:
+        from tui.dialogs.reset import ResetDialog
+
         # Through the dialog's own queue, so that it has heard the outcome first.
         screen = self.screen
         if isinstance(screen, ResetDialog):

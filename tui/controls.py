@@ -7,8 +7,6 @@ from textual.binding import BindingType
 
 from breaker.views import Command
 from tui import keys
-from tui.dialogs.questions import ArmDialog, PauseDialog, TrustDialog
-from tui.dialogs.reset import RESET, UNDO, ResetDialog
 from tui.panel import NOBODY
 from tui.scene_screen import SceneScreen
 
@@ -33,19 +31,27 @@ class Controls(SceneScreen):
             self._send(self.scene.view.name, command)
 
     def action_reset(self) -> None:
+        from tui.dialogs.reset import RESET, ResetDialog
+
         if self._may_act():
             self.app.push_screen(ResetDialog(self.link, self.scene, RESET))
 
     def action_undo(self) -> None:
+        from tui.dialogs.reset import UNDO, ResetDialog
+
         if self._may_act():
             self.app.push_screen(ResetDialog(self.link, self.scene, UNDO))
 
     def action_arm(self) -> None:
+        from tui.dialogs.questions import ArmDialog
+
         if self._may_act():
             arm = partial(self._send, self.scene.view.name, Command.ARM)
             self.app.push_screen(ArmDialog(self.link, self.scene, arm))
 
     def action_pause(self) -> None:
+        from tui.dialogs.questions import PauseDialog
+
         if self._may_act():
             pause = partial(self._send, self.scene.view.name, Command.PAUSE)
             self.app.push_screen(PauseDialog(self.link, self.scene, pause))
@@ -60,6 +66,8 @@ class Controls(SceneScreen):
         self._send_now(Command.RELEASE)
 
     def action_trust(self) -> None:
+        from tui.dialogs.questions import TrustDialog
+
         if self.scene.snapshot.untrusted_config is None:
             self.tell("No config is waiting to be trusted.")
         elif self._may_act(needs_agent=False):

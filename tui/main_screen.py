@@ -1,4 +1,7 @@
-"""The main screen. It answers, top to bottom: is it healthy, why not, what do I do."""
+"""The main screen. It answers, top to bottom: is it healthy, why not, what do I do.
+
+A page is imported when it is first opened, so that the first picture does not wait for it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +20,6 @@ from tui.backend import Snapshot
 from tui.calls import Calls
 from tui.controls import Controls
 from tui.dialogs.dialog import Dialog
-from tui.dialogs.evidence import EvidencePage
-from tui.dialogs.lists import IncidentsPage, OverviewPage, SessionsPage
-from tui.dialogs.pages import BreakerPage, HelpPage, SourcesPage
-from tui.dialogs.raw_log import LogPage
-from tui.dialogs.recall import HandoversPage, SearchPage
 from tui.feed import Feed
 from tui.link import Link
 from tui.panel import NOBODY, Drawing, Panel, Room, Scene
@@ -176,6 +174,8 @@ class MainScreen(Controls):
             self.app.push_screen(dialog(self.link, self.scene))
 
     def action_evidence(self) -> None:
+        from tui.dialogs.evidence import EvidencePage
+
         if (event := self._calls.rows.current) is not None:
             self._open(lambda link, scene: EvidencePage(link, scene, event))
 
@@ -194,28 +194,46 @@ class MainScreen(Controls):
         self._calls.rows.action_last()
 
     def action_log(self) -> None:
+        from tui.dialogs.raw_log import LogPage
+
         self._open(LogPage)
 
     def action_incidents(self) -> None:
+        from tui.dialogs.lists import IncidentsPage
+
         self._open(IncidentsPage)
 
     def action_find(self) -> None:
+        from tui.dialogs.recall import SearchPage
+
         self._open(SearchPage)
 
     def action_handovers(self) -> None:
+        from tui.dialogs.recall import HandoversPage
+
         self._open(HandoversPage)
 
     def action_sources(self) -> None:
+        from tui.dialogs.pages import SourcesPage
+
         self._open(SourcesPage)
 
     def action_breaker(self) -> None:
+        from tui.dialogs.pages import BreakerPage
+
         self._open(BreakerPage)
 
     def action_overview(self) -> None:
+        from tui.dialogs.lists import OverviewPage
+
         self._open(lambda link, scene: OverviewPage(link, scene, self.pick_named, self.action_sessions))
 
     def action_sessions(self) -> None:
+        from tui.dialogs.lists import SessionsPage
+
         self._open(lambda link, scene: SessionsPage(link, scene, self._calls.narrow_to))
 
     def action_help(self) -> None:
+        from tui.dialogs.pages import HelpPage
+
         self.app.push_screen(HelpPage(self.link, self.scene))

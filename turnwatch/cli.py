@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it is run."""
 
+import gc
 import io
 import os
 import sys
@@ -70,7 +71,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an ASCII terminal gets question marks, not a traceback
             stream.reconfigure(errors="replace")
-    sys.exit(_run(sys.argv[1:]))
+    code = _run(sys.argv[1:])
+    gc.freeze()  # or the interpreter searches everything for cycles on its way out
+    sys.exit(code)
 
 
 def _run(arguments: list[str]) -> int:

@@ -17,7 +17,6 @@ from collectors.spec import AgentSpec
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable, completed
-from turnwatch.history.rereading import generation_to_replace
 from turnwatch.places import state_dir
 from turnwatch.roster import Roster, choose
 
@@ -89,6 +88,8 @@ class Survey:
 
     def _resumed(self, agent: AgentConfig, on_events: OnEvents | None) -> Monitor:
         if self._history is not None and self._history.is_sound():
+            from turnwatch.history.rereading import generation_to_replace
+
             monitor = self._roster.monitor(agent.spec, on_events)
             new_monitor = partial(self._roster.monitor, agent.spec)
             try:

@@ -8,8 +8,8 @@ import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache, cached_property
-from importlib import resources
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -160,7 +160,7 @@ def fault_in(rule: Rule) -> str | None:
 
 @cache
 def built_in_list() -> tuple[Rule, ...]:
-    text = resources.files(__package__).joinpath("rules.toml").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("rules.toml").read_text(encoding="utf-8")
     tables = tomllib.loads(text)["rule"]
     for table, key in product(tables, ("pattern", "unless")):
         if isinstance(table.get(key), list):

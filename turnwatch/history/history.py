@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from collectors import checkpoint
 from collectors.events import Event
 from collectors.monitor import Monitor
 
@@ -98,6 +97,8 @@ class History:
             yield reached / stored.last_id
             if era != self.era:
                 raise Unavailable
+        from collectors import checkpoint
+
         self.use(lambda _: checkpoint.restore(monitor, stored.position.checkpoint))
         return stored.position.generation
 

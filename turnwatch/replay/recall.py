@@ -8,7 +8,6 @@ from collectors.events import CALLS, Event, Kind
 from collectors.handover.ledger import Handover, ResetLedger
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
-from collectors.turns import lookup
 from collectors.turns.model import NoJournal, Turn
 from tui.backend import Recalled
 
@@ -46,12 +45,16 @@ class Recall(ABC):
         return self._with_turn(agent, handover.last_good, handover)
 
     def search_turns(self, agent: str, text: str, limit: int) -> Sequence[Turn]:
+        from collectors.turns import lookup
+
         try:
             return lookup.search_turns(self._spec(agent), text, limit, self._rules(agent))
         except NoJournal as trouble:
             raise Refusal(str(trouble)) from None
 
     def _with_turn(self, agent: str, call: Event, handover: Handover | None) -> Recalled:
+        from collectors.turns import lookup
+
         try:
             turn = lookup.turn_of_event(self._spec(agent), call, self._rules(agent))
         except NoJournal as trouble:
