@@ -18,6 +18,12 @@ class SceneScreen(Screen[None]):
         self.link = link
         self.scene = scene
 
+    def on_compose(self) -> None:
+        # Textual sets these only after the first layout, and then styles and lays out everything again.
+        breakpoints = (self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS)
+        for cells, steps in zip(self.app.size, breakpoints, strict=True):
+            self.add_class(*[name for least, name in steps or () if cells >= least][-1:], update=False)
+
     def on_mount(self) -> None:
         self.redraw()
 
