@@ -31,6 +31,8 @@ _COMMANDS = {
     "alert": "control",
     "guard": "guard",
 }
+# Few young objects are garbage, so they are searched seldom; the old ones about as often as by default.
+_GC_THRESHOLDS = (10_000, 2, 1)
 _INTERRUPTED = 130
 _CHECK_UNKNOWN = 3
 
@@ -68,6 +70,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(*_GC_THRESHOLDS)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an ASCII terminal gets question marks, not a traceback
             stream.reconfigure(errors="replace")
