@@ -1,5 +1,6 @@
 """What the main screen and the dialogs have in common."""
 
+from contextlib import suppress
 from typing import Literal
 
 from textual.screen import Screen
@@ -8,6 +9,14 @@ from collectors.text import one_line
 from tui.backend import Snapshot
 from tui.link import Link
 from tui.panel import Panel, Scene
+
+
+def _forget_closed_widgets() -> None:
+    """An `lru_cache` on a method of Textual's keeps the last 1,024 widgets' lines: over 1 MB for a page."""
+    with suppress(ImportError, AttributeError):  # it is private, and may be gone in a later version
+        from textual._styles_cache import StylesCache
+
+        StylesCache.get_inner_outer.cache_clear()
 
 
 class SceneScreen(Screen[None]):
@@ -26,6 +35,9 @@ class SceneScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.redraw()
+
+    def on_screen_resume(self) -> None:
+        _forget_closed_widgets()
 
     def on_resize(self) -> None:
         # A panel that was hidden and never drawn has no size, so it gets no event of its own.
