@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from collectors.discovery.sniff import apps_in, calls_in, marks_of
@@ -13,6 +14,7 @@ from collectors.journal.database import is_sqlite
 from collectors.logs.rotation import original_of
 from collectors.pm2.exits import apps_started
 from collectors.pm2.names import DAEMON_LOG, as_in_file_names, default_home, is_module, parse_log_name
+from collectors.sighting import Sighting
 from collectors.spec import AgentSpec
 from collectors.text import one_line
 
@@ -107,11 +109,11 @@ def _add_log(found: dict[str, _Found], log: Path, real_names: dict[str, str]) ->
 
 
 def _add_journal(found: dict[str, _Found], journal: Path, *, is_wanted: bool) -> None:
-    calls = calls_in(journal, is_journal=True)
     looks_like_one = re.search(r"(?i)journal|turn", journal.stem) is not None
-    if not calls and not is_wanted and not looks_like_one:
+    calls = cache(partial(calls_in, journal, is_journal=True))
+    if not is_wanted and not looks_like_one and not calls():
         return
-    owner = _owner(found, journal, marks_of(calls))
+    owner = _owner(found, journal, calls) if found else None
     if owner is not None and found[owner].journal is None:
         found[owner].journal = journal
     elif owner is not None and (is_wanted or not is_sqlite(journal)):
@@ -124,11 +126,12 @@ def _add_journal(found: dict[str, _Found], journal: Path, *, is_wanted: bool) ->
             found[f"{name} ({journal.name})" if name in found else name] = _Found(journal=journal)
 
 
-def _owner(found: dict[str, _Found], journal: Path, marks: set[object]) -> str | None:
+def _owner(found: dict[str, _Found], journal: Path, its_calls: Callable[[], list[Sighting]]) -> str | None:
     """By name; else by the calls that both saw; else the only agent there is."""
     with_logs = {name: one for name, one in found.items() if one.logs}
     if len(with_logs) == 1 and len(found) == 1:
         return next(iter(with_logs))
+    marks = marks_of(its_calls())
     for name, one in found.items():  # two journals of the same calls, such as the guard's and the agent's
         if not one.logs and one.journal and marks & marks_of(calls_in(one.journal, is_journal=True)):
             return name
