@@ -18,7 +18,6 @@ from tui import keys
 from tui.backend import Backend, Replay
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
-from tui.replay_screen import ReplayScreen
 
 
 def _textual_theme(palette: Palette) -> Theme:
@@ -44,6 +43,12 @@ def _textual_theme(palette: Palette) -> Theme:
     )
 
 
+def _replay_screen(replay: Replay, *, over_live: bool = False) -> MainScreen:
+    from tui.replay_screen import ReplayScreen
+
+    return ReplayScreen(replay, over_live=over_live)
+
+
 class Dashboard(App[None]):
     TITLE = "turnwatch"
     NOTIFICATION_TIMEOUT = 8
@@ -61,7 +66,7 @@ class Dashboard(App[None]):
     def __init__(self, backend: Backend, *, themes_dir: Path, choice_file: Path) -> None:
         super().__init__()
         self.animation_level = "none"
-        self._main = ReplayScreen(backend) if isinstance(backend, Replay) else MainScreen(Link(backend))
+        self._main = _replay_screen(backend) if isinstance(backend, Replay) else MainScreen(Link(backend))
         self._link = self._main.link
         self._quitting = False
         self._choice_file = choice_file
@@ -98,7 +103,9 @@ class Dashboard(App[None]):
     def on_main_screen_replay_wanted(self, wanted: MainScreen.ReplayWanted) -> None:
         """Over the live screen, which is kept up to date underneath."""
         if self.screen is self._main:
-            self.push_screen(ReplayScreen(self._link.backend.replay(wanted.agent, wanted.at), over_live=True))
+            self.push_screen(
+                _replay_screen(self._link.backend.replay(wanted.agent, wanted.at), over_live=True)
+            )
 
     async def action_quit(self) -> None:
         if not self._link.busy:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -95,6 +96,14 @@ def test_headless_commands_import_neither_textual_nor_httpx(command, tmp_path):
     assert "turnwatch.commands.options" in imported
     assert "Error:" not in said
     assert not imported & {"textual", "httpx"}
+
+
+def test_a_report_on_a_folder_imports_no_breaker_no_config_schema_and_no_harnesss_reader(tmp_path):
+    Night(["ok"]).write(tmp_path, journal=True)
+    traced = [sys.executable, "-X", "importtime", *COMMAND, "report", "--json", "."]
+    said = subprocess.run(traced, capture_output=True, text=True, check=True).stderr
+    unwanted = r"breaker\.circuit|config\.schema|sqlite_utils|harnesses\.\w+\.(?:reader|follower|entries)"
+    assert not re.findall(unwanted, said)
 
 
 def test_check_gives_each_of_its_four_codes(tmp_path):

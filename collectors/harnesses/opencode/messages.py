@@ -1,14 +1,16 @@
 """An opencode message and its parts, and the requests to the model that they show."""
 
 import json
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
 
 from collectors.harnesses.databases.cursor import moment
-from collectors.harnesses.dialogue import ToolCall
 from collectors.reading.loose import decode_json
+
+if TYPE_CHECKING:
+    from collectors.harnesses.dialogue import ToolCall
 
 PART_TYPES = frozenset(
     {"step-start", "step-finish", "text", "reasoning", "tool", "compaction", "file", "patch", "snapshot"}
@@ -104,8 +106,10 @@ class Request(Struct):
         texts = [part.text or "" for part in self.parts if part.type == kind]
         return "\n".join(texts) if texts else None
 
-    def tools(self) -> list[tuple[ToolCall, str | None]]:
+    def tools(self) -> "list[tuple[ToolCall, str | None]]":
         """Each with its result."""
+        from collectors.harnesses.dialogue import ToolCall
+
         return [
             (
                 ToolCall(part.call_id, part.tool, json.dumps(part.state.input, ensure_ascii=False)),
