@@ -135,7 +135,10 @@ class MainScreen(Controls):
             self.redraw()
 
     def redraw(self) -> None:
-        self.set_class(self.scene.agent is NOBODY, "-empty")
+        if (is_empty := self.scene.agent is NOBODY) != self.has_class("-empty"):
+            # The class only shows and hides the top level, and styling every widget again is slow.
+            self.set_class(is_empty, "-empty", update=False)
+            self.app.stylesheet.update_nodes(self.children)
         self._calls.show(self.scene)
         super().redraw()
         if self.focused is None:
