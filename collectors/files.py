@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from collectors.harnesses.harness import HarnessSource
 from collectors.harnesses.registry import harness_of
@@ -130,5 +129,7 @@ class AgentFiles:
 
 def _zone_of(spec: AgentSpec) -> Zone:
     if spec.timezone:
+        from zoneinfo import ZoneInfo
+
         return Zone(ZoneInfo(spec.timezone))
     return zone_of_daemon(spec.pm2_log) if spec.pm2_log else Zone()

@@ -6,8 +6,6 @@ index and objects, and never sees its config.
 """
 
 import os
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -48,6 +46,8 @@ def _find(workspace: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def _look_at(top: Path, folder: Path, deadline: float) -> GitTree:
+    import subprocess
+
     try:
         return GitTree(folder, _count(top, folder, deadline))
     except subprocess.TimeoutExpired:
@@ -59,6 +59,9 @@ def _look_at(top: Path, folder: Path, deadline: float) -> GitTree:
 
 
 def _count(top: Path, folder: Path, deadline: float) -> int:
+    import subprocess
+    import tempfile
+
     def git(*arguments: str, may_fail: bool = False, **variables: str) -> str:
         passed_on = {
             name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ

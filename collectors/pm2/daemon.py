@@ -4,7 +4,6 @@
 carry every process's whole environment; decoding into structs keeps the named fields and nothing else.
 """
 
-import socket
 import struct
 from pathlib import Path
 from typing import BinaryIO
@@ -80,6 +79,8 @@ def saved_processes(home: Path) -> list[Pm2Process]:
 
 
 def _ask(address: Path) -> bytes:
+    import socket
+
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_TIMEOUT_S)
         connection.connect(str(address))

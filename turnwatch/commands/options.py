@@ -9,7 +9,6 @@ import click
 
 from turnwatch.config.load import load_config
 from turnwatch.errors import UserError
-from turnwatch.pipe import spool
 from turnwatch.roster import Roster
 
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -32,19 +31,25 @@ def roster_of(named: Sequence[str], config_file: Path | None, *, live: bool = Fa
 
 def readable(text: str, *, live: bool) -> Path:
     if text == "-":
-        return spool(None, live=live)
+        return _spooled(None, live=live)
     path = Path(os.path.abspath(text))  # noqa: PTH100 - resolve() would lose the name of a link
     try:
         mode = path.stat().st_mode
     except OSError as error:
         raise UserError(f"Cannot read {text}: {error.strerror}. {_hint(text)}") from None
     if stat.S_ISFIFO(mode) and str(path).startswith(("/dev/", "/proc/")):  # <(journalctl -u agent)
-        return spool(path, live=live)
+        return _spooled(path, live=live)
     if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
         raise UserError(f"{text} is not a file or a folder. To read a pipe: cat {text} | turnwatch -")
     if not os.access(path, os.R_OK | (os.X_OK if stat.S_ISDIR(mode) else 0)):
         raise UserError(f"Cannot read {text}: permission denied. Run turnwatch as the agent's user.")
     return path
+
+
+def _spooled(pipe: Path | None, *, live: bool) -> Path:
+    from turnwatch.pipe import spool
+
+    return spool(pipe, live=live)
 
 
 def _hint(text: str) -> str:

@@ -1,7 +1,6 @@
 """Write the same headings, paragraphs and tables for a terminal or as Markdown."""
 
 import re
-import shutil
 import textwrap
 from collections.abc import Sequence
 from typing import Protocol
@@ -38,6 +37,8 @@ class TerminalPage:
     """Bold is taken out again by `click.echo` where the output is not a terminal."""
 
     def __init__(self) -> None:
+        import shutil
+
         self.lines: list[str] = []
         self._width = max(min(shutil.get_terminal_size((100, 24)).columns, 120), 40)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
@@ -53,6 +52,8 @@ class Hermes(DatabaseHarness):
         return Found([structs.replace(self.spec(path.parent), transcripts=(path,))], [path])
 
     def followers(self, spec: AgentSpec, rules: Rules) -> "Sequence[HermesFollower]":
+        from zoneinfo import ZoneInfo
+
         from collectors.harnesses.hermes.follower import HermesFollower
 
         zone = Zone(ZoneInfo(spec.timezone) if spec.timezone else None)

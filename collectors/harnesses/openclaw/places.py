@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +37,8 @@ def state_folders_in(above: Path) -> list[Path]:
 
 def log_folder(state: Path) -> Path:
     """A copy of a machine's files has its `tmp` beside the state folder."""
+    import tempfile
+
     fallback = Path(tempfile.gettempdir()) / f"openclaw-{os.getuid()}"
     usual = Path("/tmp/openclaw")
     return next(filter(os.path.isdir, (state.parent / "tmp/openclaw", usual, fallback)), usual)
