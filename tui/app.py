@@ -16,10 +16,8 @@ from collectors.text import printable
 from themes.palettes import DEFAULT, STYLESHEET, Palette, load_palettes, read_choice, save_choice
 from tui import keys
 from tui.backend import Backend, Replay
-from tui.dialogs.reset import ResetDialog
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
-from tui.replay_screen import ReplayScreen
 
 
 def _textual_theme(palette: Palette) -> Theme:
@@ -45,6 +43,12 @@ def _textual_theme(palette: Palette) -> Theme:
     )
 
 
+def _replay_screen(replay: Replay, *, over_live: bool = False) -> MainScreen:
+    from tui.replay_screen import ReplayScreen
+
+    return ReplayScreen(replay, over_live=over_live)
+
+
 class Dashboard(App[None]):
     TITLE = "turnwatch"
     NOTIFICATION_TIMEOUT = 8
@@ -62,7 +66,7 @@ class Dashboard(App[None]):
     def __init__(self, backend: Backend, *, themes_dir: Path, choice_file: Path) -> None:
         super().__init__()
         self.animation_level = "none"
-        self._main = ReplayScreen(backend) if isinstance(backend, Replay) else MainScreen(Link(backend))
+        self._main = _replay_screen(backend) if isinstance(backend, Replay) else MainScreen(Link(backend))
         self._link = self._main.link
         self._quitting = False
         self._choice_file = choice_file
@@ -79,6 +83,12 @@ class Dashboard(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self._main
 
+    def refresh_css(self, animate: bool = True) -> None:
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:  # the first theme: the stylesheet is parsed once there is a screen, and need not be twice
+            self.stylesheet.set_variables(self.get_css_variables())
+
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         for problem in self._theme_problems:
@@ -93,7 +103,9 @@ class Dashboard(App[None]):
     def on_main_screen_replay_wanted(self, wanted: MainScreen.ReplayWanted) -> None:
         """Over the live screen, which is kept up to date underneath."""
         if self.screen is self._main:
-            self.push_screen(ReplayScreen(self._link.backend.replay(wanted.agent, wanted.at), over_live=True))
+            self.push_screen(
+                _replay_screen(self._link.backend.replay(wanted.agent, wanted.at), over_live=True)
+            )
 
     async def action_quit(self) -> None:
         if not self._link.busy:
@@ -104,6 +116,8 @@ class Dashboard(App[None]):
             self._link.ask(self, lambda _: self._link.wait_for_actions(), self._after_actions)
 
     def _after_actions(self, _: None) -> None:
+        from tui.dialogs.reset import ResetDialog
+
         # Through the dialog's own queue, so that it has heard the outcome first.
         screen = self.screen
         if isinstance(screen, ResetDialog):

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from breaker.circuit import Circuit
+from msgspec import Struct
+
 from breaker.settings import BreakerSettings
 from collectors.events import Event, Kind
 from collectors.monitor import Monitor
@@ -16,16 +17,17 @@ from collectors.spec import AgentSpec
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable, completed
-from turnwatch.history.rereading import generation_to_replace
 from turnwatch.places import state_dir
 from turnwatch.roster import Roster, choose
+
+if TYPE_CHECKING:
+    from breaker.circuit import Circuit
 
 Warn = Callable[[str], None]
 Progress = Callable[[str, float], None]  # an agent's name, and the share of its files that has been read
 
 
-@dataclass(frozen=True, slots=True)
-class Surveyed:
+class Surveyed(Struct, frozen=True):
     agent: AgentConfig
     view: AgentView
     monitor: Monitor
@@ -87,6 +89,8 @@ class Survey:
 
     def _resumed(self, agent: AgentConfig, on_events: OnEvents | None) -> Monitor:
         if self._history is not None and self._history.is_sound():
+            from turnwatch.history.rereading import generation_to_replace
+
             monitor = self._roster.monitor(agent.spec, on_events)
             new_monitor = partial(self._roster.monitor, agent.spec)
             try:
@@ -106,8 +110,10 @@ def idle_circuit(
     read_only: bool = False,
     state: Path | None = None,
     config_file: Path | None = None,
-) -> Circuit:
+) -> "Circuit":
     """For looking, and for acting by hand. It is never shown an event, so it never trips or alerts."""
+    from breaker.circuit import Circuit
+
     folder = state or state_dir()
     return Circuit(
         agent.spec,

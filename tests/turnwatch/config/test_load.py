@@ -1,12 +1,12 @@
 import json
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from breaker.settings import (
     AlertTarget,
@@ -22,8 +22,9 @@ from breaker.settings import (
 )
 from collectors.events import IncidentKind
 from collectors.spec import AgentSpec
-from turnwatch.config.load import all_keys, load_config
+from turnwatch.config.load import load_config
 from turnwatch.config.model import Config, user_config_path
+from turnwatch.config.schema import all_keys
 from turnwatch.config.values import parse_duration
 from turnwatch.errors import UserError
 
