@@ -6,6 +6,7 @@ behind is read next, and whatever every source has passed is settled.
 
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from collectors.classify import to_event
 from collectors.events import Event
@@ -21,10 +22,8 @@ _ROUND_READS = 8
 
 
 class Intake:
-    def __init__(self, on_settled: Callable[[Sequence[Event]], None] | None = None) -> None:
-        self.past = Story()  # of the settled events alone
-        self.story = self.past
-        self.recent: list[Event] = []  # not settled yet
+    def __init__(self, past: Story, on_settled: Callable[[Sequence[Event]], None] | None = None) -> None:
+        self.past = past  # of the settled events alone
         self.timeline = Timeline()
         self.announcer: Announcer | None = None  # there is one once the past has been read
         self._arrivals = Arrivals(time.time())
@@ -34,6 +33,17 @@ class Intake:
         self._behind: Source | None = None
         self._joined_at: dict[Source, float | None] = {}
         self._drained: set[Source] = set()
+
+    @cached_property
+    def recent(self) -> list[Event]:
+        """Those that are not settled yet."""
+        return _events(self._nodes)
+
+    @cached_property
+    def story(self) -> Story:
+        story = self.past.copy()
+        story.extend(self.recent)
+        return story
 
     def advance(
         self,
@@ -108,9 +118,8 @@ class Intake:
         if self._on_settled is not None and settled:
             self._on_settled(settled)
         self._nodes = nodes[count:reached] if unfinished else nodes[count:]
-        self.recent = _events(self._nodes)
-        self.story = self.past.copy()
-        self.story.extend(self.recent)
+        for outdated in ("recent", "story"):
+            vars(self).pop(outdated, None)
 
 
 def _read_together(lanes: Sequence[Lane]) -> list[Sequence[Lane]]:

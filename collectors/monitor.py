@@ -37,8 +37,7 @@ class Monitor:
         rules: Rules | None = None,
     ) -> None:
         self.files = AgentFiles(spec, rules or built_in_rules(), pm2)
-        self.intake = Intake(on_settled)
-        self.intake.past = self.intake.story = Story(spec)
+        self.intake = Intake(Story(spec), on_settled)
         self.own = Lane("own resets")
         self.own_count = 0
         self.orphans: list[Lane] = []  # unsettled sightings from files that are no longer read

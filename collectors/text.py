@@ -1,16 +1,14 @@
 """Make text from outside safe to show and to store."""
 
-import re
+from collectors.patterns import lazy
 
 EXCERPT_CHARS = 1_200
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
+_ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SECRET_HINT = re.compile(
-    r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://"
-)
-_SECRETS = re.compile(
+_CONTROLS = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECRET_HINT = lazy(r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://")
+_SECRETS = lazy(
     r"""(?x)
       \b(?:sk-|gh[pousr]_|xox[a-z]-|AIza|AKIA|eyJ)[\w.*-]{12,}
     | (?P<cookies>(?i:cookies?)\\?["']?\s?[:=]\s?\[?\s?\\?["']?) [\w.-]+=[^\s"';\\]*(?:;\ ?[^\s"';\\]+)*

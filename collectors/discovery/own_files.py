@@ -3,15 +3,15 @@
 It is known by its shape and not its place, because TURNWATCH_HOME can differ from one run to the next.
 """
 
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from collectors.journal.database import look
+from collectors.patterns import lazy
 
-_ARCHIVE = re.compile(r"\d{4,}-\d{8}-\d{6}-(?:reset|prune|undo)")
-_ACTIONS = re.compile(r"agents/[\w-]+-[0-9a-f]{8}/actions\.jsonl")
+_ARCHIVE = lazy(r"\d{4,}-\d{8}-\d{6}-(?:reset|prune|undo)")
+_ACTIONS = lazy(r"agents/[\w-]+-[0-9a-f]{8}/actions\.jsonl")
 _HISTORY_TABLES = {"events", "positions", "actions"}
 
 

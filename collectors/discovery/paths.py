@@ -12,6 +12,7 @@ from collectors.discovery.walk import files_under, is_journal_name, is_log_name
 from collectors.files import size_of
 from collectors.journal.database import is_sqlite
 from collectors.logs.rotation import original_of
+from collectors.patterns import lazy
 from collectors.pm2.exits import apps_started
 from collectors.pm2.names import DAEMON_LOG, as_in_file_names, default_home, is_module, parse_log_name
 from collectors.sighting import Sighting
@@ -19,7 +20,7 @@ from collectors.spec import AgentSpec
 from collectors.text import one_line
 
 _DEPTH = 5
-_DATE_IN_NAME = re.compile(r"[-_.]?\d{4}-?\d\d-?\d\d(?:[-_T]\d[\d_-]*)?")
+_DATE_IN_NAME = lazy(r"[-_.]?\d{4}-?\d\d-?\d\d(?:[-_T]\d[\d_-]*)?")
 _SAYS_NOTHING = frozenset(
     {"logs", "log", "data", "var", "state", "db", ".pm2"}
     | {"journal", "turns", "calls", "events", "history", "messages", "database", "transcript", "usage"}

@@ -1,20 +1,20 @@
 """The files under a folder that could be logs or journals."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from collectors.discovery.own_files import is_own_archive, is_own_file
 from collectors.files import DATABASE_SUFFIXES, JSON_LINES_SUFFIXES
 from collectors.logs.rotation import original_of
+from collectors.patterns import lazy
 
 _MAX_ENTRIES = 20_000
 _LOG_SUFFIXES = (".log", ".out", ".err")
-_LOG_LIKE_TEXT = re.compile(r"(?i)log|out|err|journal|pm2|docker")
+_LOG_LIKE_TEXT = lazy(r"(?i)log|out|err|journal|pm2|docker")
 _NOT_OURS = frozenset({"node_modules", "__pycache__", "venv", "site-packages", "modules", "dist", "build"})
 _NOT_OURS_IN_A_PROJECT = frozenset({"test", "tests", "fixtures", "examples", "archive", "backup", "backups"})
-_SECRET = re.compile(r"(?i)credential|secret|cookie|passw|keychain|^(key\d?|auth|logins?)\.")
+_SECRET = lazy(r"(?i)credential|secret|cookie|passw|keychain|^(key\d?|auth|logins?)\.")
 
 
 def is_journal_name(path: Path) -> bool:

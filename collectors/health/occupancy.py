@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
 from collectors.health.session import Session
 from collectors.snapshot import ContextPoint, ContextView, SessionView
@@ -15,7 +15,7 @@ _RECENT_SESSIONS = 8
 
 @cache
 def _model_windows() -> dict[str, int]:
-    return tomllib.loads(resources.files(__package__).joinpath("models.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(Path(__file__).with_name("models.toml").read_text(encoding="utf-8"))
 
 
 def window_of_model(model: str) -> int | None:

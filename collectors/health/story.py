@@ -57,17 +57,21 @@ class Story:
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
 
     def extend(self, events: Sequence[Event]) -> None:
-        health = self.health
+        health, chart = self.health, self.chart
+        self.events.extend([event for event in events if event.kind is not READING])
         for event in events:
             health.apply(event)
-            if event.kind is not READING:
-                self.events.append(event)
+            tokens = event.prompt_tokens
             if event.subagent or event.kind in _NOT_ON_CHART:
                 continue
             if event.kind is CONTEXT_RESET:
-                self.chart.append(ContextPoint(event.time, None))
-            elif event.prompt_tokens is not None and event.prompt_tokens == health.session.tokens:
-                self.chart.append(ContextPoint(event.time, event.prompt_tokens))
+                chart.append(ContextPoint(event.time, None))
+            elif (
+                tokens is not None
+                and (session := health.sessions.get(health.current))
+                and tokens == session.tokens
+            ):
+                chart.append(ContextPoint(event.time, tokens))
 
     def copy(self) -> "Story":
         twin = copy.copy(self)

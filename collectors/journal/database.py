@@ -85,6 +85,9 @@ def _run(path: Path, how: str, queries: Callable[[sqlite3.Connection], T]) -> T:
         connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
         connection.execute("PRAGMA query_only = ON")
         try:
+            connection.execute(
+                "PRAGMA cache_size = 32"
+            )  # pages: few are read twice, and a small cache is quicker
             return queries(connection)
         except UnicodeDecodeError:  # SQLite's own complaint quotes the damage
             raise sqlite3.DatabaseError("malformed database schema") from None

@@ -117,10 +117,13 @@ class TableReader:
         habits_before = state.habits.filled, state.habits.finishing
         for row in fetched.newest:
             state.habits.learn(self.meaning_of(row))
-        if fetched.are_old and not state.recent and state.skip_until is None:
-            self._digest_in_bulk(fetched.rows, now)
-        else:
-            self._digest_one_by_one(fetched, habits_before, now)
+        rows = fetched.rows
+        old = len(rows) if fetched.are_old else len(rows) - _RECENT_ROWS
+        has_learned = fetched.are_old or state.after is not None  # from the newest rows
+        if old > _RECENT_ROWS and has_learned and not state.recent and state.skip_until is None:
+            self._digest_in_bulk(rows[:old], now)
+            fetched = fetched._replace(rows=rows[old:])
+        self._digest_one_by_one(fetched, habits_before, now)
         self.offer()
 
     def _digest_one_by_one(self, fetched: Fetched, habits_before: object, now: float | None) -> None:

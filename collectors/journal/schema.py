@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from collectors.journal.database import all_rows, quoted
+from collectors.patterns import lazy
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
 from collectors.spec import AgentSpec
 
-_SECRET = re.compile(
+_SECRET = lazy(
     r"credential|secret|passw|oauth|(^|_)(auth|keys?|accounts?|logins?|cookies?)($|_)|apikey"
     r"|(^|(access|refresh|api|bot|user)_)tokens?$"
 )
-_OF_CALLS = re.compile(
+_OF_CALLS = lazy(
     r"turn|call|completion|response|request|llm|generation|inference|wake|attempt|usage|reset|compaction"
 )
 # Their rows are about something else, or are sums over many calls.
-_OF_OTHER_THINGS = re.compile(
+_OF_OTHER_THINGS = lazy(
     r"tool|function|todo|note|fact|reminder|cron|inbox|outbox|embedding|vector|migration|http"
     r"|^(sessions?|conversations?|threads?|users?)$|total|daily|monthly|summar|stats|budget|setting|config"
     r"|_fts|_(data|idx|docsize|segments|segdir)$"

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from collectors.logs.envelopes import cleaned
 from collectors.logs.tail import Tail
+from collectors.patterns import lazy
 from collectors.reading.stamps import DAY_S, Clock, Zone
 
-_TIME_OF_DAY = re.compile(rb"^\[?(\d\d?):(\d\d):(\d\d)(?:[.,]\d+)?(?: ?([AaPp])[Mm])?", re.MULTILINE)
+_TIME_OF_DAY = lazy(rb"^\[?(\d\d?):(\d\d):(\d\d)(?:[.,]\d+)?(?: ?([AaPp])[Mm])?", re.MULTILINE)
 _WRITTEN_WITHIN_S = 120
 
 

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from collectors.logs.tail import Block
+from collectors.patterns import lazy
 from collectors.pm2.names import parse_log_name
 from collectors.reading.loose import decode_json
 
 DAEMON = "PM2"  # the name under which `pm2 logs` shows pm2.log
-_COLOURS = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
-_SAVED_LINE = re.compile(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL)
-_SAVED_HEADER = re.compile(rb"(.+) last \d+ lines:")
-_FORMAT_LINE = re.compile(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
+_COLOURS = lazy(rb"\x1b\[[0-?]*[ -/]*[@-~]")
+_SAVED_LINE = lazy(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL)
+_SAVED_HEADER = lazy(rb"(.+) last \d+ lines:")
+_FORMAT_LINE = lazy(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
 _MAX_PARTIAL = 8 << 20
 _SAMPLE_BYTES = 16 << 10
 

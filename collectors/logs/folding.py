@@ -1,6 +1,5 @@
 """Fold the neighbouring lines of one log that speak of the same call."""
 
-import re
 import zlib
 
 from msgspec import Struct, structs
@@ -8,12 +7,13 @@ from msgspec import Struct, structs
 from collectors.classify import classify, is_surely_productive
 from collectors.events import Kind
 from collectors.merge.likeness import agreement, in_different_turns, may_be_same
+from collectors.patterns import lazy
 from collectors.sighting import Sighting, Timing, is_diagnosis, joined
 
 _TOGETHER_S = 2.0
 _OVERTAKEN_S = 0.2
-_FAULT = re.compile(r"\w*(?:Error|Exception)\b|\berror\b|(?<![.,:\w])[45]\d\d\b")
-_WORDS = re.compile(r"\b[^\W\d]+\b")
+_FAULT = lazy(r"\w*(?:Error|Exception)\b|\berror\b|(?<![.,:\w])[45]\d\d\b")
+_WORDS = lazy(r"\b[^\W\d]+\b")
 
 
 class OpenCall(Struct, frozen=True, gc=False):

@@ -16,6 +16,7 @@ from collectors.logs.buffer import LineBuffer, Record
 from collectors.logs.lookback import UNCAUGHT
 from collectors.logs.prefixes import best_stamp, split_carrier, split_own_stamp
 from collectors.logs.statements import statements_of
+from collectors.patterns import lazy
 from collectors.reading.casting import cast
 from collectors.reading.stamps import STAMP, parse_stamp
 from collectors.reading.templates import Templates
@@ -24,7 +25,7 @@ from collectors.text import excerpt
 
 _DIGITS = b"0123456789"
 _COUNT = "[1-9][0-9]{0,7}+"
-_STAMP = re.compile(STAMP)
+_STAMP = lazy(STAMP)
 _MAX_LINE_BYTES = 700
 _MAX_KINDS = 512
 _MAX_FORMS_OF_A_KIND = 16

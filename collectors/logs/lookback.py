@@ -1,12 +1,11 @@
 """What the lines above a statement add to it."""
 
-import re
-
 from collectors.events import Kind
 from collectors.logs.activity import ANSWERED, REQUEST, Activity, activity_of
 from collectors.logs.buffer import LOOK_BACK_BYTES, LineBuffer, Record
 from collectors.logs.prefixes import split_carrier, split_own_stamp, stamp_of_line
 from collectors.logs.statements import Statement
+from collectors.patterns import lazy
 from collectors.reading.interpret import Meaning, interpret_text
 from collectors.reading.rules import Mark, Rules
 from collectors.reading.stamps import Stamp
@@ -14,7 +13,7 @@ from collectors.reading.wording import Wording
 from collectors.sighting import Sighting
 from collectors.text import mask_secrets, one_line
 
-UNCAUGHT = re.compile(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)|FATAL ERROR:|panic:)")
+UNCAUGHT = lazy(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)|FATAL ERROR:|panic:)")
 _FRAMES_BYTES = 400
 _ACTIVITY_BYTES = 4096
 _MAX_RECORDS_BETWEEN = 4

@@ -2,6 +2,7 @@
 
 import re
 
+from collectors.patterns import lazy
 from collectors.reading.stamps import STAMP, Form, Stamp, parse_stamp
 
 _APP = r"(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| )?"
@@ -11,12 +12,12 @@ _CARRIER = (
     rf"|(\d{{4}}-\d\d-\d\dT[\d:]{{8}}\.\d{{9}}Z) "
     rf"|({STAMP}) (?:\S+ )?[\w@.-]+\[[\w.]+\]: )?+"
 )
-_CARRIED = re.compile(_CARRIER)
-_OWN_STAMP = re.compile(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
+_CARRIED = lazy(_CARRIER)
+_OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
 _PLAINLY_NEW = r"[0-9-]{10}T[0-9:]{8}: (?:[\[{]|[A-Za-z]++[^ ,.])"
-_CONTINUATION = re.compile(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
-_PROSE = re.compile(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
+_CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+_PROSE = lazy(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
 
 
 def split_carrier(line: str) -> tuple[str | None, str]:

@@ -4,10 +4,12 @@ import os
 import re
 from pathlib import Path
 
+from collectors.patterns import lazy
+
 # pm2-logrotate drops the path's last four characters, whatever they are, and adds `__<date>.log`.
 _PM2_COPY = re.compile(r"(?P<stem>.+?)__(?P<date>\d[\d_.:T-]+)\.log(?:\.gz)?")
-_DATED_COPY = re.compile(r"(?P<name>.+\.\w+?)[-._](?P<date>20\d\d[\d_.T-]{4,}?)(?:\.gz)?")
-_NUMBERED_COPY = re.compile(r"(?P<name>.+\.\w+?)\.(?:(?P<number>\d{1,3})|old)(?:\.gz)?")
+_DATED_COPY = lazy(r"(?P<name>.+\.\w+?)[-._](?P<date>20\d\d[\d_.T-]{4,}?)(?:\.gz)?")
+_NUMBERED_COPY = lazy(r"(?P<name>.+\.\w+?)\.(?:(?P<number>\d{1,3})|old)(?:\.gz)?")
 
 
 def original_of(path: Path) -> Path:

@@ -1,14 +1,14 @@
 """Split a record (a line and the indented lines under it) into the separate things that it says."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from collectors.logs.prefixes import split_carrier
+from collectors.patterns import lazy
 
-_STRINGS = re.compile(r""""(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'""")
-_FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ )")
-_FIELD_LINE = re.compile(r"\s+(?:[-•├└│─ ]+)?[A-Za-z_.]+(?: [a-z]+)? *[:=]")
+_STRINGS = lazy(r""""(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'""")
+_FRAME = lazy(r"\s+(?:at |\.\.\. \d+ )")
+_FIELD_LINE = lazy(r"\s+(?:[-•├└│─ ]+)?[A-Za-z_.]+(?: [a-z]+)? *[:=]")
 _TRACEBACK = "Traceback (most recent call last):"
 
 

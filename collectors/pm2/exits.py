@@ -9,6 +9,7 @@ from msgspec import Struct
 from collectors.events import Evidence, Kind
 from collectors.logs.envelopes import Lines
 from collectors.logs.prefixes import split_carrier
+from collectors.patterns import lazy
 from collectors.pm2.names import as_in_file_names
 from collectors.reading.stamps import Clock, Zone, parse_stamp
 from collectors.sighting import Sighting, Timing
@@ -16,14 +17,14 @@ from collectors.snapshot import ProcessView
 from collectors.source import Lane
 from collectors.text import excerpt
 
-_CUE = re.compile(rb"App \[|Stopping app:|exceeds --max-memory-restart|too many unstable restarts")
-_APP = re.compile(
+_CUE = lazy(rb"App \[|Stopping app:|exceeds --max-memory-restart|too many unstable restarts")
+_APP = lazy(
     r"App \[(?P<name>.+):(?P<id>\d+)\] (?:(?P<online>online)"
     r"|exited with code \[(?P<code>-?\d+)\] via signal \[(?P<signal>\w+)\])"
 )
-_STOPPING = re.compile(r"Stopping app:.+ id:(\d+)")
-_OVER_MEMORY = re.compile(r"Process (\d+) restarted because it exceeds")
-_BANNER_TIME = re.compile(rb"PM2 log: Time +: (.{10,80})")
+_STOPPING = lazy(r"Stopping app:.+ id:(\d+)")
+_OVER_MEMORY = lazy(r"Process (\d+) restarted because it exceeds")
+_BANNER_TIME = lazy(rb"PM2 log: Time +: (.{10,80})")
 _BANNER_SEARCH_BYTES = 8 << 20
 
 

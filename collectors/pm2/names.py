@@ -4,9 +4,11 @@ import os
 import re
 from pathlib import Path
 
+from collectors.patterns import lazy
+
 DAEMON_LOG = "pm2.log"
-_STREAM_LOG = re.compile(r"(?P<app>.+?)[-._](?:std)?(?P<stream>out|err)(?:ors?|put)?(?:-\d+)?", re.IGNORECASE)
-_BARE_STREAM = re.compile(r"(?:std)?(?P<stream>out|err)(?:ors?|put)?(?:-\d+)?|combined|all", re.IGNORECASE)
+_STREAM_LOG = lazy(r"(?P<app>.+?)[-._](?:std)?(?P<stream>out|err)(?:ors?|put)?(?:-\d+)?", re.IGNORECASE)
+_BARE_STREAM = lazy(r"(?:std)?(?P<stream>out|err)(?:ors?|put)?(?:-\d+)?|combined|all", re.IGNORECASE)
 
 
 def default_home() -> Path:

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from collectors.patterns import lazy
 from collectors.reading.loose import TYPE_KEY, Fields, decode_json
 from collectors.sighting import Sighting
 
 _ELIDED = (["Object"], ["Array"])  # Node prints these in place of anything nested deeply
-_INLINE_THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+_INLINE_THINKING = lazy(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _TOOL_KEYS = ("functionCall", "function_call", "toolUse", "tool_use", "toolCall")
 _DEFINITION_KEYS = frozenset({"parameters", "input_schema", "description"})
 

@@ -1,11 +1,11 @@
 """Walk a record's fields, however deeply nested, and gather what they say about a call."""
 
-import re
 import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 from collectors.classify import ending_of
+from collectors.patterns import lazy
 from collectors.reading.content import count_tools, read_content
 from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Characters, Fields, decode_json
 from collectors.reading.names import role_of
@@ -21,9 +21,9 @@ _MAX_WORDS = 4_000
 _COMPARED_CHARS = 512  # at each end of a result, beside its length
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _HARNESS_SPEAKERS = frozenset({"error", "harness", "event", "meta"})
-PROVIDER_ID = re.compile(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
-_FRAMES = re.compile(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
-_VOLATILE_ID = re.compile(r"(?:call|toolu|fc)[-_][\w-]+")
+PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
+_FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
+_VOLATILE_ID = lazy(r"(?:call|toolu|fc)[-_][\w-]+")
 _COUNTS = frozenset(
     {Role.PROMPT, Role.INPUT, Role.BARE_INPUT, Role.OUTPUT, Role.BARE_OUTPUT}
     | {Role.CACHE_BESIDE, Role.CACHE_INSIDE, Role.TOTAL}

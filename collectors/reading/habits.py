@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from collectors.classify import Ending, ending_of, is_surely_productive
 from collectors.events import Kind
+from collectors.patterns import lazy
 from collectors.reading.interpret import Meaning
 from collectors.reading.values import without_finish
 from collectors.sighting import Sighting
@@ -15,7 +16,7 @@ from collectors.sighting import Sighting
 _COUNTED = ("output", "reasoning", "text", "tools", "thought")
 _MAX_LEARNED = 16
 _LONG_TEXT = 40
-_NOT_SHAPE = re.compile(r"(?:\w+=|[{(|]).*|\d+|\b(?:None|null|undefined)\b|\W", re.DOTALL)
+_NOT_SHAPE = lazy(r"(?:\w+=|[{(|]).*|\d+|\b(?:None|null|undefined)\b|\W", re.DOTALL)
 
 
 class Habits(Struct):

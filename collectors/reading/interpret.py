@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from collectors.events import Kind
+from collectors.patterns import lazy
 from collectors.reading import loose
 from collectors.reading.fields import Gathered
 from collectors.reading.labels import label_of_table, read_labels
@@ -18,10 +19,8 @@ from collectors.reading.values import bare_finish
 from collectors.reading.wording import Wording
 from collectors.sighting import Sighting, is_diagnosis
 
-_TURN = re.compile(
-    r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE
-)
-_ATTEMPT = re.compile(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
+_TURN = lazy(r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE)
+_ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
 _OVERLOADED = 529  # a status that only model providers use
 _TITLE_CHARS = 16
 

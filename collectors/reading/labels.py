@@ -1,14 +1,14 @@
 """What a status or an event type says, where the words of a record say nothing."""
 
-import re
 from functools import lru_cache
 
 from collectors.events import Kind
+from collectors.patterns import lazy
 from collectors.reading.fields import Gathered
 from collectors.reading.wording import kind_of_status
 
-_SEPARATORS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
-_ABOUT_CALLS = re.compile(
+_SEPARATORS = lazy(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_ABOUT_CALLS = lazy(
     r"^(?:on_)?(?:(?:llm|model|api|ai|assistant|turn|call|chat|completion|generation|response|wake)_)+"
 )
 _SUCCEEDED = frozenset(

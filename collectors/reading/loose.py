@@ -7,10 +7,11 @@ sentence. It never fails: what it does not recognise is passed over.
 import json
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import msgspec
+
+from collectors.patterns import lazy
 
 Fields = dict[str, Any]
 TYPE_KEY = "__type"  # the class name of `TextBlock(text='hi')`
@@ -24,7 +25,7 @@ _KEY = r"""
       | tool\ calls | context\ (?:window|limit|size))
     | [A-Za-z_][\w.-]*+
 """
-_TOKEN = rf"""(?x)
+_TOKENS = lazy(rf"""(?x)
     (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote) (?: \ *=>?(?!=)\ ? | \ ?:(?![/:])[ \t]* ) )?
     (?: (?P<characters>\d{{1,9}})\ ?ch(?:ars?)?\b
       | (?P<number> -?~?\d{{1,3}}(?:,\d{{3}})+(?![\d.]) | -?~?\d++(?:\.\d++)?[kKM]? ) (?![\w:/-])
@@ -35,7 +36,7 @@ _TOKEN = rf"""(?x)
                   | (?!(?:{_KEY})(?:\ *=|:\ )) (?P<word>[^\s,;|()\[\]{{}}]++) | )
               | (?!) )
     )
-"""
+    """)
 _WORDS: dict[str, object] = {"true": True, "false": False} | dict.fromkeys(
     ("null", "none", "undefined", "nil", "<nil>", "n/a", "-", "?", "missing", "<none>", "")
 )
@@ -83,16 +84,11 @@ class _Level:
         return self.items or [word.strip() for word in inside[:500].split(",") if word.strip()]
 
 
-@cache
-def _tokens() -> re.Pattern[str]:
-    return re.compile(_TOKEN)
-
-
 def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
     """Return the fields, and the text without the values of the keys that hold someone else's words."""
     stack = [_Level(None, 0, "{", None)]
     cuts: list[tuple[int, int]] = []
-    for token in _tokens().finditer(text):
+    for token in _TOKENS.finditer(text):
         key, start, kind = token["key"], token.start(), token.lastgroup
         if kind == "open":
             if len(stack) < _MAX_DEPTH:

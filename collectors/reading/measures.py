@@ -3,8 +3,7 @@
 `n_prompt`, `tokIn`, `input_token_count` and "900 prompt tokens" are all made of the same few ideas.
 """
 
-import re
-
+from collectors.patterns import lazy
 from collectors.reading.roles import Role
 
 _IDEAS = {
@@ -27,8 +26,8 @@ _IDEAS = {
     " accepted rejected user query system session daily run before after min id details detail",
 }
 _IDEA_OF = {word: idea for idea, words in _IDEAS.items() for word in words.split()}
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
-_GLUED = re.compile("|".join(sorted((word for word in _IDEA_OF if len(word) > 2), key=len, reverse=True)))
+_WORDS = lazy(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_GLUED = lazy("|".join(sorted((word for word in _IDEA_OF if len(word) > 2), key=len, reverse=True)))
 
 
 def measure_of(name: str) -> Role | None:

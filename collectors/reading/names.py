@@ -1,8 +1,8 @@
 """What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
 
-import re
-from functools import cache, lru_cache
+from functools import lru_cache
 
+from collectors.patterns import lazy
 from collectors.reading.measures import measure_of
 from collectors.reading.roles import Role
 
@@ -77,15 +77,11 @@ COUNTABLE = frozenset(
     | {Role.REASONING_TOKENS, Role.REASONING, Role.REASONING_SIZE, Role.TEXT_SIZE}
     | {Role.CACHE_BESIDE, Role.CACHE_INSIDE}
 )
+_PATTERNS = [(role, lazy(pattern)) for role, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
     {Role.QUOTED, Role.REPLY, Role.CONTENT, Role.REASONING, Role.TOOLS, Role.TOOL_RESULTS}
     | {Role.BARE_INPUT, Role.BARE_OUTPUT}
 )
-
-
-@cache
-def _patterns() -> list[tuple[Role, re.Pattern[str]]]:
-    return [(role, re.compile(pattern)) for role, pattern in _NAMES.items()]
 
 
 @lru_cache(maxsize=4096)
@@ -94,7 +90,7 @@ def role_of(key: str) -> Role | None:
     last = key[-60:].rpartition(".")[2]
     name = "".join(filter(str.isalnum, last.lower()))
     return next(
-        (role for role, pattern in _patterns() if name and pattern.fullmatch(name)), None
+        (role for role, pattern in _PATTERNS if name and pattern.fullmatch(name)), None
     ) or measure_of(last)
 
 

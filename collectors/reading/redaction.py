@@ -1,12 +1,12 @@
 """Show a record's facts without the conversation in it."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
 from msgspec import structs
 
 from collectors.events import Evidence
+from collectors.patterns import lazy
 from collectors.reading import loose
 from collectors.reading.names import is_quoted, role_of
 from collectors.reading.roles import Role
@@ -19,8 +19,8 @@ _MAX_DEPTH = 6
 _MAX_ITEMS = 4
 _MAX_FIELDS = 40
 _STORED_CHARS = 400
-_KEY_BEFORE_WORDS = re.compile(r"""(\w+)\\?["']? ?[:=] ?(?![ \d(]|(?i:null|none|undefined|true|false)\b)""")
-_GAPS = re.compile(r"(?:\s*,)+\s*(?=[,}])|\s+")
+_KEY_BEFORE_WORDS = lazy(r"""(\w+)\\?["']? ?[:=] ?(?![ \d(]|(?i:null|none|undefined|true|false)\b)""")
+_GAPS = lazy(r"(?:\s*,)+\s*(?=[,}])|\s+")
 
 
 def summary_of(fields: loose.Fields, depth: int = 0) -> str:

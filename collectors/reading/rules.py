@@ -3,7 +3,6 @@
 RE2 takes time in proportion to the text whatever the pattern, so no rule and no line can hang us.
 """
 
-import re
 import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
@@ -17,6 +16,7 @@ import re2
 from msgspec import Struct
 
 from collectors.events import Kind
+from collectors.patterns import lazy
 
 
 class Mark(StrEnum):
@@ -56,13 +56,13 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     ignores: tuple[str, ...] = ()
 
 
-_CLASS_OR_SPACE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
-_NAMED_GROUP = re.compile(r"\(\?P<(\w+)>")
+_CLASS_OR_SPACE = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
+_NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
     {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools", "text"}
 )
 _MAX_PROGRAM_SIZE = 5000
-_LINE_START = re.compile(r"(?<![\[\\])\^")
+_LINE_START = lazy(r"(?<![\[\\])\^")
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
 
 

@@ -1,26 +1,26 @@
 """Part a line of text into its fields and the harness's own words, leaving out what it only quotes."""
 
-import re
 from typing import NamedTuple
 
+from collectors.patterns import lazy
 from collectors.reading import loose
 from collectors.reading.names import is_quoted, role_of
 from collectors.reading.rules import Mark, Rules
 from collectors.reading.wording import Wording
 
-_QUOTATION = re.compile(r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^\n]*?'(?!\w)|“[^”\n]*”)""")
-_FIELD_NAME = re.compile(r"(?:(\w+): |=\s?|\[|, )$")
-_SPEECH_VERB = re.compile(
+_QUOTATION = lazy(r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^\n]*?'(?!\w)|“[^”\n]*”)""")
+_FIELD_NAME = lazy(r"(?:(\w+): |=\s?|\[|, )$")
+_SPEECH_VERB = lazy(
     r"(?i)\b(?:sa(?:ys?|id|ying)|wrote|replied|asked|answered|reply|answer|assistant|user|ai):? ?$"
 )
 # Without one of these outside the quotation marks, an error inside them is a title, a query or a remark.
-_SIGN_OF_TROUBLE = re.compile(
+_SIGN_OF_TROUBLE = lazy(
     r"(?i)err|fail|exception|warn|fatal|crit|oops|broke|could ?n[o']t|can ?not|can't|unable|reject|retry|http"
     r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*$"
 )
-_MODEL_SPEAKS = re.compile(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
-_PAIR_FIRST = re.compile(r"\W{0,3}\w+=")
-_TRAILING_FACTS = re.compile(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
+_MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
+_PAIR_FIRST = lazy(r"\W{0,3}\w+=")
+_TRAILING_FACTS = lazy(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
 
 
 class Sentence(NamedTuple):

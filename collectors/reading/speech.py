@@ -2,27 +2,28 @@
 
 import re
 
+from collectors.patterns import lazy
 from collectors.reading.names import is_quoted, role_of
 from collectors.reading.roles import Role
 from collectors.reading.rules import built_in_rules
 
 _LOOK_BACK_CHARS = 80
 # An excerpt may end before the closing mark.
-_QUOTATION = re.compile(
+_QUOTATION = lazy(
     r"""(?sx) (?: (?<!\w) | (?<=\b[bfru]) )
         (?: "(?:[^"\\]|\\.)*+"? | '(?:[^'\\]|\\.|'(?=\w))*+'? | `[^`]*+`? | “[^”]*+”? | «[^»]*+»? )"""
 )
 _CLOSING_MARKS = {"“": "”", "«": "»"}
-_KEY_AT_END = re.compile(r"""([\w.]+)["']? ?[:=(] ?$""")
-_FAILURE = re.compile(r"(?i:err(?:or)?|exception)[\"']? ?[:=({]|(?<![\w=.,])[45]\d\d\b")
-_FAILURE_AT_END = re.compile(rf"(?:{_FAILURE.pattern})[ :-]*$")
-_ARROW = re.compile(r"(?:->|→)\s*")
-_FIGURES = re.compile(
+_KEY_AT_END = lazy(r"""([\w.]+)["']? ?[:=(] ?$""")
+_FAILURE = lazy(r"(?i:err(?:or)?|exception)[\"']? ?[:=({]|(?<![\w=.,])[45]\d\d\b")
+_FAILURE_AT_END = lazy(rf"(?:{_FAILURE.pattern})[ :-]*$")
+_ARROW = lazy(r"(?:->|→)\s*")
+_FIGURES = lazy(
     r"""(?ix) (?: (?: [\w.]+= [^\s,]* | \w+_\w+:\ [^\s,]+ | ~?\d[\d,.]*(?:[km%]|m?s)?(?!\w)
                     | (?:tokens?|messages|stop|length|ok|end_turn|max_tokens|tool_use|tool_calls)\b )
                 | [\s,;|/()\[\]{}] )*+"""
 )
-_ENDING = re.compile(r"(?i)(?:finish|stop)[_ ]?(?:reason|=)")
+_ENDING = lazy(r"(?i)(?:finish|stop)[_ ]?(?:reason|=)")
 
 
 def without_speech(text: str) -> str:

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from collectors.patterns import lazy
 from collectors.sighting import Sighting, Timing
 
 DAY_S = 86_400
@@ -27,7 +28,7 @@ STAMP = (
     rf"(?i:(?:{_DATE})(?:[t_:]|,? |,? - )\d\d?:\d\d(?:{_SECONDS})?{_AFTER_TIME}(?: 20\d\d\b)?"
     rf"|\d\d?:\d\d{_SECONDS}{_AFTER_TIME})"
 )
-_PARTS = re.compile(
+_PARTS = lazy(
     rf"(?:(?P<date>{_DATE})(?:[t_:]|,? |,? - ))?(?P<hour>\d\d?):(?P<minute>\d\d)"
     rf"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?(?:{_BEFORE_PM}(?P<half>[ap])m)?"
     rf"(?P<zone>{_ZONE})?(?: (?P<year>20\d\d)\b)?",

@@ -1,18 +1,18 @@
 """Numbers that stand beside their names with no `=` or `:`: "prompt 900 | out 12", "900 in / 12 out"."""
 
-import re
 from collections.abc import Iterable
 
+from collectors.patterns import lazy
 from collectors.reading.loose import Fields, parse_number
 from collectors.reading.names import COUNTABLE, role_of
 
 _SMALLEST_PROMPT = 50
 _NUMBER = r"(?<![\w.:=#-])(\d+(?:,\d{3})*(?:\.\d+)?k?)(?![\w.:%-]\w|[\w%])"
-_NAME_FIRST = re.compile(rf"\b([A-Za-z_]+(?: (?:tok\w*|calls))?) {_NUMBER}( ?chars\b)?")
-_SIGN = re.compile(
+_NAME_FIRST = lazy(rf"\b([A-Za-z_]+(?: (?:tok\w*|calls))?) {_NUMBER}( ?chars\b)?")
+_SIGN = lazy(
     r"(?i)\dk? (?:tok|in\b|out\b|chars|tool|prompt|input|ctx|reason|think)|(?:tok\w*|prompt|input|\bin) \d"
 )
-_NUMBER_FIRST = re.compile(rf"{_NUMBER} ([A-Za-z_]+(?: (?:of |in )?[A-Za-z_]+)?)")
+_NUMBER_FIRST = lazy(rf"{_NUMBER} ([A-Za-z_]+(?: (?:of |in )?[A-Za-z_]+)?)")
 
 
 def is_worth_tallying(words: str) -> bool:

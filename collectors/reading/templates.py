@@ -5,7 +5,6 @@ numbers, and is kept only if each fact either stayed as it was or followed one o
 """
 
 import copy
-import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -13,12 +12,13 @@ from typing import NamedTuple
 from msgspec import structs
 
 from collectors.events import Kind
+from collectors.patterns import lazy
 from collectors.reading.interpret import Meaning, interpret_text
 from collectors.reading.rules import Rules
 from collectors.sighting import Sighting
 
 # Zero is a fact of its own, and digits inside a name or a time are not a count.
-_NUMBER = re.compile(r"(?<![\w.-])([1-9]\d{0,7}(?:\.\d+)?)(?![\d:])")
+_NUMBER = lazy(r"(?<![\w.-])([1-9]\d{0,7}(?:\.\d+)?)(?![\d:])")
 _MAX_TEMPLATES = 512
 _MAX_CHARS = 600
 _SEEN_BEFORE_LEARNING = 3

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Sequence
 
+from collectors.patterns import lazy
+
 # No other kind of record uses these words as a value.
 _TELLING = (
     r"end_turn|tool_use|tool[_-]calls|max_(?:output_)?tokens|content[_-]filter|stop_sequence|MAX_TOKENS"
 )
 _COMMON = r"stop|length|refusal|STOP|SAFETY|RECITATION"
-_TELLING_VALUE = re.compile(rf"{_TELLING}|FinishReason\.\w+")
-_ANY_VALUE = re.compile(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
-_IN_SENTENCE = re.compile(
+_TELLING_VALUE = lazy(rf"{_TELLING}|FinishReason\.\w+")
+_ANY_VALUE = lazy(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
+_IN_SENTENCE = lazy(
     rf"(?:^|(?<=[\s(\[|,/]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
 )
-_NOTICE = re.compile(
+_NOTICE = lazy(
     r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
 )
-_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
+_ERROR = lazy(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
 
 
 def bare_finish(values: Sequence[str], words: str, *, has_counts: bool, in_journal: bool) -> str | None:

@@ -16,6 +16,7 @@ from collectors.journal.database import is_sqlite, look
 from collectors.journal.outcome import is_unfilled
 from collectors.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
 from collectors.logs.tail import Tail
+from collectors.patterns import lazy
 from collectors.reading.loose import Fields, decode_json
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
@@ -28,7 +29,7 @@ _BATCH_ROWS = 100
 _SAMPLE_ROWS = 30
 _GROUPS_AHEAD = 50
 # The whole name has to match, so that this never opens a table of credentials.
-_OF_TOOLS = re.compile(r"(tool|function)_?(call|use|result|output|run|invocation)?s?", re.IGNORECASE)
+_OF_TOOLS = lazy(r"(tool|function)_?(call|use|result|output|run|invocation)?s?", re.IGNORECASE)
 
 
 class Record(NamedTuple):

@@ -5,16 +5,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from collectors.patterns import lazy
 from collectors.reading.loose import Fields, decode_json
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
 
 _MAX_DEPTH = 10
 _ENVELOPE_DEPTH = 2  # the record and its payload; anything deeper is one block of many
-_INLINE_THINKING = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
-_PROMPT_KEY = re.compile(
-    r"(user|human)(message|prompt|text|input|content)?|(prompt|input)(text|preview)?|question"
-)
+_INLINE_THINKING = lazy(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_PROMPT_KEY = lazy(r"(user|human)(message|prompt|text|input|content)?|(prompt|input)(text|preview)?|question")
 _CALL_KEYS = ("functioncall", "tooluse", "toolcall", "function")
 _RESULT_KEYS = ("functionresponse", "toolresult")
 _NAME_KEYS = ("toolname", "functionname", "tool", "name")
