@@ -12,7 +12,6 @@ from collectors.files import AgentFiles, size_of
 from collectors.health.story import Story, Surroundings
 from collectors.health.vigil import Vigil
 from collectors.intake import Intake
-from collectors.journal.source import JournalSource
 from collectors.logs.activity import Activity
 from collectors.logs.source import LogSource
 from collectors.pm2.home import Pm2Home
@@ -84,9 +83,8 @@ class Monitor:
 
     def send_scouts(self) -> None:
         """Before the first `catch_up`, if all that follows is reading to the end."""
-        for source in self.files.sources.values():
-            if isinstance(source, LogSource | JournalSource):
-                source.send_scout()
+        for log in self.logs():
+            log.send_scout()
 
     def go_live(self) -> None:
         self.intake.go_live(list(self.files.sources.values()))

@@ -50,20 +50,23 @@ class Handover(Struct, frozen=True):
 
 
 class ResetLedger:
-    """Keeps the latest `KEPT`. `window` is the configured one."""
+    """Keeps the latest `KEPT`. `window` is the configured one.
 
-    def __init__(self, window: int | None = None) -> None:
+    It applies each event to `health`. A caller may do that itself for any but a reset, unless `is_waking`.
+    """
+
+    def __init__(self, window: int | None = None, health: Health | None = None) -> None:
         self.count = 0
         self._window = window
-        self._health = Health()
+        self.health = health or Health()
         self._handovers: deque[Handover] = deque(maxlen=KEPT)
         self._baselines: tuple[int, ...] = ()
         self._bystanders: frozenset[str] = frozenset()  # sessions that the last reset was not about
-        self._is_waking = False
+        self.is_waking = False
 
     def copy(self) -> "ResetLedger":
         twin = copy.copy(self)
-        twin._health, twin._handovers = self._health.copy(), self._handovers.copy()
+        twin.health, twin._handovers = self.health.copy(), self._handovers.copy()
         return twin
 
     def handovers(self) -> list[Handover]:
@@ -71,25 +74,24 @@ class ResetLedger:
         return list(self._handovers)
 
     def extend(self, events: Sequence[Event]) -> None:
-        health = self._health
         for event in events:
-            if event.subagent:
-                continue
-            if event.kind is CONTEXT_RESET:
-                self._begin(event)
-                continue
-            health.apply(event)
-            if self._is_waking and not event.is_summary and health.current not in self._bystanders:
-                self._follow(event)
-        if health.crash_loop is None and not any(health.episodes.values()):
-            health.incidents.clear()  # nothing points into the list now, and only open ones matter here
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        if event.kind is CONTEXT_RESET and not event.subagent:
+            self._begin(event)
+            return
+        self.health.apply(event)
+        is_its_own = not (event.subagent or event.is_summary or self.health.current in self._bystanders)
+        if self.is_waking and is_its_own:
+            self._follow(event)
 
     def _begin(self, reset: Event) -> None:
-        health = self._health
+        health = self.health
         name = reset.session if reset.session in health.sessions else health.current
         before = copy.copy(health.sessions.get(name) or Session())
         self._bystanders = frozenset(health.sessions) - {name}
-        if self._handovers and self._is_waking and self._handovers[-1].recovered is None:
+        if self._handovers and self.is_waking and self._handovers[-1].recovered is None:
             self._handovers[-1] = structs.replace(self._handovers[-1], reset_again=True)
         health.apply(reset)
         context = context_view(before, (), self._window, None)
@@ -100,12 +102,12 @@ class ResetLedger:
             Handover(reset, judgement, grounds, before.tokens, before.rejected_tokens, context.window, good)
         )
         self.count += 1
-        self._is_waking = True
+        self.is_waking = True
 
     def _follow(self, event: Event) -> None:
-        handover, session = self._handovers[-1], self._health.session
+        handover, session = self._handovers[-1], self.health.session
         if handover.recovered is not None and event.kind in CALLS:
-            self._is_waking = False  # whatever is measured from here on has grown since
+            self.is_waking = False  # whatever is measured from here on has grown since
             return
         if handover.woke_tokens is None and session.tokens is not None:
             self._baselines = baselines = (*self._baselines[1 - _CREEP_WAKINGS :], session.tokens)

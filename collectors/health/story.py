@@ -9,6 +9,7 @@ from math import inf
 from msgspec import Struct
 
 from collectors.events import CONTEXT_RESET, READING, Event, Incident, Kind
+from collectors.handover.ledger import ResetLedger
 from collectors.harnesses.registry import harness_of
 from collectors.health.lapse import as_history, ended_if_lapsed, has_lapsed
 from collectors.health.occupancy import context_view, session_views
@@ -53,18 +54,22 @@ class Story:
         self._harness = harness_of(spec) if spec else None
         self._project = str(spec.project) if spec and spec.project else None
         self.health = Health(sessions_are_real=self._harness is not None)
+        self.ledger = ResetLedger(spec.context_window if spec else None, self.health)
         self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
 
     def extend(self, events: Sequence[Event]) -> None:
-        health, chart = self.health, self.chart
+        health, ledger, chart = self.health, self.ledger, self.chart
         self.events.extend([event for event in events if event.kind is not READING])
         for event in events:
-            health.apply(event)
-            tokens = event.prompt_tokens
-            if event.subagent or event.kind in _NOT_ON_CHART:
+            kind, tokens = event.kind, event.prompt_tokens
+            if kind is CONTEXT_RESET or ledger.is_waking:
+                ledger.apply(event)
+            else:
+                health.apply(event)
+            if event.subagent or kind in _NOT_ON_CHART:
                 continue
-            if event.kind is CONTEXT_RESET:
+            if kind is CONTEXT_RESET:
                 chart.append(ContextPoint(event.time, None))
             elif (
                 tokens is not None
@@ -75,7 +80,8 @@ class Story:
 
     def copy(self) -> "Story":
         twin = copy.copy(self)
-        twin.health, twin.events, twin.chart = self.health.copy(), self.events.copy(), self.chart.copy()
+        twin.ledger, twin.events, twin.chart = self.ledger.copy(), self.events.copy(), self.chart.copy()
+        twin.health = twin.ledger.health
         return twin
 
     def view(self, name: str, around: Surroundings, now: float) -> AgentView:

@@ -38,7 +38,7 @@ def is_sqlite(path: Path) -> bool:
 
 def signature(path: Path) -> Signature:
     """Changes with every commit. Each entry is an inode, a size and a time in nanoseconds."""
-    return tuple(_identity(one) for one in (path, _beside(path, "-wal")))
+    return _identity(path), _identity(_beside(path, "-wal"))
 
 
 def look(path: Path, queries: Callable[[sqlite3.Connection], T]) -> T:
@@ -117,7 +117,7 @@ def _start_of(path: Path) -> bytes:
 
 
 def _beside(path: Path, suffix: str) -> Path:
-    return Path(os.path.realpath(path) + suffix)
+    return Path(f"{os.path.realpath(path) if path.is_symlink() else path}{suffix}")
 
 
 def _identity(path: Path) -> tuple[int, int, int] | None:

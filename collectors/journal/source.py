@@ -2,10 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from collectors.events import Kind
 from collectors.journal.database import Signature, look, signature
@@ -15,7 +15,6 @@ from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Zone
-from collectors.scout import Scout, scout_for
 from collectors.snapshot import SourceState, SourceView
 from collectors.source import Lane, SavedLane, view_of_error
 from collectors.text import one_line
@@ -45,7 +44,6 @@ class JournalSource:
         self._has_rows = False
         self._share_read = 0.0
         self._unfinished: dict[str, float] = {}  # the tables with more rows, and the share read of each
-        self._scout: Scout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -56,9 +54,6 @@ class JournalSource:
         return max(filter(None, (reader.state.latest_time for reader in self.readers.values())), default=None)
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
-        if self._scout is not None and (report := self._scout.next_report()) is not None:
-            self._take_over(*msgpack.decode(report, type=tuple[SavedJournal, dict[str, float]]))
-            return True
         current = signature(self.path)
         if current == self._seen:
             return False
@@ -88,10 +83,6 @@ class JournalSource:
         self._seen = None if has_more or may_change_unseen else current
         return has_more or before != [lane.sightings() for lane in self.lanes]
 
-    def send_scout(self) -> None:
-        """For a large journal that is about to be read to its end, in one go."""
-        self._scout = scout_for(self._read_ahead, self.progress()[1])
-
     def save(self) -> SavedJournal:
         return SavedJournal(
             self.inode, {name: (one.state, one.lane.save()) for name, one in self.readers.items()}
@@ -100,7 +91,7 @@ class JournalSource:
     def restore(self, saved: SavedJournal) -> None:
         self.inode = saved.inode
         for name, (state, lane) in saved.tables.items():
-            reader = self._reader_named(name)
+            reader = self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
             reader.state = state
             reader.lane.restore(lane)
             reader.offer()
@@ -134,33 +125,7 @@ class JournalSource:
         return [self._view(SourceState.NOT_UNDERSTOOD, detail)]
 
     def close(self) -> None:
-        """The file is never open between looks."""
-        if self._scout is not None:
-            self._scout.close()
-
-    def _read_ahead(self) -> Iterator[bytes]:
-        """In the scout: where it stands after each batch, and what that added. The last is left to us."""
-        while True:
-            for lane in self.lanes:
-                lane.final.clear()
-            if not self.read(None, to_end=True) or self._seen is not None:
-                return
-            yield msgpack.encode((self.save(), self._unfinished))
-
-    def _take_over(self, saved: SavedJournal, shares: dict[str, float]) -> None:
-        self.inode = saved.inode
-        for name, (state, lane) in saved.tables.items():
-            reader = self._reader_named(name)
-            reader.state = state
-            reader.lane.extend(lane.final)
-            reader.offer()
-        self._note_shares(shares)
-
-    def _reader_named(self, name: str) -> TableReader:
-        """The next look finds its columns."""
-        if name not in self.readers:
-            self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
-        return self.readers[name]
+        """Nothing stays open between looks."""
 
     def _new_reader(self, table: Table) -> TableReader:
         name = f"{JOURNAL_LANE}{self.path}:{table.name}"

@@ -14,6 +14,7 @@ from collectors.reading.loose import decode_json
 
 DAEMON = "PM2"  # the name under which `pm2 logs` shows pm2.log
 _COLOURS = lazy(rb"\x1b\[[0-?]*[ -/]*[@-~]")
+_COLOURED = lazy(rb"%s(?:([^\x1b\n]{0,80}+)%s)?" % (_COLOURS.pattern, _COLOURS.pattern))  # most come in pairs
 _SAVED_LINE = lazy(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL)
 _SAVED_HEADER = lazy(rb"(.+) last \d+ lines:")
 _FORMAT_LINE = lazy(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
@@ -51,11 +52,13 @@ def _without_colours(data: bytes) -> bytes:
     """`find` passes over the text between them several times as fast as a pattern does."""
     if data.count(b"\x1b", 0, _SAMPLE_BYTES) > _SAMPLE_BYTES // 400:
         return _COLOURS.sub(b"", data)
-    kept, done, at = [], 0, -1
+    kept: list[bytes] = []
+    done, at = 0, -1
     while (at := data.find(b"\x1b", at + 1)) >= 0:
-        if colour := _COLOURS.match(data, at):
-            kept.append(data[done:at])
-            done = colour.end()
+        if coloured := _COLOURED.match(data, at):
+            kept += data[done:at], coloured[1] or b""
+            done = coloured.end()
+            at = done - 1
     return b"".join([*kept, data[done:]])
 
 

@@ -59,7 +59,7 @@ class Forms:
             if not 0 < record.lone_stop - record.start < _MAX_LINE_BYTES or record.serial < origin.serial:
                 continue
             line = data[record.start : record.lone_stop]
-            text, key = line.decode(errors="surrogateescape"), line.translate(None, _DIGITS)
+            text, key = line.decode("utf-8", "surrogateescape"), line.translate(None, _DIGITS)
             kind = self._kinds.get(key) or self._new_kind(key)
             for form in kind.forms:
                 if match := form.match(text):

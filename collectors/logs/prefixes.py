@@ -15,7 +15,7 @@ _CARRIER = (
 _CARRIED = lazy(_CARRIER)
 _OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
-_PLAINLY_NEW = r"[0-9-]{10}T[0-9:]{8}: (?:[\[{]|[A-Za-z]++[^ ,.])"
+_PLAINLY_NEW = r"....-..-..T..:..:..: (?:[\[{]|[A-Za-z]++[^ ,.])"
 _CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
 _PROSE = lazy(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
 

@@ -7,8 +7,8 @@ from msgspec import msgpack
 
 from collectors.logs.buffer import Skim
 from collectors.logs.envelopes import Stream
+from collectors.logs.scout import scout_for
 from collectors.logs.tail import Block, Tail
-from collectors.scout import scout_for
 
 _MARK_BYTES = 256
 

@@ -18,7 +18,7 @@ from collectors.text import one_line
 _MAX_DEPTH = 8
 MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
-_COMPARED_CHARS = 512  # at each end of a result, beside its length
+_COMPARED_CHARS = 400  # at each end of a result, beside its length
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _HARNESS_SPEAKERS = frozenset({"error", "harness", "event", "meta"})
 PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
@@ -342,14 +342,15 @@ class Gathered:
 
 
 def tool_digest(calls: Any, results: Any) -> str:
-    asked, got = _without_ids(calls), _without_ids(results)
+    got = results if type(results) is str else _without_ids(results)
     ends = got if len(got) <= 2 * _COMPARED_CHARS else got[:_COMPARED_CHARS] + got[-_COMPARED_CHARS:]
-    return f"{len(got):x}-{zlib.crc32((asked + ends).encode(errors='replace')):x}"
+    both = f"{calls if type(calls) is int else _without_ids(calls)} {len(got)} {ends}"
+    return hex(zlib.crc32(both.encode("utf-8", "replace")))
 
 
 def _without_ids(value: Any) -> str:
     """Every tool call gets a new id, which does not make it a different call."""
-    return str(value) if isinstance(value, (str, int)) else _VOLATILE_ID.sub("", repr(value))
+    return value if isinstance(value, str) else _VOLATILE_ID.sub("", repr(value))
 
 
 def _count(value: Any) -> int | None:

@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, tzinfo
 from enum import Enum, auto
 from functools import lru_cache
+from math import inf
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from collectors.patterns import lazy
 from collectors.sighting import Sighting, Timing
 
 DAY_S = 86_400
+_QUARTER_S = 900
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
 _DATE = (
@@ -148,20 +150,23 @@ class Zone:
 
     def __init__(self, place: tzinfo | None = None) -> None:
         self._place = place
-        self._offsets = lru_cache(maxsize=8)(self._offsets_in_quarter)
+        self._from_s, self._offsets = -inf, (0.0, 0.0)  # of the quarter of an hour that was last asked for
 
     def moments(self, wall_s: float) -> tuple[float, float]:
         """The two differ in the hour that repeats when the clocks go back."""
-        first, second = self._offsets(wall_s // 900)
+        if not self._from_s <= wall_s < self._from_s + _QUARTER_S:
+            self._from_s = wall_s - wall_s % _QUARTER_S
+            self._offsets = self._offsets_from(self._from_s)
+        first, second = self._offsets
         return wall_s - first, wall_s - second
 
     def wall(self, moment: float) -> float:
         shown = datetime.fromtimestamp(moment, self._place)
         return shown.replace(tzinfo=UTC).timestamp()
 
-    def _offsets_in_quarter(self, quarter: float) -> tuple[float, float]:
-        shown = datetime.fromtimestamp(quarter * 900, UTC).replace(tzinfo=self._place)
-        first, second = (quarter * 900 - shown.replace(fold=fold).timestamp() for fold in (0, 1))
+    def _offsets_from(self, wall_s: float) -> tuple[float, float]:
+        shown = datetime.fromtimestamp(wall_s, UTC).replace(tzinfo=self._place)
+        first, second = wall_s - shown.timestamp(), wall_s - shown.replace(fold=1).timestamp()
         return first, min(first, second)
 
 

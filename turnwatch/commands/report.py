@@ -11,7 +11,6 @@ import click
 from msgspec import structs
 
 from collectors.events import Event, Kind
-from collectors.handover.ledger import ResetLedger
 from collectors.handover.stakes import stakes_of
 from collectors.health.story import Story, Surroundings
 from turnwatch.commands import options
@@ -140,21 +139,21 @@ def _warn_of_empty(span: Span) -> None:
 def _account(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, Account]:
     """The view is as it was at the end of the span."""
     window = agent.spec.context_window
-    digest, story, ledger = Digest(span), Story(agent.spec), ResetLedger(window)
+    digest, story = Digest(span), Story(agent.spec)
 
     def take(batch: Sequence[Event]) -> None:
         digest.extend(batch)
         if span.until < inf:
-            batch = [event for event in batch if (event.time or -inf) <= span.until]
-            story.extend(batch)
-        ledger.extend(batch)
+            story.extend([event for event in batch if (event.time or -inf) <= span.until])
 
     result = survey.read(agent, take)
     view = result.view
     if span.until < inf:
         then = story.view(agent.spec.name, Surroundings(window=window), span.until)
         view = structs.replace(then, sources=view.sources)
-    handovers = [one for one in ledger.handovers() if span.holds(one.reset.time)]
+    else:
+        story = result.monitor.intake.story
+    handovers = [one for one in story.ledger.handovers() if span.holds(one.reset.time)]
     return result, Account(view, digest, handovers, losses=[], stakes=None)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from breaker.views import Refusal
 from collectors.events import CALLS, Event, Kind
-from collectors.handover.ledger import Handover, ResetLedger
+from collectors.handover.ledger import Handover
+from collectors.health.story import Story
 from collectors.reading.rules import Rules
 from collectors.spec import AgentSpec
 from collectors.turns.model import NoJournal, Turn
@@ -28,7 +29,7 @@ class Recall(ABC):
 
     def handovers(self, agent: str) -> Sequence[Handover]:
         events, count = self._recording(agent)
-        ledger = ResetLedger(self._spec(agent).context_window)
+        ledger = Story(self._spec(agent)).ledger
         ledger.extend(events[:count])
         so_far = ledger.count
         # How a reset turned out is a part of its handover, even where the playhead is still on it.

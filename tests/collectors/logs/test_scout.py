@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from benchmarks.loads.sets import load
-from collectors import scout
 from collectors.discovery.paths import agents_in
+from collectors.logs import scout
 from collectors.monitor import Monitor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scouts are sent on Linux alone")
@@ -44,9 +44,8 @@ def events_in(folder, *, scouted, meanwhile=lambda: None):
         return events + monitor.intake.recent
 
 
-@pytest.mark.parametrize("form", ["pm2", "journal"])
-def test_it_changes_no_event_and_leaves_no_process(tmp_path, scouts, form):
-    folder = load(form, 6, tmp_path).folder
+def test_it_changes_no_event_and_leaves_no_process(tmp_path, scouts):
+    folder = load("pm2", 6, tmp_path).folder
     assert events_in(folder, scouted=True) == events_in(folder, scouted=False)
     ((pid, reports),) = scouts.items()
     assert reports >= 2
@@ -65,9 +64,8 @@ def test_a_gzipped_copy_is_read_by_each_process_for_itself(tmp_path, scouts):
     assert sum(scouts.values()) >= 6
 
 
-@pytest.mark.parametrize("form", ["pm2", "journal"])
-def test_one_that_is_killed_is_done_without(tmp_path, scouts, monkeypatch, form):
-    folder, next_report = load(form, 6, tmp_path).folder, scout.Scout.next_report
+def test_one_that_is_killed_is_done_without(tmp_path, scouts, monkeypatch):
+    folder, next_report = load("pm2", 6, tmp_path).folder, scout.Scout.next_report
 
     def then_killed(self):
         report = next_report(self)
