@@ -83,8 +83,9 @@ class Monitor:
 
     def send_scouts(self) -> None:
         """Before the first `catch_up`, if all that follows is reading to the end."""
-        for log in self.logs():
-            log.send_scout()
+        small = [log for log in self.logs() if not log.send_scout()]
+        for log in small if len(small) < len(self.logs()) else ():
+            log.read(None, to_end=True)  # while the scouts get going
 
     def go_live(self) -> None:
         self.intake.go_live(list(self.files.sources.values()))

@@ -118,6 +118,10 @@ def _text(cell: Any) -> Any:
     return cell.decode(errors="replace") if isinstance(cell, bytes) else cell
 
 
+def schema_of(connection: sqlite3.Connection) -> object:
+    return connection.execute("SELECT sql FROM sqlite_master").fetchall()
+
+
 def table_names(connection: sqlite3.Connection) -> list[str]:
     query = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
     return [name for (name,) in connection.execute(query).fetchall() if not name.startswith("sqlite_")]

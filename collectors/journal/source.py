@@ -10,7 +10,7 @@ from msgspec import Struct
 from collectors.events import Kind
 from collectors.journal.database import Signature, look, signature
 from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader, TableState
-from collectors.journal.schema import Mapping, Table, table_names, tables_for
+from collectors.journal.schema import Mapping, Table, schema_of, table_names, tables_for
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
@@ -41,6 +41,7 @@ class JournalSource:
         self._seen: Signature | None = None
         self._problem: SourceView | None = None
         self._tables: list[str] = []
+        self._schema: tuple[object, list[Table]] = (None, [])
         self._has_rows = False
         self._share_read = 0.0
         self._unfinished: dict[str, float] = {}  # the tables with more rows, and the share read of each
@@ -135,8 +136,12 @@ class JournalSource:
         self, connection: sqlite3.Connection, *, replaced: bool
     ) -> list[tuple[TableReader, Fetched, float]]:
         """With each table's rows comes the share of it that will have been read."""
-        self._tables = table_names(connection)
-        tables = tables_for(connection, self._mapping)
+        if (schema := schema_of(connection)) != self._schema[0]:
+            self._schema, self._tables = (
+                (schema, tables_for(connection, self._mapping)),
+                table_names(connection),
+            )
+        tables = self._schema[1]
         unfinished = [] if replaced else [table.name for table in tables if table.name in self._unfinished]
         ahead = set(unfinished) - {self._furthest_behind(unfinished)}
         self._unfinished = {name: self._unfinished[name] for name in unfinished}

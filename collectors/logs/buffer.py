@@ -79,7 +79,7 @@ class LineBuffer:
         """The unconsumed records before `end` in which the search finds something."""
         data, done, serial = self.data, self.start, self.serial
         records = []
-        while done < end and (position := search(data, done, end)[0][0]) >= 0:
+        while done < end and (position := search(data, done, end)[0][1] - 1) >= done:
             start = data.rfind(b"\n", done, position) + 1 or done
             stop = lone_stop = data.index(b"\n", position) + 1
             if is_continuation(data, start):
@@ -94,7 +94,7 @@ class LineBuffer:
             else:
                 serial += data.count(b"\n", start, stop)
                 if lone_stop and not (
-                    is_prose(data, lone_stop, stop) and search(data, lone_stop, stop)[0][0] < 0
+                    is_prose(data, lone_stop, stop) and search(data, lone_stop, stop)[0][1] < 0
                 ):
                     record.lone_stop = 0
             done = stop

@@ -21,19 +21,19 @@ _CUES = (
     r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)",
 )
 
-# Gives the span of the first hit between two offsets, as a list's first item; (-1, -1) if there is none.
+# Between two offsets. `[0][1]` of what it gives is where the first hit ends, or -1.
 Searcher = Callable[[bytes, int, int], list[tuple[int, int]]]
 
 
 @cache
 def searcher_for(rules: Rules, *, every_line: bool) -> Searcher:
-    pattern: Any = re.compile(rb"\S") if every_line else rules.searcher("|".join(_CUES))
+    pattern: Any = re.compile(rb"\s*\S") if every_line else rules.searcher("|".join(_CUES))
 
     def search(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
-        return [hit.span() if (hit := pattern.search(data, start, end)) else (-1, -1)]
+        return [hit.span() if (hit := pattern.match(data, start, end)) else (-1, -1)]
 
     # The binding under re2's wrapper takes half the time for each hit. It is private, so it may change.
     with suppress(AttributeError, TypeError):
-        direct: Searcher = partial(pattern._regexp.Match, re2._Anchor.UNANCHORED)
+        direct: Searcher = partial(pattern._regexp.Match, re2._Anchor.ANCHOR_START)
         return direct if direct(b"", 0, 0) == search(b"", 0, 0) else search
     return search

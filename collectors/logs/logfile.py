@@ -107,10 +107,10 @@ class LogFile:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
         return sum(map(_lines_in, blocks))
 
-    def read(self, *, to_end: bool, until: int | None = None) -> bytes:
+    def read(self, *, to_end: bool, until: int | None = None, foreseen: Place | None = None) -> bytes:
         """The next whole lines. With `to_end`, a last line without a newline counts as whole.
 
-        `until` is an offset at which a line ends.
+        `until` is an offset at which a line ends. `foreseen` is where another reader got to from here.
         """
         start = self.place.offset
         if not self._head or start == 0:
@@ -136,7 +136,10 @@ class LogFile:
         whole = len(raw) == end and (end >= _MARK_BYTES or start == 0)
         tail_sum = zlib.crc32(raw[-_MARK_BYTES:]) if whole else self._tail_sum(start + end)
         head_sum = zlib.crc32(raw[:_MARK_BYTES].partition(b"\n")[0]) if start == 0 else self.place.head_sum
-        self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
+        if foreseen is not None and foreseen == Place(start + end, foreseen.line, head_sum, tail_sum):
+            self.place = foreseen
+        else:
+            self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
         return data
 
     def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:

@@ -7,44 +7,47 @@ from msgspec import msgpack
 
 from collectors.logs.buffer import Skim
 from collectors.logs.envelopes import Stream
-from collectors.logs.scout import scout_for
+from collectors.logs.logfile import Place
+from collectors.logs.scout import Scout, scout_for
 from collectors.logs.tail import Block, Tail
 
-_MARK_BYTES = 256
-
 Skims = dict[Stream, Skim]
-_decode = msgpack.Decoder(tuple[bytes, Skims]).decode
+_Mark = tuple[bytes, int, Place]  # a block's file, first line and end
+_decode = msgpack.Decoder(tuple[_Mark, Skims]).decode
 
 
 class LogScout:
     """It reads the same blocks as we do. From the first one that differs, as after a rotation, we go alone."""
 
-    def __init__(self, tail: Tail, skim: Callable[[Block], Skims]) -> None:
-        tail.look()
-        self._scout = scout_for(partial(_reports, tail, skim), tail.bytes_left())
+    def __init__(self, tail: Tail, scout: Scout) -> None:
+        self._tail, self._scout = tail, scout
 
-    def skims_of(self, block: Block) -> Skims:
-        """Call it for every block."""
-        if self._scout is not None and (report := self._scout.next_report()) is not None:
-            mark, skims = _decode(report)
-            if mark == _mark_of(block):
-                return skims
+    def read(self, *, to_end: bool) -> tuple[Block | None, Skims]:
+        report = self._scout.next_report()
+        mark, skims = _decode(report) if report else (None, {})
+        self._tail.foreseen = mark[2] if mark else None
+        block = self._tail.read(to_end=to_end)
+        if block is not None and mark == _mark_of(block):
+            return block, skims
         self.close()
-        return {}
+        return block, {}
 
     def close(self) -> None:
-        if self._scout is not None:
-            self._scout.close()
+        self._scout.close()
+
+
+def log_scout(tail: Tail, skim: Callable[[Block], Skims]) -> LogScout | None:
+    tail.look()
+    scout = scout_for(partial(_reports, tail, skim), tail.bytes_left())
+    return LogScout(tail, scout) if scout else None
 
 
 def _reports(tail: Tail, skim: Callable[[Block], Skims]) -> Iterator[bytes]:
     tail.close()  # a descriptor that was inherited shares its position with the parent's
-    while block := tail.read(to_end=True) or tail.read(
-        to_end=True
-    ):  # after the copies, it opens the file again
+    # After the copies, it takes a second look to open the live file again.
+    while block := tail.read(to_end=True) or tail.read(to_end=True):
         yield msgpack.encode((_mark_of(block), skim(block)))
 
 
-def _mark_of(block: Block) -> bytes:
-    ends = block.data[:_MARK_BYTES], block.data[-_MARK_BYTES:]
-    return msgpack.encode((bytes(block.path), block.first_line, len(block.data), ends))
+def _mark_of(block: Block) -> _Mark:
+    return bytes(block.path), block.first_line, block.end

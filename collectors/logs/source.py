@@ -13,7 +13,7 @@ from collectors.logs.excess import too_deep, was_cut_short
 from collectors.logs.logfile import line_named
 from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
-from collectors.logs.scouting import LogScout, Skims
+from collectors.logs.scouting import LogScout, Skims, log_scout
 from collectors.logs.tail import Block, Bookmark, Tail
 from collectors.logs.unfinished import standing
 from collectors.merge.timeline import JOURNAL_LANE
@@ -65,13 +65,12 @@ class LogSource:
         return max(stamps, default=self.tail.written_at)
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
-        block = self.tail.read(to_end=to_end)
+        block, skims = self._scout.read(to_end=to_end) if self._scout else (self.tail.read(to_end=to_end), {})
         if block is None:
             for reader in self.readers.values() if to_end else ():
                 reader.offer(whole_only=False)
             return False
         self._written_live = now is not None
-        skims = self._scout.skims_of(block) if self._scout else {}
         for stream, its_reader, lines in self._streams_in(block, now):
             if isinstance(its_reader, LogReader):
                 its_reader.feed(str(block.path), lines, now, skims.get(stream))
@@ -80,10 +79,10 @@ class LogSource:
         self._note_excess(block)
         return True
 
-    def send_scout(self) -> None:
+    def send_scout(self) -> bool:
         """For a large log that is about to be read to its end, in one go."""
-        if self.role != DAEMON_LOG:
-            self._scout = LogScout(self.tail, self._pass_over)
+        self._scout = None if self.role == DAEMON_LOG else log_scout(self.tail, self._pass_over)
+        return self._scout is not None
 
     def save(self) -> SavedLog | None:
         """None between two blocks of one record."""

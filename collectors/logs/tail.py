@@ -24,6 +24,7 @@ _COUNTED_AT_ONCE = 32 << 20
 class Block(NamedTuple):
     path: Path
     first_line: int  # below zero while the lines that were skipped have not been counted
+    end: Place
     data: bytes  # whole lines
 
 
@@ -43,6 +44,9 @@ class Tail:
         self.bytes_done = 0
         self.is_drained = False  # the last read found nothing
         self.stop_at: Place | None = None  # where another reader of the live file is, to keep in step with it
+        self.foreseen: Place | None = (
+            None  # where a scout got to with the next block, having counted its lines
+        )
         self._with_copies = with_copies
         self._uncounted = range(0)  # the offsets that were skipped in the live file
         self._live: LogFile | None = None
@@ -295,14 +299,14 @@ class Tail:
 
     def _block_of(self, file: LogFile, *, to_end: bool, until: int | None = None) -> Block | None:
         first_line, before = file.place.line, file.bytes_read
-        data = file.read(to_end=to_end, until=until)
+        data = file.read(to_end=to_end, until=until, foreseen=self.foreseen)
         self.bytes_done += max(file.bytes_read - before, 0)
         if file.trouble:
             self.troubles[file.path] = file.trouble
         if not data:
             return None
         self.written_at = file.stat().st_mtime
-        return Block(file.path, first_line, data)
+        return Block(file.path, first_line, file.place, data)
 
 
 def _is_at(file: LogFile, path: Path) -> bool:

@@ -131,11 +131,16 @@ class Rules:
         ]
 
     def searcher(self, also: str) -> Any:
-        """One pattern for whole blocks, which finds every line that could make an event or move the gauge."""
+        """One pattern for whole blocks, which finds every line that could make an event or move the gauge.
+
+        It matches from where it is put to the end of the first hit, which spares RE2 a search backwards.
+        """
         wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits == Mark.SIZE]
         union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in [*wanted, also]))
         union = _LINE_START.sub("", union)  # in a block, a stamp may stand before the line's own start
-        return re2.compile(b"(?m)" + _loosened(union), _options(capture=False))
+        options = _options(capture=False)
+        options.never_nl = True
+        return re2.compile(rb"(?m)\C*?(?:%s)" % _loosened(union), options)
 
 
 def fault_in(rule: Rule) -> str | None:

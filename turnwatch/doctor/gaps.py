@@ -80,5 +80,5 @@ def _last_lines(path: Path) -> Iterator[bytes]:
         envelope = None
         while data := file.read(to_end=True):
             envelope = envelope or envelope_for(data)
-            for lines in envelope.open(Block(path, 1, data)).values():
+            for lines in envelope.open(Block(path, 1, file.place, data)).values():
                 yield from (line[:4000] for line in lines.data.splitlines())
