@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from enum import Enum
-from functools import lru_cache
 from typing import Any
 
 from collectors.patterns import lazy
@@ -44,13 +43,15 @@ def sorts_in(name: str, column: Sequence[Any]) -> Sequence[object]:
     if role in _TIMES:
         is_plain = types == {str} and all(map(_ISO.fullmatch, column)) and 19 not in map(len, column)
         return [Sort.TIME] * len(column) if is_plain else list(map(_time, column))
+    if role in _COUNTS and types == {int} and min(column) > 0 and max(column) < MAX_TOKENS:
+        return [_COUNT] * len(column)
     if role in _COUNTS and str not in types:
         return [_COUNT if cell and 0 < cell < MAX_TOKENS else cell for cell in column]
     if role in _SPOKEN and int not in types:
         return _prose(column, may_think=role in (Role.REPLY, Role.CONTENT))
     if role in (Role.SESSION, Role.CALL_ID):
-        return list(map(_name, column))
-    if int in types or max(map(len, filter(None, column)), default=0) > _MAX_LITERAL:
+        return list(map({cell: _name(cell) for cell in set(column)}.__getitem__, column))
+    if any(type(cell) is str and len(cell) > _MAX_LITERAL for cell in set(column)):
         return [_OTHER if type(cell) is str and len(cell) > _MAX_LITERAL else cell for cell in column]
     return column
 
@@ -101,7 +102,6 @@ def _time(cell: Any) -> object:
     return Sort.SQL_TIME if is_sqlite_now(cell) else Sort.TIME
 
 
-@lru_cache(maxsize=256)
 def _name(cell: Any) -> object:
     if type(cell) is not str or not cell:
         return cell

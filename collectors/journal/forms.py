@@ -16,7 +16,7 @@ from collectors.reading.fields import tool_digest
 from collectors.reading.interpret import Meaning
 from collectors.reading.loose import Fields
 from collectors.reading.redaction import summary_of
-from collectors.reading.stamps import stamp_of_value
+from collectors.reading.stamps import Stamp, parse_stamp, stamp_of_value
 from collectors.sighting import Sighting
 from collectors.text import excerpt
 
@@ -48,12 +48,14 @@ class Forms:
     def groups(self, columns: Columns) -> Iterator[tuple[Form | None, list[int]]]:
         """The places of the rows of each form."""
         places: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
-        sorted_cells = map(sorts_in, self.names, columns)
-        for at, sorts in enumerate(zip(*sorted_cells, strict=True)):
-            places[sorts].append(at)
+        sorted_cells = list(map(sorts_in, self.names, columns))
+        varying = [column for column in sorted_cells if column.count(column[0]) < len(column)]
+        for at, key in enumerate(zip(*(varying or sorted_cells[:1]), strict=True)):
+            places[key].append(at)
         if len(self._known) >= _MAX_FORMS:
             self._known = {sorts: form for sorts, form in self._known.items() if isinstance(form, Form)}
-        for sorts, alike in places.items():
+        for alike in places.values():
+            sorts = tuple(column[alike[0]] for column in sorted_cells)
             form = self._known.get(sorts, 0)
             if isinstance(form, int):
                 seen = form + len(alike)
@@ -137,13 +139,18 @@ def _ways(sorts: tuple[object, ...]) -> list[Derive]:
         lambda columns: [None] * len(columns[0]),
         *(partial(_mapped, None, (at,)) for at in counts + places[Sort.NAME] + places[Sort.REPLY_ID]),
         *(partial(_lengths, at) for at in prose),
-        *(partial(_mapped, stamp_of_value, (at,)) for at in places[Sort.TIME] + places[Sort.SQL_TIME]),
+        *(partial(_stamps, at) for at in places[Sort.TIME] + places[Sort.SQL_TIME]),
         *(partial(_mapped, tool_digest, (calls, results)) for calls in counts + prose for results in prose),
     ]
 
 
 def _mapped(function: Callable[..., Any] | None, places: tuple[int, ...], columns: Columns) -> Iterable[Any]:
     return map(function, *(columns[at] for at in places)) if function else columns[places[0]]
+
+
+def _stamps(at: int, columns: Columns) -> Iterable[Stamp | None]:
+    is_text = set(map(type, columns[at])) == {str}
+    return map(parse_stamp if is_text else stamp_of_value, columns[at])
 
 
 def _lengths(at: int, columns: Columns) -> Iterable[int]:
