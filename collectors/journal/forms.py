@@ -7,11 +7,12 @@ those cells, and is kept only if each fact either stayed as it was or followed o
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from collectors.events import Kind
 from collectors.journal.cells import Sort, is_sqlite_now, sorts_in, stand_in
-from collectors.reading.casting import cast
 from collectors.reading.fields import tool_digest
 from collectors.reading.interpret import Meaning
 from collectors.reading.loose import Fields
@@ -33,11 +34,9 @@ class Form(NamedTuple):
     meaning: Meaning  # of one such row
     facts: dict[str, Derive]
     stamps: Derive
-    summaries: Derive
+    layout: str  # of a row's summary
+    shown: list[Derive]  # what goes into it
     has_sqlite_now: bool
-
-    def sightings(self, mould: Sighting, columns: Columns, **more: Iterable[Any]) -> Iterable[Sighting]:
-        return cast(mould, {name: derive(columns) for name, derive in self.facts.items()} | more)
 
 
 class Forms:
@@ -94,30 +93,32 @@ class Forms:
                 if (way := way_to(values)) is None:
                     return None
                 facts[name] = way
-        stamps, summaries = way_to([one.stamp for one in meanings]), self._summaries(sorts, row)
-        if stamps is None or list(summaries(columns)) != [excerpt(summary_of(one)) for one in fields]:
+        stamps, (layout, shown) = way_to([one.stamp for one in meanings]), self._summary(sorts, row)
+        made = zip(summaries(layout, [derive(columns) for derive in shown]), fields, strict=False)
+        if stamps is None or any(summary != excerpt(summary_of(cells)) for summary, cells in made):
             return None
-        return Form(meanings[-1], facts, stamps, summaries, any(map(is_sqlite_now, row)))
+        return Form(meanings[-1], facts, stamps, layout, shown, any(map(is_sqlite_now, row)))
 
-    def _summaries(self, sorts: tuple[object, ...], row: Cells) -> Derive:
-        parts, free = [], []
+    def _summary(self, sorts: tuple[object, ...], row: Cells) -> tuple[str, list[Derive]]:
+        parts: list[str] = []
+        shown: list[Derive] = []
         for at, (name, sort) in enumerate(zip(self.names, sorts, strict=True)):
             if isinstance(sort, Sort):
-                free.append((at, sort is Sort.PROSE))
+                shown.append(partial(_sizes, at) if sort is Sort.PROSE else itemgetter(at))
                 parts.append(
                     f"{name.replace('%', '%%')}: {'(%s characters)' if sort is Sort.PROSE else '%s'}"
                 )
             else:
                 parts.append(summary_of({name: row[at]}).replace("%", "%%"))
-        layout = ", ".join(parts)
+        return ", ".join(parts), shown
 
-        def summaries(columns: Columns) -> Iterable[str]:
-            shown = [
-                map(_grouped, map(len, columns[at])) if is_prose else columns[at] for at, is_prose in free
-            ]
-            return map(layout.__mod__, zip(*shown, strict=True) if shown else [()] * len(columns[0]))
 
-        return summaries
+def summaries(layout: str, shown: Sequence[Iterable[Any]]) -> Iterable[str]:
+    return map(layout.__mod__, zip(*shown, strict=True) if shown else repeat(()))
+
+
+def _sizes(at: int, columns: Columns) -> Iterable[str]:
+    return map(_grouped, map(len, columns[at]))
 
 
 @lru_cache(maxsize=16_384)
@@ -137,15 +138,15 @@ def _ways(sorts: tuple[object, ...]) -> list[Derive]:
     counts, prose = places[Sort.COUNT], places[Sort.PROSE]
     return [
         lambda columns: [None] * len(columns[0]),
-        *(partial(_mapped, None, (at,)) for at in counts + places[Sort.NAME] + places[Sort.REPLY_ID]),
+        *(itemgetter(at) for at in counts + places[Sort.NAME] + places[Sort.REPLY_ID]),
         *(partial(_lengths, at) for at in prose),
         *(partial(_stamps, at) for at in places[Sort.TIME] + places[Sort.SQL_TIME]),
-        *(partial(_mapped, tool_digest, (calls, results)) for calls in counts + prose for results in prose),
+        *(partial(_digests, calls, results) for calls in counts + prose for results in prose),
     ]
 
 
-def _mapped(function: Callable[..., Any] | None, places: tuple[int, ...], columns: Columns) -> Iterable[Any]:
-    return map(function, *(columns[at] for at in places)) if function else columns[places[0]]
+def _digests(calls: int, results: int, columns: Columns) -> Iterable[str]:
+    return map(tool_digest, columns[calls], columns[results])
 
 
 def _stamps(at: int, columns: Columns) -> Iterable[Stamp | None]:

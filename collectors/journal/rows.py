@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from collectors.events import Evidence, Kind
-from collectors.journal.bulk import Bulk
+from collectors.journal.bulk import Bulk, Sifted
 from collectors.journal.cells import is_sqlite_now
 from collectors.journal.outcome import is_unfilled, shows_nothing
 from collectors.journal.schema import Key, RawRow, Row, Table
@@ -120,8 +120,8 @@ class TableReader:
         rows = fetched.rows
         old = len(rows) if fetched.are_old else len(rows) - _RECENT_ROWS
         has_learned = fetched.are_old or state.after is not None  # from the newest rows
-        if old > _RECENT_ROWS and has_learned and not state.recent and state.skip_until is None:
-            self._digest_in_bulk(rows[:old], now)
+        is_bulk = old > _RECENT_ROWS and has_learned and self.may_read_in_bulk
+        if is_bulk and self.digest_in_bulk(self.bulk.sift(rows[:old]), now):
             fetched = fetched._replace(rows=rows[old:])
         self._digest_one_by_one(fetched, habits_before, now)
         self.offer()
@@ -158,17 +158,25 @@ class TableReader:
             self._make_final(rows[:old])
             state.after, state.after_checksum = rows[old - 1].key, rows[old - 1].checksum
 
-    def _digest_in_bulk(self, batch: list[RawRow], now: float | None) -> None:
-        """Gives what `_digest_one_by_one` would."""
+    @property
+    def may_read_in_bulk(self) -> bool:
+        return not self.state.recent and self.state.skip_until is None
+
+    @property
+    def bulk(self) -> Bulk:
+        if self._bulk is None or self._bulk.table != self.table:
+            self._bulk = Bulk(self._path, self.table, self._interpret)
+        return self._bulk
+
+    def digest_in_bulk(self, sifted: Sifted, now: float | None) -> bool:
+        """Gives what `_digest_one_by_one` would. False, having read nothing, if only that can."""
         state, table = self.state, self.table
-        if self._bulk is None or self._bulk.table != table:
-            self._bulk = Bulk(self._path, table, self._interpret)
-        for raw, read in zip(
-            batch, self._bulk.read(batch, state.habits, had_finish=state.had_finish), strict=True
-        ):
+        if (batch := self.bulk.read(sifted, state.habits, had_finish=state.had_finish)) is None:
+            return False
+        for at, read in enumerate(batch):
             if isinstance(read, Meaning):
                 place = _Place(is_old=True, is_newest=False, before_any_finish=not state.had_finish)
-                self._make_final([self._recent(table.row_of(raw), 0, read, {}, now, place)])
+                self._make_final([self._recent(table.row_of(sifted.singles[at]), 0, read, {}, now, place)])
                 continue
             sighting, stamp, in_utc = read
             self._set_time(sighting, stamp, in_utc, now)
@@ -176,8 +184,9 @@ class TableReader:
             state.had_finish = state.had_finish or sighting.finish is not None
             state.events += 1
             self.lane.add(sighting)
-        last = table.row_of(batch[-1])
+        last = table.row_of(sifted.last)
         state.after, state.after_checksum = last.key, _checksum(last)
+        return True
 
     def offer(self) -> None:
         self.lane.revise([recent.sighting for recent in self.state.recent if recent.sighting is not None])

@@ -8,8 +8,8 @@ from msgspec import msgpack
 from collectors.logs.buffer import Skim
 from collectors.logs.envelopes import Stream
 from collectors.logs.logfile import Place
-from collectors.logs.scout import Scout, scout_for
 from collectors.logs.tail import Block, Tail
+from collectors.scout import Scout, scout_for
 
 Skims = dict[Stream, Skim]
 _Mark = tuple[bytes, int, Place]  # a block's file, first line and end

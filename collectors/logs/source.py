@@ -80,7 +80,6 @@ class LogSource:
         return True
 
     def send_scout(self) -> bool:
-        """For a large log that is about to be read to its end, in one go."""
         self._scout = None if self.role == DAEMON_LOG else log_scout(self.tail, self._pass_over)
         return self._scout is not None
 

@@ -16,6 +16,7 @@ from msgspec import Struct
 from collectors.harnesses.harness import SavedHarness, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog
 from collectors.harnesses.transcripts.reader import Page, Reader
+from collectors.harnesses.transcripts.scouting import TranscriptScout
 from collectors.harnesses.transcripts.transcript import Transcript
 from collectors.logs.activity import Activity
 from collectors.merge.timeline import JOURNAL_LANE
@@ -69,6 +70,7 @@ class TranscriptSource:
         self._encoded: dict[bytes, bytes] = {}
         self._unsaved: set[Path] = set()
         self._bytes_done = self._bytes_due = 0
+        self._scout: TranscriptScout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -91,6 +93,12 @@ class TranscriptSource:
         for path in [path for path in self._unrested if path not in self._queued]:
             is_changed |= self._rest(path, moment, to_end=to_end)
         return self._release() or is_changed
+
+    def send_scout(self) -> bool:
+        self._take_in_catalogs(time.time())
+        unread = (self.transcripts[path] for _, _, path in sorted(self._unread))
+        self._scout = TranscriptScout([one for one in unread if not one.position.place.offset], self._rules)
+        return self._scout.is_out
 
     def put(self, sightings: Sequence[Sighting], rank: int = 0) -> None:
         for sighting in sightings:
@@ -139,7 +147,9 @@ class TranscriptSource:
         return next(((reader.doing, reader.time) for reader in readers if reader.doing), None)
 
     def close(self) -> None:
-        """Nothing stays open between reads."""
+        """No file stays open between reads."""
+        if self._scout is not None:
+            self._scout.close()
 
     def _view(self) -> SourceView:
         if not self._files:
@@ -195,7 +205,8 @@ class TranscriptSource:
         transcript, page = self.transcripts[path], Page(str(path), self._rules)
         offset = transcript.position.place.offset
         try:
-            has_read = transcript.read(page, to_end=to_end)
+            is_scouted = self._scout is not None and self._scout.has_read(transcript, page)
+            has_read = is_scouted or transcript.read(page, to_end=to_end)
             transcript.error = None
         except OSError as error:
             has_read, transcript.error = False, None if isinstance(error, FileNotFoundError) else error

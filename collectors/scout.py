@@ -7,11 +7,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, Protocol, runtime_checkable
 
 WORTH_BYTES = 8 << 20  # less than this is read sooner without
 _PIPE_BYTES = 1 << 20
 _LENGTH_BYTES = 8
+
+
+@runtime_checkable
+class Scouted(Protocol):
+    """A source that can use one."""
+
+    def send_scout(self) -> bool:
+        """For when it is about to be read to its end, in one go. False if none was sent."""
 
 
 class Scout:
@@ -57,12 +65,14 @@ class Scout:
             os._exit(0)  # with no traceback, and none of the parent's tidying up
 
 
-def scout_for(work: Callable[[], Iterable[bytes]], bytes_left: int) -> Scout | None:
-    """None if it is not worth it, or not safe: a fork among threads can inherit a lock that stays held."""
+def is_worth_it(bytes_left: int) -> bool:
+    """And safe: a fork among threads can inherit a lock that stays held."""
     if sys.platform != "linux" or bytes_left < WORTH_BYTES:
-        return None
-    if len(os.sched_getaffinity(0)) < 2 or threading.active_count() > 1:
-        return None
+        return False
+    return len(os.sched_getaffinity(0)) > 1 and threading.active_count() == 1
+
+
+def scout_for(work: Callable[[], Iterable[bytes]], bytes_left: int) -> Scout | None:
     with suppress(OSError):
-        return Scout(work)
+        return Scout(work) if is_worth_it(bytes_left) else None
     return None

@@ -2,17 +2,23 @@
 
 import gzip
 import os
+import shutil
 import signal
 import sys
 from contextlib import closing
+from random import Random
 
 import pytest
 
+from benchmarks.loads.claude import write_claude
 from benchmarks.loads.sets import load
+from collectors import scout
 from collectors.discovery.paths import agents_in
-from collectors.logs import scout
+from collectors.harnesses.registry import found_in
 from collectors.monitor import Monitor
+from tests.night import START
 
+FORMS = ["pm2", "journal", "claude"]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scouts are sent on Linux alone")
 
 
@@ -33,22 +39,32 @@ def scouts(monkeypatch):
     return sent
 
 
-def events_in(folder, *, scouted, meanwhile=lambda: None):
-    (spec,), events = agents_in([folder]), []
+def events_in(folder, *, scouted):
+    (spec,), events = found_in([folder]).agents or agents_in([folder]), []
     with closing(Monitor(spec, on_settled=events.extend)) as monitor:
         if scouted:
             monitor.send_scouts()
-        meanwhile()
         while monitor.catch_up(to_end=True):
             pass
         return events + monitor.intake.recent
 
 
-def test_it_changes_no_event_and_leaves_no_process(tmp_path, scouts):
-    folder = load("pm2", 6, tmp_path).folder
+def workload(form, folder):
+    """Transcripts come in several sessions only in a large set, so a few small sets are put together."""
+    if form != "claude":
+        return load(form, 6, folder).folder
+    for number in range(4):
+        write_claude(folder / str(number), 1_500_000, START + number * 600, Random(number))
+        shutil.copytree(folder / str(number), folder / "all", dirs_exist_ok=True)
+    return folder / "all"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_it_changes_no_event_and_leaves_no_process(tmp_path, scouts, form):
+    folder = workload(form, tmp_path)
     assert events_in(folder, scouted=True) == events_in(folder, scouted=False)
     ((pid, reports),) = scouts.items()
-    assert reports >= 2
+    assert reports >= 1
     with pytest.raises(ChildProcessError):
         os.waitpid(pid, os.WNOHANG)
 
@@ -64,8 +80,9 @@ def test_a_gzipped_copy_is_read_by_each_process_for_itself(tmp_path, scouts):
     assert sum(scouts.values()) >= 6
 
 
-def test_one_that_is_killed_is_done_without(tmp_path, scouts, monkeypatch):
-    folder, next_report = load("pm2", 6, tmp_path).folder, scout.Scout.next_report
+@pytest.mark.parametrize("form", FORMS)
+def test_one_that_is_killed_is_done_without(tmp_path, scouts, monkeypatch, form):
+    folder, next_report = workload(form, tmp_path), scout.Scout.next_report
 
     def then_killed(self):
         report = next_report(self)
