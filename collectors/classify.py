@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 from functools import lru_cache
 
 from collectors.events import NOT_CALLS, OK, Event, Kind, ResetCause
-from collectors.phrases import counted
+from collectors.phrases import counted, grouped
 from collectors.sighting import Sighting, is_diagnosis
 
 
@@ -180,7 +180,7 @@ def explain(call: Sighting, kind: Kind) -> str:
 def _explain_ok(call: Sighting) -> str:
     prompt, output = call.prompt, call.output
     if prompt:
-        sizes = f"{prompt:,} in, {output:,} out" if output else f"{prompt:,} in"
+        sizes = f"{prompt:,} in, {grouped(output)} out" if output else f"{prompt:,} in"
     else:
         sizes = f"{output:,} out" if output else ""
     if call.tools:

@@ -6,13 +6,14 @@ those cells, and is kept only if each fact either stayed as it was or followed o
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from collectors.events import Kind
 from collectors.journal.cells import Sort, is_sqlite_now, sorts_in, stand_in
+from collectors.phrases import grouped
 from collectors.reading.fields import tool_digest
 from collectors.reading.interpret import Meaning
 from collectors.reading.loose import Fields
@@ -118,12 +119,7 @@ def summaries(layout: str, shown: Sequence[Iterable[Any]]) -> Iterable[str]:
 
 
 def _sizes(at: int, columns: Columns) -> Iterable[str]:
-    return map(_grouped, map(len, columns[at]))
-
-
-@lru_cache(maxsize=16_384)
-def _grouped(count: int) -> str:
-    return f"{count:,}"
+    return map(grouped, map(len, columns[at]))
 
 
 def _frame(meaning: Meaning) -> object:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from collectors.logs.cues import Searcher
 from collectors.logs.envelopes import Lines
-from collectors.logs.prefixes import is_continuation, is_prose
+from collectors.logs.prefixes import CONTINUATION, is_continuation, is_prose
 from collectors.reading.stamps import Stamp
 from collectors.sighting import Sighting
 
@@ -33,9 +33,18 @@ class Record(Struct, array_like=True, gc=False):
     stop: int
     serial: int
     lone_stop: int = 0  # the end of its first line, if the others say nothing
-    form: int = 0  # if it is of a known form, which gives the next two
-    sighting: Sighting | None = None
-    stamp: Stamp | None = None
+
+
+class Alike(Struct, array_like=True):
+    """The records of one form. Each list has a value for each of them."""
+
+    form: int
+    mould: Sighting
+    places: list[int]  # among the skim's records
+    lines: Sequence[str]
+    numbers: list[int | None]  # in the file
+    stamps: list[Stamp | None] | None
+    facts: dict[str, list[int]]
 
 
 class Skim(Struct, array_like=True):
@@ -44,6 +53,7 @@ class Skim(Struct, array_like=True):
     records: list[Record]
     end: int
     end_serial: int
+    alike: list[Alike] = []
 
 
 class LineBuffer:
@@ -78,13 +88,13 @@ class LineBuffer:
     def skim(self, search: Searcher, end: int) -> Skim:
         """The unconsumed records before `end` in which the search finds something."""
         data, done, serial = self.data, self.start, self.serial
-        records = []
+        records, continues = [], CONTINUATION.match
         while done < end and (position := search(data, done, end)[0][1] - 1) >= done:
             start = data.rfind(b"\n", done, position) + 1 or done
             stop = lone_stop = data.index(b"\n", position) + 1
-            if is_continuation(data, start):
+            if continues(data, start):
                 start, lone_stop = self._record_start(position, done), 0
-            while stop < end and is_continuation(data, stop):
+            while stop < end and continues(data, stop):
                 stop = data.index(b"\n", stop) + 1
             serial += data.count(b"\n", done, start)
             record = Record(start, stop, serial, lone_stop)

@@ -7,18 +7,15 @@ own, and needs none of a reader's state, so any process can apply it.
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import repeat
 
 from msgspec import Struct
 
-from collectors.events import Evidence
-from collectors.logs.buffer import LineBuffer, Record
+from collectors.logs.buffer import Alike, LineBuffer, Origin, Record
 from collectors.logs.lookback import UNCAUGHT
 from collectors.logs.prefixes import best_stamp, split_carrier, split_own_stamp
 from collectors.logs.statements import statements_of
 from collectors.patterns import lazy
-from collectors.reading.casting import cast
-from collectors.reading.stamps import STAMP, parse_stamp
+from collectors.reading.stamps import STAMP, parse_stamps
 from collectors.reading.templates import Templates
 from collectors.sighting import Sighting
 from collectors.text import excerpt
@@ -51,37 +48,25 @@ class Forms:
         self._templates = templates
         self._kinds: dict[bytes, _Kind] = {}
 
-    def fill_in(self, buffer: LineBuffer, records: list[Record]) -> None:
-        """Give each record of a known form its sighting and its stamp."""
-        data, origin = buffer.data, buffer.origins[-1]
-        found: defaultdict[_Form, list[tuple[Record, tuple[str, ...]]]] = defaultdict(list)
-        for record in records:
-            if not 0 < record.lone_stop - record.start < _MAX_LINE_BYTES or record.serial < origin.serial:
-                continue
+    def alike_in(self, buffer: LineBuffer, records: list[Record]) -> list[Alike]:
+        """Of the records in the lines that came last."""
+        data, kinds, first_serial = buffer.data, self._kinds, buffer.origins[-1].serial
+        found: defaultdict[_Form, dict[int, re.Match[str]]] = defaultdict(dict)
+        for at, record in enumerate(records):
             line = data[record.start : record.lone_stop]
+            if not 0 < len(line) < _MAX_LINE_BYTES or record.serial < first_serial:
+                continue
             text, key = line.decode("utf-8", "surrogateescape"), line.translate(None, _DIGITS)
-            kind = self._kinds.get(key) or self._new_kind(key)
+            kind = kinds.get(key) or self._new_kind(key)
             for form in kind.forms:
                 if match := form.match(text):
-                    found[form].append((record, match.groups()))
+                    found[form][at] = match
                     break
             else:
                 self._note_miss(kind, text)
-        for form, lines in found.items():
-            alike, groups = zip(*lines, strict=True)
-            columns = list(zip(*groups, strict=True))
-            texts = {name: columns[group] for name, group in form.groups.items()}
-            stamps = map(parse_stamp, texts.pop("stamp")) if "stamp" in texts else repeat(None)
-            serials = [record.serial for record in alike]
-            numbers = [origin.numbers[serial - origin.serial] for serial in serials]
-            evidence = zip(map(Evidence, repeat(origin.path), texts.pop("line"), numbers))
-            counts = {name: map(int, column) for name, column in texts.items()}
-            sightings = cast(form.mould, {"serial": serials, "evidence": evidence, **counts})
-            for record, sighting, stamp in zip(alike, sightings, stamps, strict=False):
-                if stamp is not None or "stamp" not in form.groups:
-                    record.form, record.sighting, record.stamp = form.id, sighting, stamp
-        for kind in self._kinds.values() if len(found) > 1 else ():
+        for kind in kinds.values() if len(found) > 1 else ():
             kind.forms.sort(key=lambda form: -len(found.get(form, ())))
+        return [_alike(form, matches, records, buffer.origins[-1]) for form, matches in found.items()]
 
     def _new_kind(self, key: bytes) -> _Kind:
         if len(self._kinds) >= _MAX_KINDS:
@@ -133,6 +118,17 @@ class Forms:
         pattern = re.compile(source)
         groups = {name: group - 1 for name, group in pattern.groupindex.items()}
         return _Form(hash(source) or 1, pattern.fullmatch, meaning.sighting, groups)
+
+
+def _alike(form: _Form, matches: dict[int, re.Match[str]], records: list[Record], origin: Origin) -> Alike:
+    columns = list(zip(*map(re.Match.groups, matches.values()), strict=True))
+    texts = {name: columns[group] for name, group in form.groups.items()}
+    lines, stamps = texts.pop("line"), texts.pop("stamp", None)
+    facts = {name: list(map(int, column)) for name, column in texts.items()}
+    facts["serial"] = [records[at].serial for at in matches]
+    numbers: list[int | None] = [origin.numbers[serial - origin.serial] for serial in facts["serial"]]
+    parsed = list(parse_stamps(stamps)) if stamps else None
+    return Alike(form.id, form.mould, list(matches), lines, numbers, parsed, facts)
 
 
 def _any_digits(prefix: str, stamp: str | None) -> str:

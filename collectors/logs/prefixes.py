@@ -16,7 +16,7 @@ _CARRIED = lazy(_CARRIER)
 _OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
 _PLAINLY_NEW = r"....-..-..T..:..:..: (?:[\[{]|[A-Za-z]++[^ ,.])"
-_CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
 _PROSE = lazy(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
 
 
@@ -47,7 +47,7 @@ def stamp_of_line(line: str) -> Stamp | None:
 
 def is_continuation(data: bytes, line_start: int) -> bool:
     """Whether the line belongs to the record above it: indented, blank, or closing a bracket."""
-    return _CONTINUATION.match(data, line_start) is not None
+    return CONTINUATION.match(data, line_start) is not None
 
 
 def is_prose(data: bytes, start: int, stop: int) -> bool:

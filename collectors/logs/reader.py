@@ -20,7 +20,7 @@ from collectors.logs.folding import OpenCall
 from collectors.logs.forms import Forms
 from collectors.logs.lookback import UNCAUGHT, Lookback
 from collectors.logs.prefixes import best_stamp, is_continuation, split_own_stamp
-from collectors.logs.routines import Routines
+from collectors.logs.routines import Ready, Routines, ready_in
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
 from collectors.reading.rules import Rules
@@ -148,18 +148,19 @@ class LogReader:
         skim = buffer.skim(
             self._searcher, len(buffer.data) if len(buffer.data) - end > _MAX_RECORD_BYTES else end
         )
-        self._forms.fill_in(buffer, skim.records)
+        skim.alike = self._forms.alike_in(buffer, skim.records)
         return skim
 
     def _scan(self, state: ReaderState, skim: Skim, *, whole_only: bool) -> list[Sighting]:
         """The sightings that a later one has shown to be complete."""
         buffer, done = self.buffer, self.buffer.start
+        path = buffer.origins[-1].path if buffer.origins else ""
         complete: list[Sighting] = []
-        for record in skim.records:
+        for record, ready in zip(skim.records, ready_in(skim, path), strict=True):
             if state.clock.dateless:
                 self._count_midnights(state, done, record.start)
             done = record.stop
-            if record.form and self._read_by_form(state, record, complete):
+            if ready is not None and self._read_by_form(state, record, ready, complete):
                 continue
             is_rest_of_huge_record = (
                 record.start == buffer.start
@@ -172,11 +173,14 @@ class LogReader:
             self._count_midnights(state, done, skim.end)
         return complete
 
-    def _read_by_form(self, state: ReaderState, record: Record, complete: list[Sighting]) -> bool:
+    def _read_by_form(
+        self, state: ReaderState, record: Record, ready: Ready, complete: list[Sighting]
+    ) -> bool:
         """`_read_record` without the steps that would change nothing. False if some would."""
-        sighting, stamp = record.sighting, record.stamp
-        assert sighting is not None
-        routine = self._routines.of(record.form, sighting, state.habits)
+        sighting, stamp, form = ready
+        routine = self._routines.known.get(form)
+        if routine is None or routine.habits != state.habits:
+            routine = self._routines.learn(form, sighting, state.habits)
         if not routine.is_plain or not state.call_end or (state.own_stamps != routine.has_own_stamp):
             return False
         now = self.buffer.origins[-1].read_at
@@ -281,7 +285,7 @@ class LogReader:
             state.open = OpenCall(sighting, after.aspects, before)
         else:
             state.open = after
-            complete += before.sightings()
+            complete += before.sightings() if before.before_reset else (before.sighting,)
         state.open_end = self.buffer.dropped + record.stop
         if sighting.claim is not READING:
             state.call_end = state.open_end

@@ -1,12 +1,18 @@
 """What reading a line of a known form comes to, for as long as a log's habits stay as they are."""
 
 import copy
+from collections.abc import Iterable
+from itertools import compress, repeat
 
 from msgspec import Struct
 
+from collectors.events import Evidence
+from collectors.logs.buffer import Skim
 from collectors.logs.folding import aspects_of
 from collectors.logs.prefixes import split_own_stamp
+from collectors.reading.casting import cast
 from collectors.reading.habits import Habits
+from collectors.reading.stamps import Stamp
 from collectors.reading.templates import Templates
 from collectors.sighting import Sighting
 
@@ -21,17 +27,31 @@ class Routine(Struct):
     has_own_stamp: bool
 
 
+# A line's sighting, which lacks only its time; its stamp; its form.
+Ready = tuple[Sighting, Stamp | None, int]
+
+
+def ready_in(skim: Skim, path: str) -> Iterable[Ready | None]:
+    """One for each of the records."""
+    ready: dict[int, Ready] = {}
+    for alike in skim.alike:
+        evidence = zip(map(Evidence, repeat(path), alike.lines, alike.numbers))
+        sightings = cast(alike.mould, {"evidence": evidence, **alike.facts})
+        stamps = alike.stamps or repeat(None)
+        found = zip(alike.places, zip(sightings, stamps, repeat(alike.form)), strict=True)
+        ready.update(compress(found, alike.stamps) if alike.stamps else found)  # a stamp may be impossible
+    return map(ready.get, range(len(skim.records)))
+
+
 class Routines:
     def __init__(self, templates: Templates, *, is_journal: bool) -> None:
         self._templates, self._is_journal = templates, is_journal
-        self._known: dict[int, Routine] = {}
+        self.known: dict[int, Routine] = {}
 
-    def of(self, form: int, example: Sighting, habits: Habits) -> Routine:
-        routine = self._known.get(form)
-        if routine is None or routine.habits != habits:
-            if len(self._known) >= _MAX_ROUTINES:
-                self._known.clear()
-            routine = self._known[form] = self._tried(example.evidence[0].text, habits)
+    def learn(self, form: int, example: Sighting, habits: Habits) -> Routine:
+        if len(self.known) >= _MAX_ROUTINES:
+            self.known.clear()
+        routine = self.known[form] = self._tried(example.evidence[0].text, habits)
         return routine
 
     def _tried(self, line: str, habits: Habits) -> Routine:

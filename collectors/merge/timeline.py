@@ -6,7 +6,7 @@ instead of patching events, makes the result independent of the order in which t
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain, takewhile
+from itertools import chain, repeat, takewhile
 from math import inf
 
 from collectors.classify import classify
@@ -39,11 +39,11 @@ class Timeline:
         marks = {lane.name: lane.written for lane in lanes}
         # Lanes with facts go first: the thinner ones then find their partners already there.
         for name, sightings in sorted(contents, key=lambda content: _thinness(content[1])):
-            written = marks[name].get
-            nodes = [
-                Node(one, classify(one), time, ((name, one.serial),), written(one.serial))
-                for one, time in zip(sightings, _up_to(horizon, times[name]), strict=False)
-            ]
+            serials = [one.serial for one in sightings]
+            members = zip(zip(repeat(name), serials))
+            due = _up_to(horizon, times[name])
+            written = map(marks[name].get, serials) if marks[name] else repeat(None)
+            nodes = list(map(Node, sightings, map(classify, sightings), due, members, written))
             merged = weave(merged, nodes)
         return merged
 

@@ -2,10 +2,14 @@
 
 import re
 import time
-from datetime import UTC, datetime, tzinfo
-from enum import Enum, auto
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import repeat
 from math import inf
+from operator import sub
 
 from msgspec import Struct
 
@@ -40,7 +44,7 @@ _EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S, _LATEST_S = 946_684_800, 4_102_444_800  # the years 2000 and 2100
 
 
-class Form(Enum):
+class Form(IntEnum):
     FULL = auto()
     NO_YEAR = auto()
     NO_DATE = auto()
@@ -73,6 +77,19 @@ def parse_stamp(text: str) -> Stamp | None:
         offset_s = round(wall_s - moment.timestamp())
     is_plausible = _EARLIEST_S <= wall_s < _LATEST_S
     return Stamp(wall_s, offset_s, 0.0 if text[19:20] == "." else 1.0) if is_plausible else None
+
+
+def parse_stamps(texts: Sequence[str]) -> Iterable[Stamp | None]:
+    """Of texts that differ only in their digits."""
+    first = parse_stamp(texts[0])
+    if first is not None and first.offset_s is None and texts[0][10:17:6] == "T:":
+        with suppress(ValueError):
+            walls = list(
+                map(timedelta.total_seconds, map(sub, map(datetime.fromisoformat, texts), repeat(_EPOCH)))
+            )
+            if min(walls) >= _EARLIEST_S and max(walls) < _LATEST_S:
+                return map(Stamp, walls, repeat(None), repeat(first.resolution_s))
+    return map(parse_stamp, texts)
 
 
 @lru_cache(maxsize=64)

@@ -69,7 +69,7 @@ def test_forms_change_no_event(tmp_path_factory, stamp, lines, random):
     path = write(tmp_path_factory.mktemp("forms") / "sol.log", stamp, random.choices(lines, k=120), random)
     by_forms = events_in(path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Forms, "fill_in", lambda *_: None)
+        patch.setattr(Forms, "alike_in", lambda *_: [])
         assert events_in(path) == by_forms
 
 
