@@ -7,19 +7,17 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from collectors.logs.colours import Pieces, without_colours
 from collectors.logs.tail import Block
 from collectors.patterns import lazy
 from collectors.pm2.names import parse_log_name
 from collectors.reading.loose import decode_json
 
 DAEMON = "PM2"  # the name under which `pm2 logs` shows pm2.log
-_COLOURS = lazy(rb"\x1b\[[0-?]*[ -/]*[@-~]")
-_COLOURED = lazy(rb"%s(?:([^\x1b\n]{0,80}+)%s)?" % (_COLOURS.pattern, _COLOURS.pattern))  # most come in pairs
 _SAVED_LINE = lazy(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL)
 _SAVED_HEADER = lazy(rb"(.+) last \d+ lines:")
 _FORMAT_LINE = lazy(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
 _MAX_PARTIAL = 8 << 20
-_SAMPLE_BYTES = 16 << 10
 
 
 class Lines(NamedTuple):
@@ -40,31 +38,17 @@ def envelope_for(sample: bytes) -> "Envelope":
     return Bare()
 
 
-def cleaned(data: bytes) -> bytes:
+def cleaned(data: bytes, pieces: Pieces | None = None) -> bytes:
     if b"\x1b" in data:
-        data = _without_colours(data)
+        data = without_colours(data, pieces)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     return data.replace(b"\0", b"") if b"\0" in data else data
 
 
-def _without_colours(data: bytes) -> bytes:
-    """`find` passes over the text between them several times as fast as a pattern does."""
-    if data.count(b"\x1b", 0, _SAMPLE_BYTES) > _SAMPLE_BYTES // 400:
-        return _COLOURS.sub(b"", data)
-    kept: list[bytes] = []
-    done, at = 0, -1
-    while (at := data.find(b"\x1b", at + 1)) >= 0:
-        if coloured := _COLOURED.match(data, at):
-            kept += data[done:at], coloured[1] or b""
-            done = coloured.end()
-            at = done - 1
-    return b"".join([*kept, data[done:]])
-
-
 class Bare(Struct, tag=True):
     def open(self, block: Block) -> dict[Stream, Lines]:
-        data = cleaned(block.data)
+        data = cleaned(block.data, block.pieces)
         if block.first_line == 1 and data.find(b"\n") == len(data) - 1:  # lines that end in a bare CR
             data = data.replace(b"\r", b"\n")
         return {(None, ""): Lines(data, range(block.first_line, 1 << 62))}

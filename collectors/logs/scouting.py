@@ -6,6 +6,7 @@ from functools import partial
 from msgspec import msgpack
 
 from collectors.logs.buffer import Skim
+from collectors.logs.colours import Pieces, pieces_of
 from collectors.logs.envelopes import Stream
 from collectors.logs.logfile import Place
 from collectors.logs.tail import Block, Tail
@@ -13,7 +14,7 @@ from collectors.scout import Scout, scout_for
 
 Skims = dict[Stream, Skim]
 _Mark = tuple[bytes, int, Place]  # a block's file, first line and end
-_decode = msgpack.Decoder(tuple[_Mark, Skims]).decode
+_decode = msgpack.Decoder(tuple[_Mark, Pieces | None, Skims]).decode
 
 
 class LogScout:
@@ -24,11 +25,11 @@ class LogScout:
 
     def read(self, *, to_end: bool) -> tuple[Block | None, Skims]:
         report = self._scout.next_report()
-        mark, skims = _decode(report) if report else (None, {})
+        mark, pieces, skims = _decode(report) if report else (None, None, {})
         self._tail.foreseen = mark[2] if mark else None
         block = self._tail.read(to_end=to_end)
         if block is not None and mark == _mark_of(block):
-            return block, skims
+            return block._replace(pieces=pieces), skims
         self.close()
         return block, {}
 
@@ -46,7 +47,8 @@ def _reports(tail: Tail, skim: Callable[[Block], Skims]) -> Iterator[bytes]:
     tail.close()  # a descriptor that was inherited shares its position with the parent's
     # After the copies, it takes a second look to open the live file again.
     while block := tail.read(to_end=True) or tail.read(to_end=True):
-        yield msgpack.encode((_mark_of(block), skim(block)))
+        pieces = pieces_of(block.data)
+        yield msgpack.encode((_mark_of(block), pieces, skim(block._replace(pieces=pieces))))
 
 
 def _mark_of(block: Block) -> _Mark:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from collectors.logs.colours import Pieces
 from collectors.logs.logfile import UNCOUNTED, LogFile, Place
 from collectors.logs.rotation import copies_of, has_fixed_name
 
@@ -26,6 +27,7 @@ class Block(NamedTuple):
     first_line: int  # below zero while the lines that were skipped have not been counted
     end: Place
     data: bytes  # whole lines
+    pieces: Pieces | None = None  # if a scout has found its colour codes
 
 
 class Bookmark(Struct):

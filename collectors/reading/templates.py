@@ -77,6 +77,9 @@ class Templates:
         return Meaning(copy.copy(meaning.sighting), *meaning[1:]) if meaning.sighting else meaning
 
     def _learn(self, parts: list[str]) -> Template | None:
+        as_it_is = self._interpret("".join(parts)).sighting
+        if as_it_is is not None and as_it_is.claim not in (None, Kind.OK, Kind.READING):
+            return None
         count = len(parts) // 2
         falling = [str(9_000_000 - 1_013 * at) for at in range(count)]
         rising = [str(11 + at) for at in range(count)]
@@ -87,8 +90,6 @@ class Templates:
             return None
         if first is None:
             return Template(meanings[0], ())
-        if first.claim not in (None, Kind.OK, Kind.READING):
-            return None
         slots = []
         for name in Sighting.__struct_fields__:
             values = [getattr(one.sighting, name) for one in meanings]
