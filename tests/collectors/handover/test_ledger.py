@@ -64,7 +64,7 @@ def test_creep_takes_three_rising_wakings(sizes, creeping):
 def test_neither_a_rejected_prompt_nor_another_session_is_the_waking():
     overflow = Event(Kind.CONTEXT_OVERFLOW, "", prompt_tokens=600_000, session="a")
     events = ok(9, session="b"), ok(5, session="a"), reset(session="a"), ok(9, session="b"), overflow
-    first, second = handovers(*events, ok(3, subagent=True), reset(session="a"))
+    first, second = handovers(*events, ok(3, session="a/x", subagent=True), reset(session="a"))
     assert (first.woke_tokens, first.recovered, first.reset_again) == (None, None, True)
     assert (second.rejected_before, second.reset_again) == (600_000, False)
 
