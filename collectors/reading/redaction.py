@@ -19,8 +19,10 @@ _MAX_DEPTH = 6
 _MAX_ITEMS = 4
 _MAX_FIELDS = 40
 _STORED_CHARS = 400
+_REMEMBERED = 4096
 _KEY_BEFORE_WORDS = lazy(r"""(\w+)\\?["']? ?[:=] ?(?![ \d(]|(?i:null|none|undefined|true|false)\b)""")
 _GAPS = lazy(r"(?:\s*,)+\s*(?=[,}])|\s+")
+_clean_words: set[tuple[bytes, bool]] = set()
 
 
 def summary_of(fields: loose.Fields, depth: int = 0) -> str:
@@ -42,8 +44,20 @@ def for_storage(evidence: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
     )
 
 
-@lru_cache(maxsize=4096)
 def _stored(text: str, *, is_row: bool) -> str:
+    """Where a text had nothing to leave out, neither has one that differs from it only in its digits."""
+    words = text.encode("utf-8", "replace").translate(None, b"0123456789"), is_row
+    if words in _clean_words and len(text) <= _STORED_CHARS:
+        return text
+    if (stored := _redacted(text, is_row=is_row)) == text:
+        if len(_clean_words) >= _REMEMBERED:
+            _clean_words.clear()
+        _clean_words.add(words)
+    return stored
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _redacted(text: str, *, is_row: bool) -> str:
     """A row's evidence is a summary already; a line's is the line."""
     if is_row:
         return shorten(without_speech(text), _STORED_CHARS)

@@ -45,3 +45,13 @@ def test_conversation_and_cookies_are_not_stored(line, kept):
 )
 def test_errors_and_telemetry_are_stored_as_they_are(line):
     assert stored(line) == line
+
+
+def test_a_line_is_judged_by_its_words_however_often_its_like_was_stored():
+    def stored(text):
+        return for_storage((Evidence("sol.log", text),))[0].text
+
+    for size in (900, 71_480):
+        facts = f"finish_reason=stop prompt_tokens={size}"
+        assert stored(facts) == facts
+        assert "door code" not in stored(f'{facts} reply="the door code is {size}"')
