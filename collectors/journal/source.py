@@ -192,10 +192,8 @@ class JournalSource:
         return fetched
 
     def _furthest_behind(self, names: Sequence[str]) -> str | None:
-        """Tables are read in step, or the merge could not pair their rows."""
-        times = {name: time for name in names if (time := self.readers[name].state.latest_time)}
-        reached = times if len(times) == len(names) else self._unfinished
-        return min(names, key=reached.__getitem__, default=None)
+        """Tables are read in step, or the merge could not pair their rows. What is ahead piles up."""
+        return min(names, key=lambda name: len(self.readers[name].lane.final), default=None)
 
     def _note_shares(self, shares: dict[str, float]) -> None:
         self._unfinished = {name: share for name, share in shares.items() if share < 1}

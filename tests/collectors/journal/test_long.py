@@ -57,6 +57,19 @@ def test_many_resets_in_a_table_of_their_own_keep_their_places(tmp_path):
     assert (len(times), times) == (4400, sorted(times))
 
 
+def test_rare_resets_among_other_rows_keep_their_places_whatever_the_keys(tmp_path):
+    calls = [{"ts": START + 60 * n, "prompt_tokens": 900, "finish_reason": "stop"} for n in range(4000)]
+    others = [
+        {"ts": START + 60 * n + 30, "event": "context_reset" if n % 900 == 899 else "heartbeat"}
+        for n in range(4000)
+    ]
+    path = write(tmp_path / "journal.db", llm_calls=calls, turn_events=others)
+    with closing(sqlite3.connect(path)) as journal, journal:
+        journal.execute("UPDATE turn_events SET rowid = rowid + 100000")  # as after pruning
+    times = [event.time for event in events_in(path)]
+    assert (len(times), times) == (4004, sorted(times))
+
+
 COUNTS = [None, 0, 1, 200, 503, 7000, 10**9]
 WORDS = [None, "", " ", "An answer. ", "é" * 1100, "42", '{"a": 1}', "<think>hm</think>", b"\xff bytes"]
 COLUMNS = {

@@ -48,9 +48,6 @@ def test_errors_and_telemetry_are_stored_as_they_are(line):
 
 
 def test_a_line_is_judged_by_its_words_however_often_its_like_was_stored():
-    def stored(text):
-        return for_storage((Evidence("sol.log", text),))[0].text
-
     for size in (900, 71_480):
         facts = f"finish_reason=stop prompt_tokens={size}"
         assert stored(facts) == facts
