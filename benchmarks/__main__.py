@@ -22,7 +22,7 @@ ROWS = {row.__name__: row for row in (*_WITH_PEERS, *_ALONE)}
 @click.option(
     "--mb", default=100.0, type=click.FloatRange(0.1), help="The small set; the large is ten times it."
 )
-@click.option("--runs", default=3, type=click.IntRange(1), help="A time is the median of this many.")
+@click.option("--runs", default=7, type=click.IntRange(1), help="A time is the median of this many.")
 @click.option("--idle", default=20.0, type=click.FloatRange(1), help="Seconds to watch an idle screen.")
 @click.option("--crowd", "crowd_s", default=180.0, type=click.FloatRange(1), help="Seconds for `crowd`.")
 @click.option(
