@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from collectors.harnesses.harness import HarnessSource
 from collectors.harnesses.registry import harness_of
 from collectors.journal.database import is_sqlite
 from collectors.journal.schema import Mapping, mapping_of
-from collectors.journal.source import JournalSource
 from collectors.logs.calendar import Calendar
 from collectors.logs.rotation import original_of
 from collectors.logs.source import LogSource
@@ -19,6 +19,9 @@ from collectors.pm2.home import Pm2Home
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Form, Zone, parse_stamp
 from collectors.spec import AgentSpec
+
+if TYPE_CHECKING:
+    from collectors.journal.source import JournalSource
 
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".db3")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -107,11 +110,13 @@ class AgentFiles:
         app = (self.spec.pm2 or self.spec.name) if self.spec.named_in_logs else ""
         return LogSource(path, app, self.rules, self._zone, self._calendar, is_journal=is_journal)
 
-    def _journal(self, path: Path) -> LogSource | JournalSource:
+    def _journal(self, path: Path) -> "LogSource | JournalSource":
         has_content = (size_of([path]) or (0,))[0] > 0
         is_text = path.suffix in JSON_LINES_SUFFIXES or (has_content and path.suffix not in DATABASE_SUFFIXES)
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
+        from collectors.journal.source import JournalSource
+
         return JournalSource(
             path, mapping_of(self.spec) if path == self.spec.journal else Mapping(), self.rules, self._zone
         )

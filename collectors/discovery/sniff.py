@@ -7,7 +7,6 @@ from pathlib import Path
 from collectors.files import DATABASE_SUFFIXES
 from collectors.journal.database import is_sqlite
 from collectors.journal.schema import Mapping
-from collectors.journal.source import JournalSource
 from collectors.logs.calendar import Calendar
 from collectors.logs.envelopes import DAEMON, Bare, envelope_for
 from collectors.logs.source import LogSource
@@ -16,6 +15,7 @@ from collectors.merge.skew import fingerprints
 from collectors.reading.rules import built_in_rules
 from collectors.reading.stamps import Zone
 from collectors.sighting import Sighting
+from collectors.source import Source
 
 _READS = 3
 _NAME_BLOCKS = 16
@@ -24,8 +24,10 @@ _NAME_BLOCKS = 16
 def calls_in(path: Path, *, is_journal: bool) -> list[Sighting]:
     """The calls at the start of a log or journal."""
     rules, zone = built_in_rules(), Zone()
-    source: LogSource | JournalSource
+    source: Source
     if is_journal and (path.suffix in DATABASE_SUFFIXES or is_sqlite(path)):
+        from collectors.journal.source import JournalSource
+
         source = JournalSource(path, Mapping(), rules, zone)
     else:
         source = LogSource(path, "", rules, zone, Calendar(zone, time.time()), is_journal=is_journal)
