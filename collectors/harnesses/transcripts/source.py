@@ -22,6 +22,7 @@ from collectors.logs.activity import Activity
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import counted, listed
 from collectors.reading.rules import Rules
+from collectors.scout import is_worth_it
 from collectors.sighting import Sighting
 from collectors.snapshot import SourceState, SourceView
 from collectors.source import Lane, SavedLane, view_of_error
@@ -96,6 +97,8 @@ class TranscriptSource:
 
     def send_scout(self) -> bool:
         self._take_in_catalogs(time.time())
+        if not is_worth_it(self._bytes_due):
+            return False
         unread = (self.transcripts[path] for _, _, path in sorted(self._unread))
         self._scout = TranscriptScout([one for one in unread if not one.position.place.offset], self._rules)
         return self._scout.is_out
