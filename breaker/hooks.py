@@ -4,9 +4,9 @@ import ipaddress
 import logging
 
 from breaker.alerts.labels import host_of
-from breaker.deadline import within
 from breaker.failures import NotTried, StepFailed, Unanswered
 from breaker.settings import HttpStep
+from collectors.deadline import within
 
 
 def call_hook(step: HttpStep) -> str:

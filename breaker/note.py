@@ -5,10 +5,10 @@ import shlex
 import time
 from pathlib import Path
 
-from breaker.deadline import within
 from breaker.files import append_lines, cause_of, shown
 from breaker.sections import OWN_END, OWN_HEADING
 from breaker.views import StepResult
+from collectors.deadline import within
 from collectors.text import one_line
 
 PATIENCE_S = 0.4

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from breaker import jobs, machine, messages
 from breaker.actions import Entry
 from breaker.alerts.notice import Notice
-from breaker.deadline import within
 from breaker.machine import Decision, Finding, Hold, Lock, Prune, Trip
 from breaker.presets.step import is_interactive
 from breaker.recovery import recover
@@ -19,6 +18,7 @@ from breaker.state import Effect, State, lock, record_effect
 from breaker.store import Busy, Job
 from breaker.strikes import Tally, follow, hear
 from breaker.views import Refusal
+from collectors.deadline import within
 from collectors.events import Event
 from collectors.snapshot import AgentView
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from collectors.journal.database import look
+from collectors.journal.schema import table_names
 from collectors.patterns import lazy
 
 _ARCHIVE = lazy(r"\d{4,}-\d{8}-\d{6}-(?:reset|prune|undo)")
@@ -28,15 +29,11 @@ def is_own_file(path: Path) -> bool:
 def _tables_in(path: Path) -> set[str]:
     try:
         if not (path.is_file() and Path(f"{path.resolve()}-wal").exists()):
-            return look(path, _tables)
+            return set(look(path, table_names))
         # This process may be its writer, whose locks `look` would drop by reading the header.
         with closing(
             sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=0.5)
         ) as database:
-            return _tables(database)
+            return set(table_names(database))
     except (OSError, UnicodeDecodeError, sqlite3.Error):
         return set()
-
-
-def _tables(database: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}

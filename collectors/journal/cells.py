@@ -8,7 +8,7 @@ from typing import Any
 from collectors.patterns import lazy
 from collectors.reading.fields import MAX_TOKENS, PROVIDER_ID
 from collectors.reading.names import COUNTABLE, role_of
-from collectors.reading.roles import Role
+from collectors.reading.roles import TIMES, Role
 from collectors.reading.stamps import stamp_of_value
 from collectors.text import mask_secrets
 
@@ -28,7 +28,6 @@ class Sort(Enum):
 _COUNT, _PROSE, _OTHER = Sort.COUNT, Sort.PROSE, Sort.OTHER
 _COUNTS = COUNTABLE | {Role.TURN, Role.ATTEMPT, Role.CALL_ID, Role.DURATION_MS, Role.TOTAL, None}
 _SPOKEN = frozenset({Role.REPLY, Role.CONTENT, Role.REASONING, Role.TOOL_RESULTS, Role.QUOTED})
-_TIMES = frozenset({Role.TIME, Role.START_TIME, Role.END_TIME})
 _ISO = lazy(r"20[0-9-]{8}[T ][0-9:]{8}(?:\.[0-9]{1,9})?(?:Z|[-+][0-9:]{5})?")
 _SQLITE_NOW = lazy(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # CURRENT_TIMESTAMP, which is in UTC
 _PLAIN_NAME = lazy(r"[\w-]{1,80}", re.ASCII)
@@ -39,8 +38,8 @@ def sorts_in(name: str, column: Sequence[Any]) -> Sequence[object]:
     """For each cell its `Sort`, or else a value that is equal for equal cells."""
     role, types = role_of(name), set(map(type, column))
     if not types <= {int, str, type(None)}:
-        return [_time(cell) if role in _TIMES and type(cell) is float else _OTHER for cell in column]
-    if role in _TIMES:
+        return [_time(cell) if role in TIMES and type(cell) is float else _OTHER for cell in column]
+    if role in TIMES:
         is_plain = types == {str} and all(map(_ISO.fullmatch, column)) and 19 not in map(len, column)
         return [Sort.TIME] * len(column) if is_plain else list(map(_time, column))
     if role in _COUNTS and types == {int} and min(column) > 0 and max(column) < MAX_TOKENS:

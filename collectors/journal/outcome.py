@@ -11,6 +11,7 @@ _OUTCOMES = frozenset(
     | {Role.REPLY, Role.CONTENT, Role.TEXT_SIZE, Role.TOOLS, Role.REASONING, Role.REASONING_SIZE}
     | {Role.PROMPT, Role.INPUT, Role.OUTPUT, Role.BARE_OUTPUT, Role.TOTAL, Role.REASONING_TOKENS}
 )
+NEVER_ENDED = "it began, and no end is on record"
 _BLANK_DEFAULTS = (0, "", "[]", "{}")
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from collectors.events import Evidence, Kind
 from collectors.journal.bulk import Bulk, Sifted
 from collectors.journal.cells import is_sqlite_now
-from collectors.journal.outcome import is_unfilled, shows_nothing
+from collectors.journal.outcome import NEVER_ENDED, is_unfilled, shows_nothing
 from collectors.journal.schema import Key, RawRow, Row, Table
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
@@ -230,11 +230,10 @@ class TableReader:
         if sighting is None or (meaning.in_flight and not place.is_old):
             return None
         if meaning.in_flight:
-            sighting = Sighting(
-                turn=sighting.turn, claim=Kind.UNKNOWN, reason="it began, and no end is on record"
-            )
-        elif not state.habits.apply(meaning, is_journal=True, before_any_finish=place.before_any_finish) or (
-            meaning.is_fragment and not sighting.has_ending
+            sighting = Sighting(turn=sighting.turn, claim=Kind.UNKNOWN, reason=NEVER_ENDED)
+        elif (
+            not state.habits.apply(meaning, is_journal=True, before_any_finish=place.before_any_finish)
+            or meaning.only_adds
         ):
             return None
         self._set_time(sighting, meaning.stamp, any(map(is_sqlite_now, row.cells.values())), now)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from collectors.journal.database import all_rows, quoted
 from collectors.patterns import lazy
 from collectors.reading.names import role_of
-from collectors.reading.roles import Role
+from collectors.reading.roles import TIMES, Role
 from collectors.spec import AgentSpec
 
 _SECRET = lazy(
@@ -27,7 +27,6 @@ _OF_OTHER_THINGS = lazy(
 _SIZE_ROLES = frozenset({Role.PROMPT, Role.INPUT})
 _ROLES_OF_CALLS = _SIZE_ROLES | {Role.FINISH, Role.SPEAKER}
 _ROLES_OF_OUTCOMES = frozenset({Role.STATUS, Role.SUCCESS, Role.ERROR, Role.REPLY, Role.FINISH, Role.SPEAKER})
-_TIME_ROLES = (Role.START_TIME, Role.TIME, Role.END_TIME)
 
 Key = tuple[Any, ...]
 RawRow = tuple[Any, ...]  # the key, then the cells
@@ -207,7 +206,7 @@ def _order(connection: sqlite3.Connection, table: str, columns: list[tuple[str, 
     try:
         connection.execute(f"SELECT _rowid_ FROM {quoted(table)} LIMIT 0").fetchall()
     except sqlite3.OperationalError:  # WITHOUT ROWID, whose text keys need not rise
-        times = [name for role in _TIME_ROLES for name, _ in columns if role_of(name) is role]
+        times = [name for role in TIMES for name, _ in columns if role_of(name) is role]
         keys = [name for name, place in sorted(columns, key=lambda column: column[1]) if place]
         return (*(f"coalesce({quoted(name)}, 0)" for name in times[:1]), *map(quoted, keys))
     return ("_rowid_",)

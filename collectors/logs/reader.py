@@ -236,7 +236,7 @@ class LogReader:
             state.habits.learn(meaning)
             if state.habits.apply(meaning, is_journal=self._is_journal):
                 after = OpenCall(sighting, folding.aspects_of(sighting, meaning.words))
-                self._fold(state, after, meaning.is_fragment and not sighting.has_ending, record, complete)
+                self._fold(state, after, meaning.only_adds, record, complete)
 
     def _locate(
         self,

@@ -65,6 +65,6 @@ class Routines:
             copy.copy(habits),
             is_kept and taught == habits and sighting == as_read,
             aspects_of(sighting, meaning.words),
-            meaning.is_fragment and not sighting.has_ending,
+            meaning.only_adds,
             own_stamp is not None,
         )

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from collectors.classify import ending_of
 from collectors.patterns import lazy
 from collectors.reading.content import count_tools, read_content
-from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Characters, Fields, decode_json
+from collectors.reading.loose import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.reading.names import role_of
-from collectors.reading.roles import Role
+from collectors.reading.roles import TIMES, Role
 from collectors.reading.stamps import Form, Stamp, stamp_of_value
 from collectors.reading.values import is_error, is_notice
 from collectors.sighting import Sighting
@@ -28,7 +28,6 @@ _COUNTS = frozenset(
     {Role.PROMPT, Role.INPUT, Role.BARE_INPUT, Role.OUTPUT, Role.BARE_OUTPUT}
     | {Role.CACHE_BESIDE, Role.CACHE_INSIDE, Role.TOTAL}
 )
-_TIMES = (Role.END_TIME, Role.TIME, Role.START_TIME)
 
 
 class Gathered:
@@ -86,12 +85,12 @@ class Gathered:
                 continue  # a request's stop sequences
             if role in _COUNTS and (count := _count(item)) is not None:
                 counts[role] = count + (counts.get(role, 0) if role is Role.CACHE_BESIDE else 0)
-            elif role in _TIMES:
+            elif role in TIMES:
                 self._time(role, key, item)
             elif role is None:
-                self._unnamed(key, _decoded(item))
+                self._unnamed(key, unpacked(item))
             elif (read := self._READERS.get(role)) is not None:
-                read(self, _decoded(item))
+                read(self, unpacked(item))
         if counts:
             self._usage(counts)
         if value.get("role") == "assistant" and self.call.text is not None and self._depth > 1:
@@ -359,11 +358,3 @@ def _count(value: Any) -> int | None:
     if isinstance(value, float) and 0 <= value < MAX_TOKENS and value.is_integer():
         return int(value)
     return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 9 else None
-
-
-def _decoded(value: Any) -> Any:
-    """Journals keep JSON in text columns."""
-    if isinstance(value, str) and value[:1] in ("{", "[") and value.rstrip()[-1] in "}]":
-        decoded = decode_json(value)
-        return value if decoded is None else decoded
-    return value

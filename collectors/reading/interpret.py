@@ -34,6 +34,11 @@ class Meaning(NamedTuple):
     texts: dict[str, int] | None = None  # the lengths of the texts whose names we do not know
     quotes: bool = False  # what follows it, further indented, is someone else's words
 
+    @property
+    def only_adds(self) -> bool:
+        """Ask after the habits have been applied: they can give a fragment an ending, which makes it a call."""
+        return self.is_fragment and not (self.sighting is not None and self.sighting.has_ending)
+
 
 _NOTHING = Meaning()
 

@@ -59,6 +59,14 @@ def decode_json(text: str | bytes) -> Any:
         return None
 
 
+def unpacked(value: Any) -> Any:
+    """Journals keep JSON in text columns. Any other value stays as it is."""
+    if isinstance(value, str) and value[:1] in ("{", "[") and value.rstrip()[-1] in "}]":
+        decoded = decode_json(value)
+        return value if decoded is None else decoded
+    return value
+
+
 def parse_number(text: str) -> int | float:
     """Reads 71,480, ~900, 1.5 and 63k."""
     text = text.replace(",", "").replace("~", "")[:30]

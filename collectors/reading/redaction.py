@@ -76,9 +76,7 @@ def _redacted(text: str, *, is_row: bool) -> str:
 
 
 def _shown(key: str, value: Any, depth: int, *, hidden: bool) -> str:
-    if isinstance(value, str) and value[:1] in ("{", "["):
-        decoded = loose.decode_json(value)
-        value = value if decoded is None else decoded
+    value = loose.unpacked(value)
     if value is None:
         return "NULL" if depth == 0 else "null"
     if isinstance(value, str):

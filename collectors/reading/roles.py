@@ -46,3 +46,6 @@ class Role(IntEnum):  # a plain Enum is slow to hash, and a role is looked up fo
     DELTA = auto()
     QUOTED = auto()
     SKIPPED = auto()
+
+
+TIMES = (Role.START_TIME, Role.TIME, Role.END_TIME)

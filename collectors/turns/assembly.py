@@ -12,7 +12,7 @@ from msgspec import structs
 from collectors.classify import classify, to_event
 from collectors.events import PRODUCTIVE, Kind
 from collectors.journal.cells import is_sqlite_now
-from collectors.journal.outcome import shows_nothing
+from collectors.journal.outcome import NEVER_ENDED, shows_nothing
 from collectors.reading.fields import Gathered
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
@@ -155,7 +155,7 @@ class _Reader:
         elif meaning.in_flight or (record.is_unfilled and shows_nothing(meaning)):
             # A line that announces a call is followed by another; a row is updated in place.
             is_call = place.table is not None and ("status" in fields or not meaning.in_flight)
-            reason = "it began, and no end is on record" if is_call else None
+            reason = NEVER_ENDED if is_call else None
             call = Sighting(turn=call.turn, session=call.session, reason=reason)
         else:
             self._habits.learn(meaning)
@@ -163,8 +163,7 @@ class _Reader:
                 call, is_call = Sighting(turn=call.turn, session=call.session), False
             self._had_finish = self._had_finish or call.finish is not None
         if stamp is not None:
-            texts = (cell for cell in fields.values() if isinstance(cell, str))
-            in_utc = place.table is not None and any(map(is_sqlite_now, texts))
+            in_utc = place.table is not None and any(map(is_sqlite_now, fields.values()))
             self._clock.set_time(call, structs.replace(stamp, offset_s=0) if in_utc else stamp, self._zone)
         call.evidence = (structs.replace(place, text=excerpt(summary_of(fields))),)
         return call, is_call

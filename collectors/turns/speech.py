@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from collectors.patterns import lazy
-from collectors.reading.loose import Fields, decode_json
+from collectors.reading.loose import Fields, unpacked
 from collectors.reading.names import role_of
 from collectors.reading.roles import Role
 
@@ -92,7 +92,7 @@ def _read_object(speech: Speech, fields: Fields, sort: str | None, depth: int) -
         _read_tool(speech, plain, sort)
         return
     for key, raw in fields.items():
-        role, name, value = role_of(key), _plain(key), _decoded(raw)
+        role, name, value = role_of(key), _plain(key), unpacked(raw)
         if name in _RESULT_KEYS or role is Role.TOOL_RESULTS:
             _read_tools(speech, value, "result")
         elif name in _CALL_KEYS or role is Role.TOOLS:
@@ -102,7 +102,7 @@ def _read_object(speech: Speech, fields: Fields, sort: str | None, depth: int) -
         elif name == "messages" and isinstance(value, list):
             _read_history(speech, value, depth)
         elif name.startswith("request") and isinstance(value, dict):
-            _read_history(speech, _decoded(value.get("messages", value.get("contents"))), depth)
+            _read_history(speech, unpacked(value.get("messages", value.get("contents"))), depth)
         elif role is Role.REASONING or (sort == "reasoning" and name == "summary"):
             _say(speech, raw, "reasoning", depth)
         elif role in (Role.REPLY, Role.CONTENT, Role.BARE_OUTPUT) or (sort and name == "message"):
@@ -115,7 +115,7 @@ def _read_object(speech: Speech, fields: Fields, sort: str | None, depth: int) -
 
 def _say(speech: Speech, raw: Any, sort: str | None, depth: int) -> None:
     """Take something that is known to be words, or blocks of them."""
-    value = _decoded(raw)
+    value = unpacked(raw)
     if isinstance(value, list) and depth <= _MAX_DEPTH:
         speech.texts += [""] if sort in (None, "reply") else []
         for block in value:
@@ -174,7 +174,7 @@ def _inner_keys(item: Fields) -> set[str]:
 
 def _read_tool(speech: Speech, plain: Fields, sort: str) -> None:
     for key in (*_CALL_KEYS, "payload", "data", "body", "message"):
-        if isinstance(inner := _decoded(plain.get(key)), dict):
+        if isinstance(inner := unpacked(plain.get(key)), dict):
             plain = plain | {_plain(name): value for name, value in inner.items()}
     identity, name = (_first(plain, keys) for keys in (_ID_KEYS, _NAME_KEYS))
     identity, name = (None if one is None else str(one) for one in (identity, name))
@@ -213,9 +213,3 @@ def _as_text(value: Any) -> str:
 
 def _plain(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "")
-
-
-def _decoded(value: Any) -> Any:
-    """Journals keep JSON in text columns."""
-    decoded = decode_json(value) if isinstance(value, str) and value[:1] in ("{", "[") else None
-    return value if decoded is None else decoded

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -10,13 +9,19 @@ Result = TypeVar("Result")
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:
     """Raise `TimeoutError` when the time is up. The work goes on, but cannot keep the process alive."""
-    future: Future[Result] = Future()
+    results: list[Result] = []
+    errors: list[Exception] = []
 
     def run() -> None:
         try:
-            future.set_result(work())
+            results.append(work())
         except Exception as error:
-            future.set_exception(error)
+            errors.append(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return future.result(seconds)
+    # A `Future` would do, but brings `logging` into the start of every command.
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if results:
+        return results[0]
+    raise errors[0] if errors else TimeoutError
