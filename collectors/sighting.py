@@ -14,6 +14,7 @@ class Timing(StrEnum):
 
     ZONED = "zoned"
     LOCAL = "local"  # the stamp had no zone, so it may be out by whole hours
+    DATELESS = "dateless"  # nor a date, so it may be out by whole days too
     ARRIVAL = "arrival"  # there was no stamp: this is when we read the line
 
 

@@ -12,7 +12,7 @@ from math import inf
 from collectors.classify import classify
 from collectors.merge.align import weave
 from collectors.merge.node import Node
-from collectors.merge.skew import find_skew, unique_times
+from collectors.merge.skew import find_days, find_skew, unique_times
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane
 
@@ -20,6 +20,9 @@ from collectors.source import Lane
 UNSETTLED = 300
 _MERGED_AHEAD_S = 1000.0
 JOURNAL_LANE = "journal:"
+_DAYS = "days"
+_WITHOUT_ZONE = (Timing.LOCAL, Timing.DATELESS)
+_DATED = (Timing.LOCAL, Timing.ZONED)
 
 Times = list[float | None]
 
@@ -48,8 +51,12 @@ class Timeline:
         return merged
 
     def _times(self, name: str, sightings: list[Sighting]) -> Times:
-        if skew := self.skews.get(_family(name)):
-            return [_time(one, skew) for one in sightings]
+        zone_s = self.skews.get(_family(name))
+        # Calls that two lanes share by id or size have settled the date as well as the zone.
+        days_s = self.skews.get(_DAYS, 0.0) if zone_s is None else zone_s
+        if zone_s or days_s:
+            shifts = {Timing.LOCAL: zone_s or 0.0, Timing.DATELESS: days_s}
+            return [_time(one, shifts) for one in sightings]
         return [one.time for one in sightings]
 
     def _learn_skews(self, contents: Sequence[tuple[str, list[Sighting]]]) -> None:
@@ -59,7 +66,7 @@ class Timeline:
         local: dict[str, list[Sighting]] = {}
         for name, sightings in contents:
             timing = next((one.timing for one in sightings[:20] if one.timing), None)
-            if timing is Timing.LOCAL and len(sightings) > len(local.get(_family(name), ())):
+            if timing in _WITHOUT_ZONE and len(sightings) > len(local.get(_family(name), ())):
                 local[_family(name)] = sightings
             elif timing is Timing.ZONED:
                 zoned |= unique_times(sightings)
@@ -68,6 +75,11 @@ class Timeline:
         for family, sightings in local.items():
             if zoned and (skew := find_skew(sightings, zoned)) is not None:
                 self.skews[family] = skew
+        dateless = [one for _, sightings in contents for one in sightings if one.timing is Timing.DATELESS]
+        if dateless:
+            dated = [one for _, sightings in contents for one in sightings if one.timing in _DATED]
+            if (days := find_days(dateless, dated)) is not None:
+                self.skews[_DAYS] = days
 
 
 def frontier(merged: list[Node], unfinished: Sequence[Sequence[Lane]]) -> tuple[int, int | None]:
@@ -110,9 +122,9 @@ def _family(lane_name: str) -> str:
     return "journal" if lane_name.startswith(JOURNAL_LANE) else "log"
 
 
-def _time(sighting: Sighting, skew_s: float) -> float | None:
-    if sighting.time is not None and sighting.timing is Timing.LOCAL:
-        return sighting.time + skew_s
+def _time(sighting: Sighting, shifts: Mapping[Timing, float]) -> float | None:
+    if sighting.time is not None and sighting.timing in shifts:
+        return sighting.time + shifts[sighting.timing]
     return sighting.time
 
 

@@ -202,12 +202,14 @@ class Clock(Struct):
         self.last_wall_s = wall = stamp.wall_s if is_plain else self._wall(stamp, zone, now)
         if stamp.offset_s is not None:
             moment = wall - stamp.offset_s
-            sighting.timing = _ZONED if is_plain or stamp.form is not Form.NO_DATE else _LOCAL
+            sighting.timing = _ZONED
         else:
             moment, repeated = zone.moments(wall)
             if repeated != moment and self.last_moment is not None and moment < self.last_moment - 60:
                 moment = repeated
             sighting.timing = _LOCAL
+        if stamp.form is Form.NO_DATE:
+            sighting.timing = Timing.DATELESS if now is None else _LOCAL
         self.last_moment = sighting.time = moment
         sighting.resolution_s = stamp.resolution_s
 

@@ -200,3 +200,17 @@ def test_a_reply_that_its_warning_and_reset_overtook_is_one_call(tmp_path, secon
     found = kinds(read(log))
     assert found[:3] + found[4:] == ["ok", "premature_end", "premature_end", "context_reset", *calls_after]
     assert (found[3] == "premature_end") == (not calls_after)
+
+
+@pytest.mark.parametrize("copied_after_days", [0, 4, 400])
+def test_a_copied_log_with_no_dates_takes_the_days_of_the_journal(tmp_path, copied_after_days):
+    night = Night(["ok", "rate_limited", "context_overflow", "rate_limited"], stamp="%H:%M:%S: ")
+    night.out = []
+    folder = night.write(tmp_path / "logs", journal=True)
+    os.utime(folder / "sol-error.log", (START + 3000 + copied_after_days * 86_400,) * 2)
+    assert [(event.time, len(event.evidence)) for event in read(folder).events] == [
+        (START + 45, 1),
+        (START + 90, 2),
+        (START + 135, 2),
+        (START + 180, 2),
+    ]
