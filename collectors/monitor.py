@@ -16,7 +16,6 @@ from collectors.logs.activity import Activity
 from collectors.logs.source import LogSource
 from collectors.pm2.home import Pm2Home
 from collectors.reading.rules import Rules, built_in_rules
-from collectors.scout import Scouted
 from collectors.sighting import Sighting, Timing
 from collectors.snapshot import BYTES_PER_TOKEN, AgentView, NotesView, ProcessView, SourceState, SourceView
 from collectors.source import Lane
@@ -81,14 +80,6 @@ class Monitor:
         """Read some of the past; False when it has all been read. `to_end` takes unfinished lines too."""
         self._advance(None, to_end=to_end)
         return self.has_backlog
-
-    def send_scouts(self) -> None:
-        """Before the first `catch_up`, if all that follows is reading to the end."""
-        sources = self.files.sources.values()
-        scouted = [source for source in sources if isinstance(source, Scouted) and source.send_scout()]
-        for log in self.logs() if scouted else ():
-            if log not in scouted:
-                log.read(None, to_end=True)  # while the scouts get going
 
     def go_live(self) -> None:
         self.intake.go_live(list(self.files.sources.values()))

@@ -1,6 +1,5 @@
 """The entry point. A command's module is imported only when it is run."""
 
-import gc
 import io
 import os
 import sys
@@ -9,7 +8,6 @@ from importlib import import_module
 import click
 
 from collectors.text import printable
-from turnwatch import loading
 
 _COMMANDS = {
     "dashboard": "dashboard",
@@ -31,8 +29,6 @@ _COMMANDS = {
     "alert": "control",
     "guard": "guard",
 }
-# Few young objects are garbage, so they are searched seldom; the old ones about as often as by default.
-_GC_THRESHOLDS = (10_000, 2, 1)
 _INTERRUPTED = 130
 _CHECK_UNKNOWN = 3
 
@@ -44,8 +40,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        with loading.for_good():
-            module = import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}")
+        module = import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
 
@@ -70,13 +65,10 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(*_GC_THRESHOLDS)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an ASCII terminal gets question marks, not a traceback
             stream.reconfigure(errors="replace")
-    code = _run(sys.argv[1:])
-    gc.freeze()  # or the interpreter searches everything for cycles on its way out
-    sys.exit(code)
+    sys.exit(_run(sys.argv[1:]))
 
 
 def _run(arguments: list[str]) -> int:

@@ -71,7 +71,6 @@ class Survey:
         with closing(monitor):
             if self._history is not None:
                 monitor.add_own_resets(idle_circuit(agent, state=self._roster.state).own_resets())
-            monitor.send_scouts()
             while monitor.catch_up(to_end=True):
                 if self._progress is not None:
                     self._progress(agent.spec.name, monitor.share_read())

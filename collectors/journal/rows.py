@@ -7,8 +7,6 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from collectors.events import Evidence, Kind
-from collectors.journal.bulk import Bulk, Sifted
-from collectors.journal.cells import is_sqlite_now
 from collectors.journal.outcome import NEVER_ENDED, is_unfilled, shows_nothing
 from collectors.journal.schema import Key, RawRow, Row, Table
 from collectors.reading.habits import Habits
@@ -16,7 +14,7 @@ from collectors.reading.interpret import Meaning, interpret_fields
 from collectors.reading.loose import Fields
 from collectors.reading.redaction import summary_of
 from collectors.reading.rules import Rules
-from collectors.reading.stamps import Clock, Stamp, Zone
+from collectors.reading.stamps import Clock, Stamp, Zone, is_sqlite_now
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane
 from collectors.text import excerpt
@@ -74,7 +72,6 @@ class TableReader:
         self.table = table
         self.state = TableState(clock, Habits())
         self._path, self._rules, self._zone = path, rules, zone
-        self._bulk: Bulk | None = None
 
     def fetch(self, connection: sqlite3.Connection, *, file_replaced: bool) -> Fetched:
         """Only queries, because it may be run again."""
@@ -117,12 +114,6 @@ class TableReader:
         habits_before = state.habits.filled, state.habits.finishing
         for row in fetched.newest:
             state.habits.learn(self.meaning_of(row))
-        rows = fetched.rows
-        old = len(rows) if fetched.are_old else len(rows) - _RECENT_ROWS
-        has_learned = fetched.are_old or state.after is not None  # from the newest rows
-        is_bulk = old > _RECENT_ROWS and has_learned and self.may_read_in_bulk
-        if is_bulk and self.digest_in_bulk(self.bulk.sift(rows[:old]), now):
-            fetched = fetched._replace(rows=rows[old:])
         self._digest_one_by_one(fetched, habits_before, now)
         self.offer()
 
@@ -157,36 +148,6 @@ class TableReader:
         if old:
             self._make_final(rows[:old])
             state.after, state.after_checksum = rows[old - 1].key, rows[old - 1].checksum
-
-    @property
-    def may_read_in_bulk(self) -> bool:
-        return not self.state.recent and self.state.skip_until is None
-
-    @property
-    def bulk(self) -> Bulk:
-        if self._bulk is None or self._bulk.table != self.table:
-            self._bulk = Bulk(self._path, self.table, self._interpret)
-        return self._bulk
-
-    def digest_in_bulk(self, sifted: Sifted, now: float | None) -> bool:
-        """Gives what `_digest_one_by_one` would. False, having read nothing, if only that can."""
-        state, table = self.state, self.table
-        if (batch := self.bulk.read(sifted, state.habits, had_finish=state.had_finish)) is None:
-            return False
-        for at, read in enumerate(batch):
-            if isinstance(read, Meaning):
-                place = _Place(is_old=True, is_newest=False, before_any_finish=not state.had_finish)
-                self._make_final([self._recent(table.row_of(sifted.singles[at]), 0, read, {}, now, place)])
-                continue
-            sighting, stamp, in_utc = read
-            self._set_time(sighting, stamp, in_utc, now)
-            state.serial = sighting.serial = state.serial + 1
-            state.had_finish = state.had_finish or sighting.finish is not None
-            state.events += 1
-            self.lane.add(sighting)
-        last = table.row_of(sifted.last)
-        state.after, state.after_checksum = last.key, _checksum(last)
-        return True
 
     def offer(self) -> None:
         self.lane.revise([recent.sighting for recent in self.state.recent if recent.sighting is not None])

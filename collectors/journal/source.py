@@ -2,14 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from collectors.events import Kind
-from collectors.journal.bulk import Sifted
 from collectors.journal.database import Signature, look, signature
 from collectors.journal.rows import BATCH_ROWS, Fetched, TableReader, TableState
 from collectors.journal.schema import Mapping, Table, schema_of, table_names, tables_for
@@ -17,7 +15,6 @@ from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import listed
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Zone
-from collectors.scout import Scout, is_worth_it, scout_for
 from collectors.snapshot import SourceState, SourceView
 from collectors.source import Lane, SavedLane, view_of_error
 from collectors.text import one_line
@@ -46,7 +43,6 @@ class JournalSource:
         self._tables: list[str] = []
         self._schema: tuple[object, list[Table]] = (None, [])
         self._has_rows = False
-        self._scout: tuple[Scout, TableReader] | None = None
         self._share_read = 0.0
         self._unfinished: dict[str, float] = {}  # the tables with more rows, and the share read of each
 
@@ -59,8 +55,6 @@ class JournalSource:
         return max(filter(None, (reader.state.latest_time for reader in self.readers.values())), default=None)
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
-        if self._scout is not None and self._take_from(*self._scout):
-            return True
         current = signature(self.path)
         if current == self._seen:
             return False
@@ -89,23 +83,6 @@ class JournalSource:
         may_change_unseen = not to_end and abs(time.time_ns() - newest_ns) < _SAME_TICK_NS
         self._seen = None if has_more or may_change_unseen else current
         return has_more or before != [lane.sightings() for lane in self.lanes]
-
-    def send_scout(self) -> bool:
-        """Only where a single table is long. It reads a first batch to find that out."""
-        for _ in range(2):  # after a stop, the first batch goes over the rows that were recent
-            if (
-                not is_worth_it(self.progress()[1])
-                or not self.read(None, to_end=True)
-                or len(self._unfinished) != 1
-            ):
-                return False
-            reader = self.readers[next(iter(self._unfinished))]
-            if reader.may_read_in_bulk:
-                done, total = self.progress()
-                scout = scout_for(partial(_sifted_batches, self.path, self.inode, reader), total - done)
-                self._scout = (scout, reader) if scout else None
-                break
-        return self._scout is not None
 
     def save(self) -> SavedJournal:
         return SavedJournal(
@@ -150,18 +127,6 @@ class JournalSource:
 
     def close(self) -> None:
         """The file is never open between looks."""
-        if self._scout is not None:
-            self._scout[0].close()
-        self._scout = None
-
-    def _take_from(self, scout: Scout, reader: TableReader) -> bool:
-        if (report := scout.next_report()) is not None:
-            sifted, share = msgpack.decode(report, type=tuple[Sifted, float])
-            if reader.digest_in_bulk(sifted, None):
-                self._note_shares({reader.table.name: share})
-                return True
-        self.close()
-        return False
 
     def _new_reader(self, table: Table) -> TableReader:
         name = f"{JOURNAL_LANE}{self.path}:{table.name}"
@@ -218,21 +183,6 @@ class JournalSource:
 
     def _view(self, state: SourceState, detail: str) -> SourceView:
         return SourceView(str(self.path), "journal", state, detail)
-
-
-def _sifted_batches(path: Path, inode: int | None, reader: TableReader) -> Iterator[bytes]:
-    """A scout's work: the old rows, for as long as the file stays the same one."""
-
-    def fetch(connection: sqlite3.Connection) -> tuple[Fetched, float]:
-        fetched = reader.fetch(connection, file_replaced=False)
-        return fetched, _share_read(connection, reader.table, fetched)
-
-    while True:
-        fetched, share = look(path, fetch)
-        if not fetched.are_old or fetched.started_over or path.stat().st_ino != inode:
-            return
-        yield msgpack.encode((reader.bulk.sift(fetched.rows), share))
-        reader.state.after = reader.table.row_of(fetched.rows[-1]).key
 
 
 def _share_read(connection: sqlite3.Connection, table: Table, fetched: Fetched) -> float:

@@ -8,9 +8,7 @@ from msgspec import Struct
 
 from collectors.logs.cues import Searcher
 from collectors.logs.envelopes import Lines
-from collectors.logs.prefixes import CONTINUATION, is_continuation, is_prose
-from collectors.reading.stamps import Stamp
-from collectors.sighting import Sighting
+from collectors.logs.prefixes import CONTINUATION, is_continuation
 
 LOOK_BACK_BYTES = 32 << 10
 _LOOK_BACK_LINES = 200
@@ -32,19 +30,6 @@ class Record(Struct, array_like=True, gc=False):
     start: int
     stop: int
     serial: int
-    lone_stop: int = 0  # the end of its first line, if the others say nothing
-
-
-class Alike(Struct, array_like=True):
-    """The records of one form. Each list has a value for each of them."""
-
-    form: int
-    mould: Sighting
-    places: list[int]  # among the skim's records
-    lines: Sequence[str]
-    numbers: list[int | None]  # in the file
-    stamps: list[Stamp | None] | None
-    facts: dict[str, list[int]]
 
 
 class Skim(Struct, array_like=True):
@@ -53,7 +38,6 @@ class Skim(Struct, array_like=True):
     records: list[Record]
     end: int
     end_serial: int
-    alike: list[Alike] = []
 
 
 class LineBuffer:
@@ -91,22 +75,14 @@ class LineBuffer:
         records, continues = [], CONTINUATION.match
         while done < end and (position := search(data, done, end)[0][1] - 1) >= done:
             start = data.rfind(b"\n", done, position) + 1 or done
-            stop = lone_stop = data.index(b"\n", position) + 1
+            stop = data.index(b"\n", position) + 1
             if continues(data, start):
-                start, lone_stop = self._record_start(position, done), 0
+                start = self._record_start(position, done)
             while stop < end and continues(data, stop):
                 stop = data.index(b"\n", stop) + 1
             serial += data.count(b"\n", done, start)
-            record = Record(start, stop, serial, lone_stop)
-            records.append(record)
-            if stop == lone_stop:
-                serial += 1
-            else:
-                serial += data.count(b"\n", start, stop)
-                if lone_stop and not (
-                    is_prose(data, lone_stop, stop) and search(data, lone_stop, stop)[0][1] < 0
-                ):
-                    record.lone_stop = 0
+            records.append(Record(start, stop, serial))
+            serial += data.count(b"\n", start, stop)
             done = stop
         return Skim(records, end, serial + data.count(b"\n", done, end))
 

@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
-
-import re2
 
 from collectors.reading.rules import Rules
 
@@ -32,8 +29,4 @@ def searcher_for(rules: Rules, *, every_line: bool) -> Searcher:
     def search(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
         return [hit.span() if (hit := pattern.match(data, start, end)) else (-1, -1)]
 
-    # The binding under re2's wrapper takes half the time for each hit. It is private, so it may change.
-    with suppress(AttributeError, TypeError):
-        direct: Searcher = partial(pattern._regexp.Match, re2._Anchor.ANCHOR_START)
-        return direct if direct(b"", 0, 0) == search(b"", 0, 0) else search
     return search

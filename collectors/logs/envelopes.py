@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from collectors.logs.colours import Pieces, without_colours
 from collectors.logs.tail import Block
 from collectors.patterns import lazy
 from collectors.pm2.names import parse_log_name
 from collectors.reading.loose import decode_json
 
 DAEMON = "PM2"  # the name under which `pm2 logs` shows pm2.log
+_COLOUR = lazy(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 _SAVED_LINE = lazy(rb"(?:(\d+)\|(\S[^|]{0,80}?)|PM2) *\| ?(.*)", re.DOTALL)
 _SAVED_HEADER = lazy(rb"(.+) last \d+ lines:")
 _FORMAT_LINE = lazy(rb"timestamp=(\S+) app=(.+?) id=\d+ type=(out|err|error) message=(.*)", re.DOTALL)
@@ -38,9 +38,9 @@ def envelope_for(sample: bytes) -> "Envelope":
     return Bare()
 
 
-def cleaned(data: bytes, pieces: Pieces | None = None) -> bytes:
+def cleaned(data: bytes) -> bytes:
     if b"\x1b" in data:
-        data = without_colours(data, pieces)
+        data = _COLOUR.sub(b"", data)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     return data.replace(b"\0", b"") if b"\0" in data else data
@@ -48,7 +48,7 @@ def cleaned(data: bytes, pieces: Pieces | None = None) -> bytes:
 
 class Bare(Struct, tag=True):
     def open(self, block: Block) -> dict[Stream, Lines]:
-        data = cleaned(block.data, block.pieces)
+        data = cleaned(block.data)
         if block.first_line == 1 and data.find(b"\n") == len(data) - 1:  # lines that end in a bare CR
             data = data.replace(b"\r", b"\n")
         return {(None, ""): Lines(data, range(block.first_line, 1 << 62))}

@@ -23,9 +23,6 @@ _ANY_RATIO_BYTES = 128 << 20
 UNCOUNTED = -(1 << 60)
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
-# Freeing one large piece makes glibc keep that much for reuse. Otherwise it maps fresh pages for every block.
-bytes(4 * BLOCK_BYTES)
-
 
 class Place(Struct, frozen=True):
     """How far a file has been read, and checksums that tell whether a file is still that one.
@@ -107,10 +104,10 @@ class LogFile:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
         return sum(map(_lines_in, blocks))
 
-    def read(self, *, to_end: bool, until: int | None = None, foreseen: Place | None = None) -> bytes:
+    def read(self, *, to_end: bool, until: int | None = None) -> bytes:
         """The next whole lines. With `to_end`, a last line without a newline counts as whole.
 
-        `until` is an offset at which a line ends. `foreseen` is where another reader got to from here.
+        `until` is an offset at which a line ends.
         """
         start = self.place.offset
         if not self._head or start == 0:
@@ -136,10 +133,7 @@ class LogFile:
         whole = len(raw) == end and (end >= _MARK_BYTES or start == 0)
         tail_sum = zlib.crc32(raw[-_MARK_BYTES:]) if whole else self._tail_sum(start + end)
         head_sum = zlib.crc32(raw[:_MARK_BYTES].partition(b"\n")[0]) if start == 0 else self.place.head_sum
-        if foreseen is not None and foreseen == Place(start + end, foreseen.line, head_sum, tail_sum):
-            self.place = foreseen
-        else:
-            self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
+        self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
         return data
 
     def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:

@@ -17,7 +17,6 @@ _OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?:
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
 _PLAINLY_NEW = r"....-..-..T..:..:..: (?:[\[{]|[A-Za-z]++[^ ,.])"
 CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_CARRIER}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
-_PROSE = lazy(rf"""(?:{_CARRIER}[^\d:=(\[{{"'`\n\x80-\xff]*+\n)*+""".encode())
 
 
 def split_carrier(line: str) -> tuple[str | None, str]:
@@ -48,8 +47,3 @@ def stamp_of_line(line: str) -> Stamp | None:
 def is_continuation(data: bytes, line_start: int) -> bool:
     """Whether the line belongs to the record above it: indented, blank, or closing a bracket."""
     return CONTINUATION.match(data, line_start) is not None
-
-
-def is_prose(data: bytes, start: int, stop: int) -> bool:
-    """Whether these lines hold only words: no number, field, bracket or quotation."""
-    return _PROSE.fullmatch(data, start, stop) is not None

@@ -17,15 +17,13 @@ from collectors.logs.calendar import times_of_day
 from collectors.logs.cues import searcher_for
 from collectors.logs.envelopes import Lines
 from collectors.logs.folding import OpenCall
-from collectors.logs.forms import Forms
 from collectors.logs.lookback import UNCAUGHT, Lookback
 from collectors.logs.prefixes import best_stamp, is_continuation, split_own_stamp
-from collectors.logs.routines import Ready, Routines, ready_in
 from collectors.logs.statements import Statement, statements_of
 from collectors.reading.habits import Habits
+from collectors.reading.interpret import interpret_text
 from collectors.reading.rules import Rules
 from collectors.reading.stamps import Clock, Stamp, Zone
-from collectors.reading.templates import Templates
 from collectors.sighting import Sighting, Timing
 from collectors.source import Lane, SavedLane
 from collectors.text import excerpt
@@ -70,25 +68,15 @@ class LogReader:
         self.latest = self.state  # with the held-back record read too
         self._zone, self._is_journal = zone, is_journal
         self._searcher = searcher_for(rules, every_line=is_journal)
-        self._templates = Templates(rules, in_journal=is_journal)
-        self._forms = Forms(self._templates)
-        self._routines = Routines(self._templates, is_journal=is_journal)
+        self._rules = rules
         self._lookback = Lookback(self.buffer, rules)
 
-    def feed(self, path: str, lines: Lines, now: float | None, scouted: Skim | None = None) -> None:
-        """`scouted` is what `pass_over` gave for the same lines, in a copy of this reader."""
+    def feed(self, path: str, lines: Lines, now: float | None) -> None:
         self.buffer.append(path, lines, now)
-        skim = scouted or self._skim_whole_records()
+        skim = self._skim_whole_records()
         self.lane.extend(self._scan(self.state, skim, whole_only=False))
         self.buffer.consume(skim)
         self.offer(whole_only=True)
-
-    def pass_over(self, path: str, lines: Lines) -> Skim:
-        """The part of `feed` that needs no state but the buffer."""
-        self.buffer.append(path, lines, None)
-        skim = self._skim_whole_records()
-        self.buffer.consume(skim)
-        return skim
 
     def offer(self, *, whole_only: bool) -> None:
         """Read the held-back record. When no more will come, even an unclosed object counts."""
@@ -145,23 +133,18 @@ class LogReader:
     def _skim_whole_records(self) -> Skim:
         buffer = self.buffer
         end = buffer.last_record_start()
-        skim = buffer.skim(
+        return buffer.skim(
             self._searcher, len(buffer.data) if len(buffer.data) - end > _MAX_RECORD_BYTES else end
         )
-        skim.alike = self._forms.alike_in(buffer, skim.records)
-        return skim
 
     def _scan(self, state: ReaderState, skim: Skim, *, whole_only: bool) -> list[Sighting]:
         """The sightings that a later one has shown to be complete."""
         buffer, done = self.buffer, self.buffer.start
-        path = buffer.origins[-1].path if buffer.origins else ""
         complete: list[Sighting] = []
-        for record, ready in zip(skim.records, ready_in(skim, path), strict=True):
+        for record in skim.records:
             if state.clock.dateless:
                 self._count_midnights(state, done, record.start)
             done = record.stop
-            if ready is not None and self._read_by_form(state, record, ready, complete):
-                continue
             is_rest_of_huge_record = (
                 record.start == buffer.start
                 and record.serial > 0
@@ -172,28 +155,6 @@ class LogReader:
         if state.clock.dateless:
             self._count_midnights(state, done, skim.end)
         return complete
-
-    def _read_by_form(
-        self, state: ReaderState, record: Record, ready: Ready, complete: list[Sighting]
-    ) -> bool:
-        """`_read_record` without the steps that would change nothing. False if some would."""
-        sighting, stamp, form = ready
-        routine = self._routines.known.get(form)
-        if routine is None or routine.habits != state.habits:
-            routine = self._routines.learn(form, sighting, state.habits)
-        if not routine.is_plain or not state.call_end or (state.own_stamps != routine.has_own_stamp):
-            return False
-        now = self.buffer.origins[-1].read_at
-        if stamp is not None:
-            state.unstamped = 0
-            state.clock.set_time(sighting, stamp, self._zone, now)
-        elif state.unstamped >= _LOOKS_FOR_A_STAMP:
-            state.unstamped += 1
-            self._set_time(state, sighting, None, now)
-        else:
-            return False
-        self._fold(state, OpenCall(sighting, routine.aspects), routine.is_fragment, record, complete)
-        return True
 
     def _count_midnights(self, state: ReaderState, start: int, end: int) -> None:
         for of_day_s in times_of_day(self.buffer.data[start:end]):
@@ -209,7 +170,7 @@ class LogReader:
             if whole_only and not statement.is_whole:
                 return
             own_stamp, text = split_own_stamp(statement.text)
-            meaning = self._templates.meaning_of(text)
+            meaning = interpret_text(text, self._rules, in_journal=self._is_journal)
             if not statement.indent and UNCAUGHT.match(text):
                 meaning = self._lookback.of_exception(meaning, text, state.call_end, record)
             quote = statement if meaning.quotes else None

@@ -13,7 +13,6 @@ from collectors.logs.excess import too_deep, was_cut_short
 from collectors.logs.logfile import line_named
 from collectors.logs.reader import LogReader, SavedReader
 from collectors.logs.rotation import original_of
-from collectors.logs.scouting import LogScout, Skims, log_scout
 from collectors.logs.tail import Block, Bookmark, Tail
 from collectors.logs.unfinished import standing
 from collectors.merge.timeline import JOURNAL_LANE
@@ -50,7 +49,6 @@ class LogSource:
         self._app, self._rules, self._zone, self._calendar = app, rules, zone, calendar
         self._is_binary = False
         self._written_live = False
-        self._scout: LogScout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -65,23 +63,16 @@ class LogSource:
         return max(stamps, default=self.tail.written_at)
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
-        block, skims = self._scout.read(to_end=to_end) if self._scout else (self.tail.read(to_end=to_end), {})
+        block = self.tail.read(to_end=to_end)
         if block is None:
             for reader in self.readers.values() if to_end else ():
                 reader.offer(whole_only=False)
             return False
         self._written_live = now is not None
-        for stream, its_reader, lines in self._streams_in(block, now):
-            if isinstance(its_reader, LogReader):
-                its_reader.feed(str(block.path), lines, now, skims.get(stream))
-            else:
-                its_reader.feed(str(block.path), lines, now)
+        for its_reader, lines in self._streams_in(block, now):
+            its_reader.feed(str(block.path), lines, now)
         self._note_excess(block)
         return True
-
-    def send_scout(self) -> bool:
-        self._scout = None if self.role == DAEMON_LOG else log_scout(self.tail, self._pass_over)
-        return self._scout is not None
 
     def save(self) -> SavedLog | None:
         """None between two blocks of one record."""
@@ -122,12 +113,8 @@ class LogSource:
 
     def close(self) -> None:
         self.tail.close()
-        if self._scout is not None:
-            self._scout.close()
 
-    def _streams_in(
-        self, block: Block, now: float | None
-    ) -> Iterator[tuple[Stream, LogReader | ExitReader, Lines]]:
+    def _streams_in(self, block: Block, now: float | None) -> Iterator[tuple[LogReader | ExitReader, Lines]]:
         if self.envelope is None or (block.first_line == 1 and not self.readers):
             self._begin(block, now)
         assert self.envelope is not None
@@ -135,14 +122,7 @@ class LogSource:
             if (reader := self._reader_for(stream)) is not None:
                 if block.first_line < 0:
                     lines = lines._replace(numbers=cast("Sequence[int]", [None] * lines.data.count(b"\n")))
-                yield stream, reader, lines
-
-    def _pass_over(self, block: Block) -> Skims:
-        return {
-            stream: reader.pass_over(str(block.path), lines)
-            for stream, reader, lines in self._streams_in(block, None)
-            if isinstance(reader, LogReader)
-        }
+                yield reader, lines
 
     def _view(self) -> SourceView:
         states = [reader.latest for reader in self.readers.values()]

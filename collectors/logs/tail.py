@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from collectors.logs.colours import Pieces
 from collectors.logs.logfile import UNCOUNTED, LogFile, Place
 from collectors.logs.rotation import copies_of, has_fixed_name
 
@@ -27,7 +26,6 @@ class Block(NamedTuple):
     first_line: int  # below zero while the lines that were skipped have not been counted
     end: Place
     data: bytes  # whole lines
-    pieces: Pieces | None = None  # if a scout has found its colour codes
 
 
 class Bookmark(Struct):
@@ -46,9 +44,6 @@ class Tail:
         self.bytes_done = 0
         self.is_drained = False  # the last read found nothing
         self.stop_at: Place | None = None  # where another reader of the live file is, to keep in step with it
-        self.foreseen: Place | None = (
-            None  # where a scout got to with the next block, having counted its lines
-        )
         self._with_copies = with_copies
         self._uncounted = range(0)  # the offsets that were skipped in the live file
         self._live: LogFile | None = None
@@ -301,7 +296,7 @@ class Tail:
 
     def _block_of(self, file: LogFile, *, to_end: bool, until: int | None = None) -> Block | None:
         first_line, before = file.place.line, file.bytes_read
-        data = file.read(to_end=to_end, until=until, foreseen=self.foreseen)
+        data = file.read(to_end=to_end, until=until)
         self.bytes_done += max(file.bytes_read - before, 0)
         if file.trouble:
             self.troubles[file.path] = file.trouble

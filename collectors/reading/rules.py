@@ -108,8 +108,7 @@ class CompiledRule:
 
 
 class Rules:
-    def __init__(self, rules: Sequence[Rule], *, has_own: bool = False) -> None:
-        self.has_own = has_own
+    def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = tuple(rules)
         self._compiled = [CompiledRule(rule) for rule in rules]
         self._set = re2.Set.SearchSet(_options(capture=False))
@@ -176,7 +175,7 @@ def built_in_list() -> tuple[Rule, ...]:
 @cache
 def rules_with(own: tuple[Rule, ...] = (), off: frozenset[str] = frozenset()) -> Rules:
     """A user's own rules come first, so they decide."""
-    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)], has_own=bool(own))
+    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)])
 
 
 def built_in_rules() -> Rules:

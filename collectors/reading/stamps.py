@@ -2,14 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 from enum import IntEnum, auto
 from functools import lru_cache
-from itertools import repeat
 from math import inf
-from operator import sub
 
 from msgspec import Struct
 
@@ -40,6 +36,7 @@ _PARTS = lazy(
     rf"(?P<zone>{_ZONE})?(?: (?P<year>20\d\d)\b)?",
     re.IGNORECASE,
 )
+_SQLITE_NOW = lazy(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S, _LATEST_S = 946_684_800, 4_102_444_800  # the years 2000 and 2100
 
@@ -79,19 +76,6 @@ def parse_stamp(text: str) -> Stamp | None:
     return Stamp(wall_s, offset_s, 0.0 if text[19:20] == "." else 1.0) if is_plausible else None
 
 
-def parse_stamps(texts: Sequence[str]) -> Iterable[Stamp | None]:
-    """Of texts that differ only in their digits."""
-    first = parse_stamp(texts[0])
-    if first is not None and first.offset_s is None and texts[0][10:17:6] == "T:":
-        with suppress(ValueError):
-            walls = list(
-                map(timedelta.total_seconds, map(sub, map(datetime.fromisoformat, texts), repeat(_EPOCH)))
-            )
-            if min(walls) >= _EARLIEST_S and max(walls) < _LATEST_S:
-                return map(Stamp, walls, repeat(None), repeat(first.resolution_s))
-    return map(parse_stamp, texts)
-
-
 @lru_cache(maxsize=64)
 def _parse_any_stamp(text: str) -> Stamp | None:
     parts = _PARTS.match(text)
@@ -124,6 +108,11 @@ def stamp_of_value(value: object) -> Stamp | None:
             if _EARLIEST_S < value / per_second < _LATEST_S:
                 return Stamp(value / per_second, 0, 1.0 if per_second == 1 and value % 1 == 0 else 0.0)
     return None
+
+
+def is_sqlite_now(cell: object) -> bool:
+    """Whether it is written like SQLite's CURRENT_TIMESTAMP, which is in UTC."""
+    return isinstance(cell, str) and len(cell) == 19 and _SQLITE_NOW.fullmatch(cell) is not None
 
 
 def _offset(zone: str) -> int:

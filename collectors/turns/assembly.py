@@ -11,14 +11,13 @@ from msgspec import structs
 
 from collectors.classify import classify, to_event
 from collectors.events import PRODUCTIVE, Kind
-from collectors.journal.cells import is_sqlite_now
 from collectors.journal.outcome import NEVER_ENDED, shows_nothing
 from collectors.reading.fields import Gathered
 from collectors.reading.habits import Habits
 from collectors.reading.interpret import Meaning, interpret_fields
 from collectors.reading.redaction import summary_of
 from collectors.reading.rules import Rules, built_in_rules
-from collectors.reading.stamps import Clock, Zone
+from collectors.reading.stamps import Clock, Zone, is_sqlite_now
 from collectors.sighting import Sighting, joined
 from collectors.spec import AgentSpec
 from collectors.text import excerpt

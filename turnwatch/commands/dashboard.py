@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turnwatch import loading
 from turnwatch.commands import options
 from turnwatch.errors import UserError
 from turnwatch.pipe import take_keys_from_terminal
@@ -22,9 +21,8 @@ if TYPE_CHECKING:
 @options.read_only
 def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool) -> int:
     """The live dashboard; the same as no command."""
-    with loading.for_good():
-        from turnwatch.live.backend import LiveBackend
-        from turnwatch.live.engine import Engine, Options
+    from turnwatch.live.backend import LiveBackend
+    from turnwatch.live.engine import Engine, Options
 
     engine = Engine(options.roster_of(paths, config_file, live=True), Options(state_dir(), read_only))
     engine.check_history()
@@ -50,8 +48,7 @@ def show(backend: "Backend") -> int:
         )
     if not sys.stdin.isatty():
         take_keys_from_terminal()
-    with loading.for_good():
-        from tui.app import Dashboard
+    from tui.app import Dashboard
 
     app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
     try:

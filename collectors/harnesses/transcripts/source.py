@@ -16,13 +16,11 @@ from msgspec import Struct
 from collectors.harnesses.harness import SavedHarness, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog
 from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.harnesses.transcripts.scouting import TranscriptScout
 from collectors.harnesses.transcripts.transcript import Transcript
 from collectors.logs.activity import Activity
 from collectors.merge.timeline import JOURNAL_LANE
 from collectors.phrases import counted, listed
 from collectors.reading.rules import Rules
-from collectors.scout import is_worth_it
 from collectors.sighting import Sighting
 from collectors.snapshot import SourceState, SourceView
 from collectors.source import Lane, SavedLane, view_of_error
@@ -71,7 +69,6 @@ class TranscriptSource:
         self._encoded: dict[bytes, bytes] = {}
         self._unsaved: set[Path] = set()
         self._bytes_done = self._bytes_due = 0
-        self._scout: TranscriptScout | None = None
 
     @property
     def lanes(self) -> Sequence[Lane]:
@@ -94,14 +91,6 @@ class TranscriptSource:
         for path in [path for path in self._unrested if path not in self._queued]:
             is_changed |= self._rest(path, moment, to_end=to_end)
         return self._release() or is_changed
-
-    def send_scout(self) -> bool:
-        self._take_in_catalogs(time.time())
-        if not is_worth_it(self._bytes_due):
-            return False
-        unread = (self.transcripts[path] for _, _, path in sorted(self._unread))
-        self._scout = TranscriptScout([one for one in unread if not one.position.place.offset], self._rules)
-        return self._scout.is_out
 
     def put(self, sightings: Sequence[Sighting], rank: int = 0) -> None:
         for sighting in sightings:
@@ -151,8 +140,6 @@ class TranscriptSource:
 
     def close(self) -> None:
         """No file stays open between reads."""
-        if self._scout is not None:
-            self._scout.close()
 
     def _view(self) -> SourceView:
         if not self._files:
@@ -208,8 +195,7 @@ class TranscriptSource:
         transcript, page = self.transcripts[path], Page(str(path), self._rules)
         offset = transcript.position.place.offset
         try:
-            is_scouted = self._scout is not None and self._scout.has_read(transcript, page)
-            has_read = is_scouted or transcript.read(page, to_end=to_end)
+            has_read = transcript.read(page, to_end=to_end)
             transcript.error = None
         except OSError as error:
             has_read, transcript.error = False, None if isinstance(error, FileNotFoundError) else error

@@ -1,15 +1,8 @@
 """Journals of many batches."""
 
 import sqlite3
-import time
 from contextlib import closing
 
-import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from collectors.journal import rows as table_rows
-from collectors.journal.forms import Forms
 from collectors.monitor import Monitor
 from collectors.spec import AgentSpec
 from tests.night import START, read
@@ -68,86 +61,3 @@ def test_rare_resets_among_other_rows_keep_their_places_whatever_the_keys(tmp_pa
         journal.execute("UPDATE turn_events SET rowid = rowid + 100000")  # as after pruning
     times = [event.time for event in events_in(path)]
     assert (len(times), times) == (4004, sorted(times))
-
-
-COUNTS = [None, 0, 1, 200, 503, 7000, 10**9]
-WORDS = [None, "", " ", "An answer. ", "é" * 1100, "42", '{"a": 1}', "<think>hm</think>", b"\xff bytes"]
-COLUMNS = {
-    "finish_reason": ["stop", "stop", "length", "tool_calls", None, ""],
-    "prompt_tokens": COUNTS,
-    "input_tokens": COUNTS,
-    "cache_read_input_tokens": COUNTS,
-    "output_tokens": COUNTS,
-    "total_tokens": COUNTS,
-    "reasoning_tokens": COUNTS,
-    "turn": COUNTS,
-    "status": [200, 429, "completed", "started", None],
-    "tool_calls": [0, 1, 3, '[{"name": "shell"}]'],
-    "tool_results": WORDS,
-    "text": WORDS,
-    "reply": WORDS,
-    "reasoning": WORDS,
-    "error": [None, None, "prompt is too long"],
-    "session_id": ["a", "b-2", "MainThread", "sk-abcdefghijklmnop", 7],
-    "response_id": ["msg_1", "msg_2", "other", None],
-    "model": ["m-1", "100%"],
-    "duration_ms": COUNTS,
-}
-TIMES = [
-    lambda at: at,
-    lambda at: int(at * 1000),
-    lambda at: time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(at)),
-    lambda at: time.strftime("%Y-%m-%dT%H:%M:%S.250Z", time.gmtime(at)),
-]
-
-
-@settings(max_examples=60)
-@given(
-    st.sets(st.sampled_from(sorted(COLUMNS)), min_size=2, max_size=7),
-    st.sampled_from(["created_at", "started_at"]),
-    st.sampled_from(TIMES),
-    st.randoms(use_true_random=True),
-)
-def test_rows_read_by_their_forms_are_as_if_read_one_by_one(tmp_path_factory, names, when, stamp, random):
-    cells = {name: random.choices(COLUMNS[name], k=2) for name in sorted(names | {"finish_reason"})}
-    rows = [
-        {when: stamp(START + 60 * n)}
-        | {name: varied(random.choice(some), random) for name, some in cells.items()}
-        for n in range(200)
-    ]
-    path = write(tmp_path_factory.mktemp("forms") / "journal.db", turns=rows)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table_rows, "BATCH_ROWS", 70)
-        patch.setattr("collectors.journal.source.BATCH_ROWS", 70)
-        by_forms = events_in(path)
-        patch.setattr(Forms, "_learn", lambda *_: None)
-        assert events_in(path) == by_forms
-
-
-def varied(cell, random):
-    if cell == 7000:
-        return random.randrange(1, 9000)
-    return cell * random.randint(1, 5) if cell == "An answer. " else cell
-
-
-def test_an_ordinary_table_has_few_of_its_rows_interpreted(tmp_path, monkeypatch):
-    interpreted, interpret = [], table_rows.interpret_fields
-    monkeypatch.setattr(
-        table_rows,
-        "interpret_fields",
-        lambda *given, **how: interpreted.append(1) or interpret(*given, **how),
-    )
-    rows = [
-        {
-            "ts": START + n,
-            "session": f"s{n // 9}",
-            "finish_reason": "stop",
-            "prompt_tokens": n,
-            "text": "a" * n,
-        }
-        for n in range(1, 3101)
-    ]
-    assert [event.prompt_tokens for event in events_in(write(tmp_path / "j.db", turns=rows))] == [
-        *range(1, 3101)
-    ]
-    assert len(interpreted) < 300

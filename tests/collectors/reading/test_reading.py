@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collectors.reading.explain import judge, unmet_samples
-from collectors.reading.interpret import interpret_text
 from collectors.reading.names import MEANINGS, role_of
 from collectors.reading.rules import built_in_list, built_in_rules
-from collectors.reading.templates import Templates
 from tests.night import kinds, read
 
 
@@ -159,20 +157,3 @@ _VALUES = st.recursive(
 def test_no_line_makes_the_reader_fail_or_invent_a_size(line):
     found = judge(line, built_in_rules())
     assert found.tokens is None or found.tokens > 0
-
-
-_LINES = [
-    "[turn {}] finishReason: STOP prompt_tokens: {} reasoning_tokens: {} output_tokens: {}",
-    "model call failed: {} after {} ms, input_tokens={} cache_read_input_tokens={}",
-    "wake {} ok ({} tool calls), context {} / {} tokens",
-    "usage: promptTokenCount={} thoughtsTokenCount={} totalTokenCount={} status={}",
-]
-_COUNTS = st.sampled_from([0, 1, 7, 200, 429, 503, 536, 9000, 250_334])
-
-
-@given(st.sampled_from(_LINES), st.lists(st.tuples(*[_COUNTS] * 4), min_size=8, max_size=20))
-def test_a_remembered_line_means_what_it_would_if_it_were_read_afresh(line, rows):
-    templates = Templates(built_in_rules(), in_journal=False)
-    for numbers in rows:
-        text = line.format(*numbers)
-        assert templates.meaning_of(text).sighting == interpret_text(text, built_in_rules()).sighting
