@@ -13,7 +13,7 @@ from statistics import median
 from benchmarks.bench import TURNWATCH, Bench, expect, scratch_env
 from benchmarks.loads.pm2 import chatter
 from benchmarks.loads.prose import Prose, stamp
-from benchmarks.screens import PATIENCE_S, key_delay_ms
+from benchmarks.screens import TIMEOUT_S, key_delay_ms
 from benchmarks.table import Figure
 from benchmarks.terminal import terminal
 from benchmarks.usage import tree_usage, wait_until_quiet
@@ -36,14 +36,14 @@ def crowd(bench: Bench) -> Iterator[Figure]:
         writer = threading.Thread(target=_write, args=(logs, bench.crowd_s, written))
         delays_ms, memory_mb = [], []
         with terminal([TURNWATCH, "--config", config], env) as screen:
-            screen.wait_for("agent00", PATIENCE_S)
+            screen.wait_for("agent00", TIMEOUT_S)
             writer.start()
             while writer.is_alive():
                 delays_ms.append(key_delay_ms(screen))
                 memory_mb.append(tree_usage(screen.pid).rss_mb)
                 writer.join(2)
             ended = time.monotonic()
-            wait_until_quiet(screen.pid, PATIENCE_S)
+            wait_until_quiet(screen.pid, TIMEOUT_S)
             behind_s = time.monotonic() - ended
         for log in logs:  # so that the counts are the dashboard's, out of its history
             log.write_bytes(b"")

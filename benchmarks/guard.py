@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from tests.guard.frames import DONE, STOP, THINK, chunk
-from tests.guard.running import PATHS, RunningGuard
-from tests.provider.server import Exchange, Provider
+from tests.support.provider.server import Exchange, Provider
+from tests.wire.guard.frames import DONE, STOP, THINK, chunk
+from tests.wire.guard.running import PATHS, RunningGuard
 
 FRAMES = 500
 FRAME_GAP_S = 0.005
 STREAMS = 100
 FRAMES_PER_STREAM = 50
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 def measure() -> dict[str, float]:
@@ -61,7 +61,7 @@ def intact_streams(provider: Provider, url: str, streams: int) -> int:
         exchange.begin_stream()
         exchange.send_chunk(THINK)
         if name in was_cut:
-            all_open.wait(PATIENCE_S)
+            all_open.wait(TIMEOUT_S)
             for word in words_of(name):
                 exchange.send_chunk(chunk({"content": word}))
                 time.sleep(FRAME_GAP_S)
@@ -76,7 +76,7 @@ def intact_streams(provider: Provider, url: str, streams: int) -> int:
 
 
 def _texts(url: str, model: str) -> Iterator[str]:
-    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=PATIENCE_S)) as connection:
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=TIMEOUT_S)) as connection:
         connection.request("POST", PATHS["chat"], json.dumps({"model": model, "stream": True}))
         for line in connection.getresponse():
             if b'"content"' in line:

@@ -9,7 +9,7 @@ from benchmarks import guard as guarding
 from benchmarks import seek as seeking
 from benchmarks.bench import Bench, scratch_env
 from benchmarks.table import Figure
-from collectors.phrases import sentence
+from collectors.model.phrases import sentence
 from tests.stress.hostile import CAP_MB, CASES, faults_in_reading
 
 

@@ -18,7 +18,7 @@ from benchmarks.table import Figure, Pair, Result
 from benchmarks.terminal import Terminal, terminal
 from benchmarks.usage import cpu_percent, tree_usage, wait_until_quiet
 
-PATIENCE_S = 300
+TIMEOUT_S = 300
 _APPENDS = 20
 _FILLED = r"\A(?![\s\S]*Reading the past)"
 _IN_HELP = "(?i:esc +close)"
@@ -62,10 +62,10 @@ def fill(bench: Bench) -> Iterator[Result]:
             config.write_text(f"[agents.agent]\nlogs = '{load.folder}/logs/*.log'\n")
             for when in ("first", "next"):
                 with terminal([TURNWATCH, "--config", config], env) as screen:
-                    shown_s = screen.wait_for(_newest_size(load), PATIENCE_S) - screen.started
+                    shown_s = screen.wait_for(_newest_size(load), TIMEOUT_S) - screen.started
                     key_ms = key_delay_ms(screen)
-                    filled_s = screen.wait_for(_FILLED, PATIENCE_S) - screen.started
-                    wait_until_quiet(screen.pid, PATIENCE_S)
+                    filled_s = screen.wait_for(_FILLED, TIMEOUT_S) - screen.started
+                    wait_until_quiet(screen.pid, TIMEOUT_S)
                     memory_mb.append(tree_usage(screen.pid).rss_mb)
                 found = (
                     f"gauge in {shown_s:.2f} s, a key in {key_ms:.0f} ms, the whole past in {filled_s:.1f} s"
@@ -79,9 +79,9 @@ def key_delay_ms(screen: Terminal) -> float:
     """Until the help is open. It is closed again."""
     pressed = time.monotonic()
     screen.press("?")
-    delay_ms = 1000 * (screen.wait_for(_IN_HELP, PATIENCE_S) - pressed)
+    delay_ms = 1000 * (screen.wait_for(_IN_HELP, TIMEOUT_S) - pressed)
     screen.press("Escape")
-    screen.wait_for(rf"\A(?![\s\S]*{_IN_HELP})", PATIENCE_S)
+    screen.wait_for(rf"\A(?![\s\S]*{_IN_HELP})", TIMEOUT_S)
     return delay_ms
 
 
@@ -98,16 +98,16 @@ def _newest_size(load: Load) -> str:
 
 def _first_screen_s(command: Sequence[str | Path], ready: str) -> float:
     with scratch_env() as env, terminal(command, env) as screen:
-        return screen.wait_for(ready, PATIENCE_S) - screen.started
+        return screen.wait_for(ready, TIMEOUT_S) - screen.started
 
 
 def _live(bench: Bench, command: Sequence[str | Path], ready: str, log: Path) -> Live:
     size = log.stat().st_size
     try:
         with scratch_env() as env, terminal(command, env) as screen:
-            screen.wait_for(ready, PATIENCE_S)
-            screen.wait_for(_FILLED, PATIENCE_S)
-            wait_until_quiet(screen.pid, PATIENCE_S)
+            screen.wait_for(ready, TIMEOUT_S)
+            screen.wait_for(_FILLED, TIMEOUT_S)
+            wait_until_quiet(screen.pid, TIMEOUT_S)
             idle_percent, memory_mb = cpu_percent(screen.pid, bench.idle_s), tree_usage(screen.pid).rss_mb
             delays = [_append_delay_ms(screen, log, number) for number in range(_APPENDS)]
     finally:
@@ -122,4 +122,4 @@ def _append_delay_ms(screen: Terminal, log: Path, number: int) -> float:
             f"{stamp(time.time())}: [turn {number}] finishReason: STOP prompt_tokens: 7777{number:03}\n"
         )
     written = time.monotonic()
-    return 1000 * (screen.wait_for(f"7,?777,?{number:03}", PATIENCE_S) - written)
+    return 1000 * (screen.wait_for(f"7,?777,?{number:03}", TIMEOUT_S) - written)

@@ -5,9 +5,9 @@ import statistics
 import time
 
 from breaker.settings import BreakerSettings
-from collectors.events import Event, Evidence, Kind, ResetCause
-from collectors.snapshot import AgentView, Status, Verdict
-from collectors.spec import AgentSpec
+from collectors.model.events import Event, Evidence, Kind, ResetCause
+from collectors.model.spec import AgentSpec
+from collectors.model.views import AgentView, Status, Verdict
 from turnwatch.config.model import AgentConfig
 from turnwatch.replay.player import Player
 from turnwatch.replay.track import Track

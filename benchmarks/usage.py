@@ -42,7 +42,7 @@ def cpu_percent(root: int, seconds: float) -> float:
     return 100 * (tree_usage(root).cpu_s - before.cpu_s) / (time.monotonic() - began)
 
 
-def wait_until_quiet(root: int, patience_s: float) -> None:
-    deadline = time.monotonic() + patience_s
+def wait_until_quiet(root: int, timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
     while cpu_percent(root, 1) > 5 and time.monotonic() < deadline:
         pass

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from breaker.files import append_lines, make_private, open_regular
 from breaker.views import Action, StepResult
-from collectors.events import Event, Evidence, Kind, ResetCause
+from collectors.model.events import Event, Evidence, Kind, ResetCause
 
 _SHOWN = 50
 
@@ -24,7 +24,7 @@ class Cleared(Struct, frozen=True, omit_defaults=True):
     session: str | None = None
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class LoggedAction(Struct, frozen=True, omit_defaults=True):
     time: float
     text: str
     ok: bool = True
@@ -45,7 +45,7 @@ class ActionLog:
         self._resets: tuple[Event, ...] = ()
         self._cleared_by: set[str | None] = set()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LoggedAction) -> None:
         if not self._read_only:
             try:
                 make_private(self._path.parent)
@@ -86,12 +86,12 @@ class ActionLog:
 
     def _parse(self, line: bytes) -> None:
         try:
-            entry = msgspec.json.decode(line, type=Entry)
+            entry = msgspec.json.decode(line, type=LoggedAction)
         except (ValueError, msgspec.DecodeError):
             return  # A line torn by a kill.
         self._take(entry, self._line)
 
-    def _take(self, entry: Entry, line: int | None) -> None:
+    def _take(self, entry: LoggedAction, line: int | None) -> None:
         if entry.cleared is None:
             self._latest.append(Action(entry.time, entry.text, entry.ok, entry.results))
         elif entry.job not in self._cleared_by:

@@ -9,20 +9,23 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from breaker import causes, jobs, machine, messages, plans
-from breaker.actions import ActionLog, Entry
+from breaker import messages
+from breaker.actions import ActionLog, LoggedAction
 from breaker.alerts.notice import Notice
-from breaker.archive import next_to_undo
+from breaker.controller import BreakerController, Permissions
 from breaker.files import open_regular, shown
-from breaker.runner import OnStep, Site
-from breaker.sentry import Orders, Sentry
+from breaker.machine import causes
+from breaker.machine import decide as machine
+from breaker.machine.state import obey
+from breaker.reset import jobs, plans
+from breaker.reset.archive import next_to_undo
+from breaker.reset.runner import OnStep, Site
 from breaker.settings import BreakerSettings
-from breaker.state import obey
-from breaker.store import EMPTY, Damaged, Record, Store
+from breaker.store import EMPTY, Damaged, SharedState, Store
 from breaker.views import Action, BreakerView, Command, Outcome, Phase, Plan, Refusal
-from collectors.events import CALLS, Event
-from collectors.snapshot import AgentView
-from collectors.spec import AgentSpec
+from collectors.model.events import CALLS, Event
+from collectors.model.spec import AgentSpec
+from collectors.model.views import AgentView
 
 _WAIT_FOR_OTHERS_S = 1.0
 _SAME_LOSS_S = 120.0
@@ -48,26 +51,26 @@ class Circuit:
         self._log_path = self._store.folder / "actions.jsonl"
         self._log = ActionLog(self._log_path, read_only=read_only)
         self._site = Site(spec, self._store, self._log, clock, config_file)
-        self._sentry = Sentry(self._site, Orders(settings, trusted, read_only), alert)
-        self._undoable: tuple[Record | None, bool] = (None, False)
+        self._controller = BreakerController(self._site, Permissions(settings, trusted, read_only), alert)
+        self._undoable: tuple[SharedState | None, bool] = (None, False)
 
     def catch_up(self, events: Sequence[Event]) -> None:
         """What was in the files at the start. These count as strikes, but never trip it."""
-        self._sentry.catch_up(events)
+        self._controller.catch_up(events)
 
     def observe(self, events: Sequence[Event], view: AgentView) -> None:
         """Call from one thread about once a second, with each live event once. Blocks while it resets."""
-        self._sentry.observe(events, view)
+        self._controller.observe(events, view)
 
     def reconfigure(self, settings: BreakerSettings, *, trusted: bool) -> None:
-        self._sentry.orders = Orders(settings, trusted, self._sentry.orders.read_only)
+        self._controller.permissions = Permissions(settings, trusted, self._controller.permissions.read_only)
 
     def own_resets(self) -> Sequence[Event]:
         return self._log.resets()
 
     def view(self) -> BreakerView:
-        orders, tally, now = self._sentry.orders, self._sentry.tally, self._site.clock()
-        settings, hindrance = orders.settings, orders.hindrance or self._sentry.trouble
+        permissions, tally, now = self._controller.permissions, self._controller.tally, self._site.clock()
+        settings, hindrance = permissions.settings, permissions.hindrance or self._controller.trouble
         try:
             record = self._store.read()
             phase = record.state.phase
@@ -94,7 +97,7 @@ class Circuit:
 
     def plan_reset(self, *, configured_only: bool = False) -> Plan:
         """With no steps in the config, a known harness's preset is planned, unless `configured_only`."""
-        site, settings = self._site, self._sentry.orders.settings
+        site, settings = self._site, self._controller.permissions.settings
         if not configured_only:
             settings = plans.steps_by_hand(site.spec, settings)
         return plans.plan_reset(site.spec, settings, self._store.state_dir, site.clock())
@@ -104,13 +107,13 @@ class Circuit:
         now = self._site.clock()
         name = text.partition(": ")[0]  # two processes may have measured different sizes
 
-        def add_once(record: Record) -> Record:
+        def add_once(record: SharedState) -> SharedState:
             recent = (action for action in self._log.latest() if abs(now - action.time) < _SAME_LOSS_S)
             if all(action.text.partition(": ")[0] != name for action in recent):
-                self._log.add(Entry(now, text, ok, jobs.LOSS))
+                self._log.add(LoggedAction(now, text, ok, jobs.LOSS))
             return record
 
-        if not self._sentry.orders.read_only:
+        if not self._controller.permissions.read_only:
             with contextlib.suppress(Refusal):
                 self._store.update(add_once)  # for its lock
         add_once(EMPTY)  # where there is no lock to be had
@@ -121,14 +124,14 @@ class Circuit:
         with contextlib.suppress(OSError), open_regular(self._log_path) as file:
             for line in file:
                 with contextlib.suppress(ValueError, msgspec.DecodeError):  # torn by a kill
-                    entry = msgspec.json.decode(line, type=Entry)
+                    entry = msgspec.json.decode(line, type=LoggedAction)
                     found += [Action(entry.time, entry.text, entry.ok)] if entry.job == jobs.LOSS else []
         return found
 
     def reset(self, view: AgentView | None, on_step: OnStep) -> Outcome:
         with self._by_hand() as settings:
             cause = causes.manual(view)
-            intent = machine.intent(self._sentry.tally, cause, self._site.clock(), automatic=False)
+            intent = machine.intent(self._controller.tally, cause, self._site.clock(), automatic=False)
             if intent.last_stamp is None and view is not None:
                 stamps = [event.time for event in view.events if event.kind in CALLS and not event.subagent]
                 intent = replace(intent, last_stamp=stamps[-1] if stamps else None)
@@ -136,7 +139,9 @@ class Circuit:
 
     def plan_undo(self) -> Plan:
         site = self._site
-        return plans.plan_undo(site.spec, self._sentry.orders.settings, self._store.archives, site.clock())
+        return plans.plan_undo(
+            site.spec, self._controller.permissions.settings, self._store.archives, site.clock()
+        )
 
     def undo(self, on_step: OnStep) -> Outcome:
         with self._by_hand() as settings:
@@ -150,9 +155,9 @@ class Circuit:
             return jobs.prune(self._site, "a person asked for it", on_step)
 
     def command(self, command: Command, pause_s: float = 0.0) -> str:
-        orders, now = self._orders_for_action(), self._site.clock()
-        if command is Command.ARM and orders.hindrance:
-            raise Refusal(f"The breaker cannot be armed. {orders.hindrance}")
+        permissions, now = self._orders_for_action(), self._site.clock()
+        if command is Command.ARM and permissions.hindrance:
+            raise Refusal(f"The breaker cannot be armed. {permissions.hindrance}")
         if command is Command.PAUSE and not (math.isfinite(pause_s) and 0 < pause_s <= _LONGEST_PAUSE_S):
             raise Refusal("A pause lasts between a second and a year, like 30m. For longer, disarm it.")
         try:
@@ -163,26 +168,26 @@ class Circuit:
             said = f"The damaged state is kept as {shown(self._store.set_aside())}; the breaker starts again."
         else:
             after = self._store.change_state(
-                lambda state: obey(state, command, orders.settings, now, pause_s)
+                lambda state: obey(state, command, permissions.settings, now, pause_s)
             )
             said = messages.obeyed(command, before, after, now)
-        self._log.add(Entry(now, said))
+        self._log.add(LoggedAction(now, said))
         return said
 
-    def _orders_for_action(self) -> Orders:
-        orders = self._sentry.orders
-        if orders.read_only:
+    def _orders_for_action(self) -> Permissions:
+        permissions = self._controller.permissions
+        if permissions.read_only:
             raise Refusal("This turnwatch is read-only. Start it without --read-only to act.")
-        return orders
+        return permissions
 
     @contextlib.contextmanager
     def _by_hand(self) -> Iterator[BreakerSettings]:
-        orders = self._orders_for_action()
+        permissions = self._orders_for_action()
         with self._store.acting(_WAIT_FOR_OTHERS_S):
-            self._sentry.recover(orders)
-            yield plans.steps_by_hand(self._site.spec, orders.settings)
+            self._controller.recover(permissions)
+            yield plans.steps_by_hand(self._site.spec, permissions.settings)
 
-    def _can_undo(self, record: Record) -> bool:
+    def _can_undo(self, record: SharedState) -> bool:
         """The archive changes only with the record, so it is not searched every second."""
         if self._undoable[0] != record:
             try:

@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
-from collectors.text import one_line
+from collectors.model.text import one_line
 
 
 def agent_folder(state_dir: Path, name: str) -> Path:

@@ -3,17 +3,17 @@
 import shlex
 
 from breaker.alerts.notice import Level, Notice
-from breaker.causes import Cause
-from breaker.jobs import NOUNS
-from breaker.machine import Finding, Hold, Restraint
-from breaker.plans import only_restarts
+from breaker.machine.causes import Cause
+from breaker.machine.decide import Finding, Hold, Restraint
+from breaker.machine.state import Effect, State
+from breaker.reset.jobs import NOUNS
+from breaker.reset.plans import only_restarts
 from breaker.settings import BreakerSettings
-from breaker.state import Effect, State
 from breaker.store import Job
 from breaker.views import Command, Outcome
-from collectors.phrases import clock, counted, sentence
-from collectors.snapshot import AgentView
-from collectors.text import one_line
+from collectors.model.phrases import clock, counted, sentence
+from collectors.model.text import one_line
+from collectors.model.views import AgentView
 
 
 def held(hold: Hold, hindrance: str | None) -> str:

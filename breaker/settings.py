@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from collectors.events import IncidentKind
+from collectors.model.events import IncidentKind
 
 
 class Secret:

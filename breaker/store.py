@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from breaker.archive import Purpose
 from breaker.files import agent_folder, cause_of, make_private, read_regular, replace_private, shown
-from breaker.state import State
+from breaker.machine.state import State
+from breaker.reset.archive import Purpose
 from breaker.views import Refusal, StepResult
-from collectors.events import ResetCause
+from collectors.model.events import ResetCause
 
 VERSION = 1
 _STATE_LOCK_WAIT_S = 5.0
@@ -53,7 +53,7 @@ class Job(Struct, frozen=True):
         return bool(self.stopped) or self.stopped_by_command
 
 
-class Record(Struct, frozen=True):
+class SharedState(Struct, frozen=True):
     """One file, so that a reset's intent and its cost to the budget are saved together."""
 
     version: int
@@ -66,7 +66,7 @@ class _Versioned(Struct):
     version: int
 
 
-EMPTY = Record(VERSION, State())
+EMPTY = SharedState(VERSION, State())
 
 
 class Store:
@@ -76,12 +76,12 @@ class Store:
         self.archives = self.folder / "archive"
         self._path = self.folder / "state.json"
 
-    def read(self) -> Record:
+    def read(self) -> SharedState:
         try:
             text = read_regular(self._path)
             if msgspec.json.decode(text, type=_Versioned).version > VERSION:
                 raise Refusal(f"{shown(self._path)} is from a newer turnwatch. Upgrade this one.")
-            return msgspec.json.decode(text, type=Record)
+            return msgspec.json.decode(text, type=SharedState)
         except FileNotFoundError:
             return EMPTY
         except OSError as error:
@@ -92,7 +92,7 @@ class Store:
                 "Run `turnwatch breaker release` for this agent to set it aside and start again."
             ) from None
 
-    def update(self, change: Callable[[Record], Record]) -> Record:
+    def update(self, change: Callable[[SharedState], SharedState]) -> SharedState:
         with self._locked("state.lock", _STATE_LOCK_WAIT_S):
             record = change(self.read())
             try:

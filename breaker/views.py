@@ -1,10 +1,11 @@
-"""What the breaker shows to people. Every text here is safe to display and to store."""
+"""What the dashboard, the metrics and `watch` are shown. Every text here is safe to display and to store."""
 
-from enum import StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 
 from msgspec import Struct
 
 from breaker.settings import Mode, Step
+from collectors.model.views import AgentView
 
 
 class Refusal(Exception):
@@ -38,7 +39,7 @@ class Plan(Struct, frozen=True):
 
     steps: tuple[str, ...]  # empty when no reset is configured
     warnings: tuple[str, ...] = ()
-    stakes: tuple[str, ...] = ()  # what a reset would lose or keep now
+    reset_impact: tuple[str, ...] = ()  # what a reset would lose or keep now
 
 
 class Outcome(Struct, frozen=True):
@@ -78,3 +79,89 @@ class BreakerView(Struct, frozen=True):
     can_undo: bool = False
     hindrance: str | None = None  # why it cannot act even if armed: read-only, untrusted config, no steps
     actions: tuple[Action, ...] = ()  # the latest, oldest first
+
+
+class Feature(IntEnum):
+    """What a stretch of the timeline holds. Where several share a column, the highest shows."""
+
+    IDLE = 0
+    CALLS = 1
+    FAILURE = 2
+    RESET = 3
+    TRIP = 4  # the breaker would have acted
+    INCIDENT = 5
+
+
+class Move(Enum):
+    STAY = auto()  # look at another agent, at the same moment
+    PLAY_OR_PAUSE = auto()
+    PAUSE = auto()
+    FASTER = auto()
+    SLOWER = auto()
+    SKIP_IDLE_OR_NOT = auto()
+    NEXT_CALL = auto()
+    PREVIOUS_CALL = auto()
+    LEAP_ON = auto()
+    LEAP_BACK = auto()
+    NEXT_LANDMARK = auto()
+    PREVIOUS_LANDMARK = auto()
+    START = auto()
+    END = auto()
+
+
+class Playhead(Struct, frozen=True):
+    agent: str  # the one whose recording the rest describes
+    share: float  # of its span, 0 to 1
+    time: float | None  # None where the recording has no times
+    start: float | None
+    end: float | None
+    seen: int  # events so far
+    total: int
+    features: tuple[Feature, ...]  # of equal stretches of the span
+    playing: bool
+    speed: int
+    skips_idle: bool
+
+
+SPEEDS = (1, 10, 60, 600, 3600)
+# Where there are no times, this speed plays one event a second.
+USUAL_SPEED = 60
+
+
+class Feed(Struct, frozen=True):
+    """What the source of the snapshots can do, and what the screen calls things. By default, the live one."""
+
+    follows: bool = True  # more is being written, so lists keep to their end and logs are read again
+    sees_the_machine: bool = True  # it can look at PM2, the notes and the workspace as they are now
+    simulates_breaker: bool = False  # the breaker's view is what an armed one would have done
+    refusal: str | None = None  # why no action can be asked of it
+    no_process: str = "not seen under PM2"
+    no_notes: str = "none configured"
+
+
+RECORDING = Feed(
+    follows=False,
+    sees_the_machine=False,
+    simulates_breaker=True,
+    refusal="This is a replay: it never acts. Use the live screen for that.",
+    no_process="not recorded",
+    no_notes="not recorded",
+)
+
+
+class AgentSnapshot(Struct, frozen=True):
+    view: AgentView
+    breaker: BreakerView
+
+
+class Snapshot(Struct, frozen=True):
+    now: float  # widgets take the time from here, never from the clock
+    agents: tuple[AgentSnapshot, ...]
+    badge: str = "LIVE"  # or "DEMO", or "REPLAY"
+    read_only: bool = False
+    looked_in: tuple[str, ...] = ()  # for the empty state
+    untrusted_config: str | None = None  # the path of a config that was only found
+    notices: tuple[str, ...] = ()  # trouble that belongs to no agent, or a hint; each is shown once
+    feed: Feed = Feed()
+    playhead: Playhead | None = None  # where time can be steered
+    loading: tuple[str, float] | None = None  # whose recording is being read, and the share that is done

@@ -1,6 +1,6 @@
 """Where the reading of one agent stands, as bytes that hold no conversation.
 
-A checkpoint and the events settled before it tell the whole story: resuming from them gives what reading
+A checkpoint and the events settled before it tell the whole state: resuming from them gives what reading
 on without a break would have given, even if the files have been rotated or flushed since.
 """
 
@@ -9,59 +9,65 @@ from collections.abc import Iterator
 from functools import cache
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from collectors.agent_files import AgentFiles
+from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
+from collectors.correlator import Correlator
 from collectors.harnesses.harness import SavedHarness
-from collectors.journal.source import JournalSource, SavedJournal
-from collectors.logs.source import LogSource, SavedLog
-from collectors.monitor import Monitor
-from collectors.reading.redaction import for_storage
-from collectors.reading.rules import Rules, built_in_list
-from collectors.sighting import Sighting
-from collectors.source import Lane, SavedLane, Source
+from collectors.model.observation import Observation
+from collectors.profiles.redaction import for_storage
+from collectors.profiles.rules import Rules, built_in_list
+from collectors.sources.journal.source import JournalSource, SavedJournal
+from collectors.sources.logs.source import LogSource, SavedLog
+from collectors.sources.source import Source
 
 
 class Checkpoint(Struct):
     sources: dict[str, SavedLog | SavedJournal | SavedHarness]
-    own: SavedLane
+    own: SavedBuffer
     own_count: int
-    orphans: dict[str, SavedLane]
+    orphans: dict[str, SavedBuffer]
     skews: dict[str, float]
     settled_until: float | None
     read_with: str = ""  # a digest of the user's rules and journal mapping; empty if there are none
 
 
-def save(monitor: Monitor) -> bytes | None:
+def save(files: AgentFiles, correlator: Correlator) -> bytes | None:
     """None for the moment in which a source has read a part of a record, and has yet to read on."""
     sources = {}
-    for path, source in monitor.files.sources.items():
+    for path, source in files.sources.items():
         if (saved := source.save()) is None:
             return None
         sources[_key(path)] = saved
-    orphans = {lane.name: lane.save() for lane in monitor.orphans if lane.final}
-    intake = monitor.intake
     live = Checkpoint(
         sources,
-        monitor.own.save(),
-        monitor.own_count,
-        orphans,
-        intake.timeline.skews,
-        intake.settled_until,
-        _read_with(monitor),
+        correlator.own.save(),
+        correlator.own_count,
+        {buffer.name: buffer.save() for buffer in correlator.orphans if buffer.final},
+        correlator.timeline.skews,
+        correlator.settled_until,
+        _read_with(files),
     )
-    # Through bytes and back for a deep copy: the live sightings keep their full evidence.
-    copy = msgspec.msgpack.decode(msgspec.msgpack.encode(live), type=Checkpoint)
-    for saved_source in copy.sources.values():
-        for sighting in (one for _, sightings in _lanes(saved_source) for one in sightings):
-            sighting.evidence = for_storage(sighting.evidence)
-    return msgspec.msgpack.encode(copy)
+    return msgspec.msgpack.encode(_without_conversation(live))
 
 
-def restore(monitor: Monitor, data: bytes) -> None:
-    """Into a monitor that has read nothing yet. Raises `msgspec.DecodeError`, and then changes nothing."""
+def _without_conversation(value: object) -> object:
+    """A copy in which all evidence is as it may be stored. The live observations keep theirs in full."""
+    if isinstance(value, Observation):
+        return structs.replace(value, evidence=for_storage(value.evidence))
+    if isinstance(value, Struct):
+        return type(value)(*map(_without_conversation, structs.astuple(value)))
+    if isinstance(value, dict):
+        return {key: _without_conversation(item) for key, item in value.items()}
+    return list(map(_without_conversation, value)) if isinstance(value, list | tuple) else value
+
+
+def restore(files: AgentFiles, correlator: Correlator, data: bytes) -> None:
+    """Before anything is read. Raises `msgspec.DecodeError`, and then changes nothing."""
     checkpoint = msgspec.msgpack.decode(data, type=Checkpoint)
-    sources = {_key(path): source for path, source in monitor.files.sources.items()}
-    of_harness = {_key(source.path): source for source in monitor.files.of_harness}
+    sources = {_key(path): source for path, source in files.sources.items()}
+    of_harness = {_key(source.path): source for source in files.of_harness}
     orphans = dict(checkpoint.orphans)
     resumed: list[Source] = []
     for key, saved in checkpoint.sources.items():
@@ -74,29 +80,29 @@ def restore(monitor: Monitor, data: bytes) -> None:
             source = of_harness[key]
             source.restore(saved)
         else:
-            for lane_state, sightings in _lanes(saved):
-                unsettled = [one for one in sightings if one.serial not in lane_state.settled_early]
-                orphans[f"{key}:{len(orphans)}"] = SavedLane(unsettled, set())
+            for buffer_state, observations in _buffers(saved):
+                unsettled = [one for one in observations if one.serial not in buffer_state.settled_early]
+                orphans[f"{key}:{len(orphans)}"] = SavedBuffer(unsettled, set())
             continue
         resumed.append(source)
-    for name, saved_lane in orphans.items():
-        monitor.orphans.append(lane := Lane(name))
-        lane.restore(saved_lane)
-    monitor.own.restore(checkpoint.own)
-    monitor.own_count = checkpoint.own_count
-    monitor.intake.timeline.skews = checkpoint.skews
-    monitor.intake.resume(resumed, checkpoint.settled_until)
+    for name, saved_buffer in orphans.items():
+        correlator.orphans.append(buffer := ObservationBuffer(name))
+        buffer.restore(saved_buffer)
+    correlator.own.restore(checkpoint.own)
+    correlator.own_count = checkpoint.own_count
+    correlator.timeline.skews = checkpoint.skews
+    correlator.resume(resumed, checkpoint.settled_until)
 
 
-def is_read_alike(monitor: Monitor, data: bytes) -> bool:
-    """Whether it was saved under this monitor's rules and mapping. Raises `msgspec.DecodeError`."""
-    return msgspec.msgpack.decode(data, type=Checkpoint).read_with == _read_with(monitor)
+def is_read_alike(files: AgentFiles, data: bytes) -> bool:
+    """Whether it was saved under this agent's rules and mapping. Raises `msgspec.DecodeError`."""
+    return msgspec.msgpack.decode(data, type=Checkpoint).read_with == _read_with(files)
 
 
-def _read_with(monitor: Monitor) -> str:
-    spec = monitor.spec
+def _read_with(files: AgentFiles) -> str:
+    spec = files.spec
     own = (
-        _changes_in(monitor.files.rules),
+        _changes_in(files.rules),
         spec.journal_table,
         spec.journal_query,
         sorted(spec.journal_columns),
@@ -120,16 +126,21 @@ def _key(path: object) -> str:
     return ascii(str(path))  # a file name need not be valid Unicode
 
 
-def _lanes(saved: SavedLog | SavedJournal | SavedHarness) -> Iterator[tuple[SavedLane, list[Sighting]]]:
-    """Each lane with its sightings, those that its reader holds included."""
+def _buffers(
+    saved: SavedLog | SavedJournal | SavedHarness,
+) -> Iterator[tuple[SavedBuffer, list[Observation]]]:
+    """Each buffer with its observations, those that its reader holds included."""
     if isinstance(saved, SavedHarness):
-        yield from ((lane, lane.final) for lane in saved.lanes)
+        yield from ((buffer, buffer.final) for buffer in saved.buffers)
         return
     if isinstance(saved, SavedJournal):
-        for state, lane in saved.tables.values():
-            yield lane, lane.final + [recent.sighting for recent in state.recent if recent.sighting]
+        for state, buffer in saved.tables.values():
+            yield buffer, buffer.final + [recent.observation for recent in state.recent if recent.observation]
         return
     for reader in saved.readers.values():
-        yield reader.lane, reader.lane.final + ([reader.state.open.sighting] if reader.state.open else [])
+        yield (
+            reader.buffer,
+            reader.buffer.final + ([reader.state.open.observation] if reader.state.open else []),
+        )
     if saved.exits is not None:
         yield saved.exits[1], saved.exits[1].final

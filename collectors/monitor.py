@@ -1,25 +1,36 @@
 """Everything about one agent: its sources go in, and views and live events come out."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from pathlib import Path
 
 from msgspec import structs
 
-from collectors.events import CALLS, FAILED, Event, Kind
-from collectors.files import AgentFiles, size_of
-from collectors.health.story import Story, Surroundings
-from collectors.health.vigil import Vigil
-from collectors.intake import Intake
-from collectors.logs.activity import Activity
-from collectors.logs.source import LogSource
-from collectors.pm2.home import Pm2Home
-from collectors.reading.rules import Rules, built_in_rules
-from collectors.sighting import Sighting, Timing
-from collectors.snapshot import BYTES_PER_TOKEN, AgentView, NotesView, ProcessView, SourceState, SourceView
-from collectors.source import Lane
-from collectors.spec import AgentSpec
+from collectors import checkpoint, tail_first
+from collectors.agent_files import AgentFiles
+from collectors.correlator import Correlator
+from collectors.harnesses.registry import new_state
+from collectors.health.reset_history import Handover
+from collectors.health.stall import StallDetector
+from collectors.health.state import RuntimeInfo
+from collectors.model.events import CALLS, FAILED, Event, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.views import (
+    BYTES_PER_TOKEN,
+    Activity,
+    AgentView,
+    NotesView,
+    ProcessView,
+    SourceState,
+    SourceView,
+)
+from collectors.profiles.rules import Rules, built_in_rules
+from collectors.sources.logs.source import LogSource
+from collectors.sources.paths import size_of
+from collectors.sources.pm2.home import Pm2Home
+from collectors.sources.source import Source
+from collectors.sources.tail import Tail
 
 _LONGEST_JOB_S = 3600.0  # after this, "calling" and "compacting" are no longer believed
 _SLOW_CALL_S = 600.0
@@ -35,130 +46,192 @@ class Monitor:
         on_settled: Callable[[Sequence[Event]], None] | None = None,
         rules: Rules | None = None,
     ) -> None:
-        self.files = AgentFiles(spec, rules or built_in_rules(), pm2)
-        self.intake = Intake(Story(spec), on_settled)
-        self.own = Lane("own resets")
-        self.own_count = 0
-        self.orphans: list[Lane] = []  # unsettled sightings from files that are no longer read
-        self.has_backlog = False
+        self._files = AgentFiles(spec, rules or built_in_rules(), pm2)
+        self._correlator = Correlator(new_state(spec), on_settled)
+        self._has_backlog = False
         self._pm2 = pm2
-        self._vigil: Vigil | None = None
-        self._own_changed = True
+        self._stall_detector: StallDetector | None = None
         self._interactive = False
-        self._from_files: tuple[float | None, tuple[Activity, float | None] | None] | None = None
+        self._from_files: tuple[float | None, Activity | None, float | None] | None = None
 
     @property
     def spec(self) -> AgentSpec:
-        return self.files.spec
+        return self._files.spec
 
     @property
     def is_live(self) -> bool:
-        return self._vigil is not None
+        return self._stall_detector is not None
 
-    def close(self) -> None:
-        self.files.close()
+    @property
+    def has_backlog(self) -> bool:
+        return self._has_backlog
+
+    @property
+    def sources(self) -> Mapping[Path, Source]:
+        return self._files.sources
+
+    @property
+    def is_holding_events(self) -> bool:
+        """Whether `new_events` will have more in a moment, with no file changing."""
+        return self._correlator.debouncer is not None and self._correlator.debouncer.is_waiting
+
+    def reconfigure(self, spec: AgentSpec) -> None:
+        """Also takes up the files that have appeared since."""
+        self._files.spec = spec
+        self._files.refresh()
+
+    def save(self) -> bytes | None:
+        """None for the moment in which a source has read a part of a record, and has yet to read on."""
+        return checkpoint.save(self._files, self._correlator)
+
+    def restore(self, saved: bytes) -> None:
+        """Before anything is read. Raises `msgspec.DecodeError`, and then changes nothing."""
+        checkpoint.restore(self._files, self._correlator, saved)
+
+    def reads_like(self, saved: bytes) -> bool:
+        """Whether it was saved under the same rules, profile and mapping. Raises `msgspec.DecodeError`."""
+        return checkpoint.is_read_alike(self._files, saved)
+
+    def add_past(self, events: Sequence[Event]) -> None:
+        """Events from the history, before `restore`."""
+        self._correlator.past.extend(events)
 
     def add_own_resets(self, resets: Sequence[Event]) -> None:
         """`resets` is every reset that turnwatch has made of this agent, oldest first."""
-        for reset in resets[self.own_count :]:
-            self.own_count += 1
-            self._own_changed = True
-            self.own.add(
-                Sighting(
-                    serial=self.own_count,
-                    evidence=reset.evidence,
-                    time=reset.time,
-                    timing=Timing.ZONED,
-                    claim=Kind.CONTEXT_RESET,
-                    reason=reset.reason,
-                    cause=reset.cause,
-                    by_turnwatch=True,
-                )
-            )
+        self._correlator.add_own_resets(resets)
+
+    def skip_own_resets(self, count: int) -> None:
+        self._correlator.own_count = count
+
+    def is_far_behind(self) -> bool:
+        return tail_first.is_far_behind(self._files)
+
+    def skip_to_end(self, log_bytes: int, own_resets: Sequence[Event]) -> bool:
+        """After `is_far_behind`. False if the last `log_bytes` of a log are too little to judge by."""
+        return tail_first.skip_to_end(self._files, self._correlator, log_bytes, own_resets)
+
+    def count_skipped_lines(self) -> bool:
+        """Count some of those that `skip_to_end` passed over. False once there is no more to count."""
+        return any(log.tail.count_skipped_lines() for log in self._files.logs())
+
+    def read_until(self, other: "Monitor | None") -> None:
+        """Read no log further than `other` has by now. None lifts the limit."""
+        for log in self._files.logs():
+            ahead = other and other._tail_of(log.path)
+            log.tail.stop_at = ahead.place if ahead else None
+
+    def is_level_with(self, other: "Monitor") -> bool:
+        pairs = ((log.tail, other._tail_of(log.path)) for log in self._files.logs())
+        return all(theirs is None or ours.is_level_with(theirs) for ours, theirs in pairs)
+
+    def close(self) -> None:
+        self._files.close()
 
     def catch_up(self, *, to_end: bool = False) -> bool:
         """Read some of the past; False when it has all been read. `to_end` takes unfinished lines too."""
         self._advance(None, to_end=to_end)
-        return self.has_backlog
+        return self._has_backlog
 
-    def go_live(self) -> None:
-        self.intake.go_live(list(self.files.sources.values()))
-        self._vigil = Vigil(self.spec.stall_after)
+    def go_live(self, now: float) -> None:
+        self._correlator.go_live(list(self._files.sources.values()))
+        self._stall_detector = StallDetector(self.spec.stall_after)
+        self._watch_for_stalls(now)
 
     def list_at_most(self, events: int) -> None:
-        past = self.intake.past
+        past = self._correlator.past
         if events < (past.events.maxlen or inf):
             past.events = deque(past.events, maxlen=events)
 
     def poll(self, now: float) -> bool:
         """True if anything was new."""
-        return self._advance(now, to_end=False)
+        changed = self._advance(now, to_end=False)
+        self._watch_for_stalls(now)
+        return changed
+
+    def new_events(self, now: float) -> list[Event]:
+        """Each live event once."""
+        return self._correlator.new_events(now)
+
+    def recent_events(self) -> list[Event]:
+        """Those that `on_settled` has not been given, because a late record may still change them."""
+        return self._correlator.recent
+
+    def handovers(self) -> list[Handover]:
+        return self._correlator.state.resets.handovers()
 
     def view(self, now: float) -> AgentView:
-        spec, story = self.spec, self.intake.story
-        if self._from_files is None:
-            written = (source.written_at for source in self.files.sources.values())
-            self._from_files = max(filter(None, written), default=None), self._activity()
-            self._interactive = self._is_interactive()
-        last_record_at, activity = self._from_files
-        doing, since = activity or (None, None)
-        process, notes = self._process(), self._notes()
-        if self._vigil is not None:
-            running = process is None or process.state == "online"
-            if spec.harness and not spec.stall_after and not _may_be_hanging(since, now):
-                self._vigil.end_stall(now)  # its sessions end without a word, so silence is no fault
-            else:
-                self._vigil.watch_progress(tuple(story.events), doing, last_record_at, now, running=running)
-            self._vigil.watch_notes(notes, now)
+        spec, state = self.spec, self._correlator.state
+        last_record_at, doing, since = self._latest()
         is_current = since is not None and now - since < _LONGEST_JOB_S
         session = size_of([spec.session]) if spec.session else None
-        around = Surroundings(
+        runtime = RuntimeInfo(
             window=spec.context_window,
             estimated_tokens=session[0] // BYTES_PER_TOKEN if session else None,
             last_record_at=last_record_at,
-            process=process,
+            process=self._process(),
             sources=self._source_views(),
-            notes=notes,
-            live_incidents=tuple(self._vigil.incidents) if self._vigil else (),
+            notes=self._notes(),
+            live_incidents=tuple(self._stall_detector.incidents) if self._stall_detector else (),
             compacting=is_current and doing is Activity.COMPACTING,
             in_call=is_current and doing is Activity.CALLING,
-            reading=self.share_read() if self.has_backlog and not self.is_live else None,
+            reading=self.share_read() if self._has_backlog and not self.is_live else None,
             interactive=self._interactive,
         )
-        return story.view(spec.name, around, now)
+        return state.view(spec.name, runtime, now)
 
     def folders(self) -> set[Path]:
-        return self.files.folders()
+        return self._files.folders()
+
+    def raw_logs(self) -> list[Path]:
+        return self._files.raw_logs()
+
+    def _tail_of(self, path: Path) -> Tail | None:
+        return next((log.tail for log in self._files.logs() if log.path == path), None)
+
+    def _latest(self) -> tuple[float | None, Activity | None, float | None]:
+        """When the agent last wrote, what it is doing, and since when."""
+        if self._from_files is None:
+            written = (source.written_at for source in self._files.sources.values())
+            doing, since = self._activity() or (None, None)
+            self._from_files = max(filter(None, written), default=None), doing, since
+            self._interactive = self._is_interactive()
+        return self._from_files
+
+    def _watch_for_stalls(self, now: float) -> None:
+        if (detector := self._stall_detector) is None:
+            return
+        last_record_at, doing, since = self._latest()
+        if self.spec.harness and not self.spec.stall_after and not _may_be_hanging(since, now):
+            detector.end_stall(now)  # its sessions end without a word, so silence is no fault
+        else:
+            process, events = self._process(), tuple(self._correlator.state.events)
+            running = process is None or process.state == "online"
+            detector.watch_progress(events, doing, last_record_at, now, running=running)
+        detector.watch_notes(self._notes(), now)
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
-        sources = list(self.files.sources.values())
-        had_backlog = self.has_backlog
-        changed, self.has_backlog = self.intake.advance(
-            sources, [self.own, *self.orphans], now, to_end=to_end, force=self._own_changed
-        )
-        self._own_changed = False
+        sources = list(self._files.sources.values())
+        had_backlog = self._has_backlog
+        changed, self._has_backlog = self._correlator.advance(sources, now, to_end=to_end)
         if changed or had_backlog:
             self._from_files = None
         return changed
 
-    def logs(self) -> list[LogSource]:
-        return [source for source in self.files.sources.values() if isinstance(source, LogSource)]
-
     def _is_interactive(self) -> bool:
-        if self.files.harness is None:
+        if self._files.harness is None:
             return False
-        session = self.intake.story.health.current or None
-        return self.has_backlog or self.files.harness.is_interactive(self.spec, session)
+        session = self._correlator.state.health.current or None
+        return self._has_backlog or self._files.harness.is_interactive(self.spec, session)
 
     def _activity(self) -> tuple[Activity, float | None] | None:
-        if told := next(filter(None, (source.activity() for source in self.files.of_harness)), None):
+        if told := next(filter(None, (source.activity() for source in self._files.of_harness)), None):
             return told
-        readers = ((log, reader) for log in self.logs() for reader in log.readers.values())
+        readers = ((log, reader) for log in self._files.logs() for reader in log.readers.values())
         said = [(activity, log) for log, reader in readers if (activity := reader.activity())]
         if not said:
             return None
         latest, log = max(said, key=lambda one: one[0][1] or 0)
-        last = self.intake.story.health.last_event
+        last = self._correlator.state.health.last_event
         if last is None or last.time is None or latest[1] is None:
             return latest
         if latest[0] is Activity.COMPACTING and last.kind in FAILED and self._wrote_since(log, last):
@@ -170,12 +243,12 @@ class Monitor:
     def _wrote_since(self, log: LogSource, event: Event) -> bool:
         """Whether a log was written no earlier than the logs that an event was found in."""
         paths = {evidence.path for evidence in event.evidence}
-        theirs = (other.tail.written_at or 0 for other in self.logs() if str(other.path) in paths)
+        theirs = (other.tail.written_at or 0 for other in self._files.logs() if str(other.path) in paths)
         return (log.tail.written_at or 0) >= max(theirs, default=0)
 
     def _process(self) -> ProcessView | None:
         running = self._pm2.process_of(self.spec.pm2) if self._pm2 and self.spec.pm2 else None
-        logged = (log.exits.state.process for log in self.logs() if log.exits is not None)
+        logged = (log.exits.state.process for log in self._files.logs() if log.exits is not None)
         return running or next(filter(None, logged), None)
 
     def _notes(self) -> NotesView | None:
@@ -183,14 +256,14 @@ class Monitor:
         return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, size[1]) if size else None
 
     def _source_views(self) -> tuple[SourceView, ...]:
-        views = [view for source in self.files.sources.values() for view in source.views()]
+        views = [view for source in self._files.sources.values() for view in source.views()]
         views += [
             SourceView(
                 str(pattern), "log", SourceState.MISSING, "nothing matches it; it is read once a file does"
             )
-            for pattern in self.files.unmatched
+            for pattern in self._files.unmatched
         ]
-        if CALLS.isdisjoint(self.intake.story.health.counts):
+        if CALLS.isdisjoint(self._correlator.state.health.counts):
             return tuple(views)
         # An error log with no model call in it is no fault while another file has them.
         return tuple(
@@ -201,7 +274,7 @@ class Monitor:
         )
 
     def share_read(self) -> float:
-        progress = [source.progress() for source in self.files.sources.values()]
+        progress = [source.progress() for source in self._files.sources.values()]
         return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)
 
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from pathlib import Path
 
-from collectors.events import IncidentKind
+from collectors.model.events import IncidentKind
 from tui.app import Dashboard
 from turnwatch.demo.stage import staged_demo
 from turnwatch.live.backend import LiveBackend

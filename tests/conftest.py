@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.pm2_daemon import Pm2Daemon
+from tests.support.pm2_daemon import Pm2Daemon
 
 settings.register_profile(
     "seeded",

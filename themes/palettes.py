@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from collectors.phrases import listed
+from collectors.model.phrases import listed
 
 _HERE = Path(__file__).parent
 STYLESHEET = _HERE / "dashboard.tcss"

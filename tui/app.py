@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES, Theme
 
-from collectors.text import printable
+from collectors.model.text import printable
 from themes.palettes import DEFAULT, STYLESHEET, Palette, load_palettes, read_choice, save_choice
 from tui import keys
 from tui.backend import Backend, Replay

@@ -6,29 +6,10 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from breaker.settings import Step
-from breaker.views import BreakerView, Command, Outcome, Plan, StepResult, Suggestion
-from collectors.events import Event
-from collectors.handover.ledger import Handover
-from collectors.snapshot import AgentView
-from collectors.turns.model import Turn
-from tui.playhead import Move, Playhead
-
-
-class AgentSnapshot(Struct, frozen=True):
-    view: AgentView
-    breaker: BreakerView
-
-
-class Snapshot(Struct, frozen=True):
-    now: float  # widgets take the time from here, never from the clock
-    agents: tuple[AgentSnapshot, ...]
-    badge: str = "LIVE"  # or "DEMO", or "REPLAY"
-    read_only: bool = False
-    looked_in: tuple[str, ...] = ()  # for the empty state
-    untrusted_config: str | None = None  # the path of a config that was only found
-    notices: tuple[str, ...] = ()  # trouble that belongs to no agent, or a hint; each is shown once
-    playhead: Playhead | None = None  # in a replay
-    loading: tuple[str, float] | None = None  # whose recording is being read, and the share that is done
+from breaker.views import Command, Move, Outcome, Plan, Snapshot, StepResult, Suggestion
+from collectors.health.reset_history import Handover
+from collectors.model.events import Event
+from collectors.model.turn import Turn
 
 
 class LogTail(Struct, frozen=True):
@@ -65,7 +46,7 @@ class Backend(Protocol):
     def handovers(self, agent: str) -> Sequence[Handover]:
         """Of the resets so far, oldest first."""
 
-    def stakes(self, agent: str) -> Sequence[str]:
+    def reset_impact(self, agent: str) -> Sequence[str]:
         """What a reset would lose or keep now."""
 
     def replay(self, agent: str, at: Event | None) -> "Replay":

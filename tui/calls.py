@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from collectors.events import Event
+from collectors.model.events import Event
 from tui.dialogs.dialog import text_field
 from tui.look import (
     BOLD,
@@ -107,7 +107,7 @@ class Calls(Vertical):
         if not events:
             why = "No event matches the filter." if scene.view.events else "No calls seen yet."
             return Drawing([line((f" {why}", MUTED))])
-        badge = line() if scene.replaying else tail_badge(self.rows.following)
+        badge = tail_badge(self.rows.following) if scene.feed.follows else line()
         width = max(room.width - 16, 1)
         start = max(min(len(events) - width, cursor - width // 4), 0)
         symbols = []

@@ -15,8 +15,8 @@ class Controls(SceneScreen):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.ACTING)
 
     def _may_act(self, *, needs_agent: bool = True) -> bool:
-        if self.scene.replaying:
-            self.tell("This is a replay: it never acts. Use the live screen for that.", "warning")
+        if refusal := self.scene.feed.refusal:
+            self.tell(refusal, "warning")
             return False
         if self.scene.snapshot.read_only:
             self.tell("Read-only: every action is off. Start without --read-only to act.", "warning")

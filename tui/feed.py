@@ -1,6 +1,6 @@
 """Carry a backend's snapshots from its thread to the screens that show it."""
 
-from tui.backend import Snapshot
+from breaker.views import Snapshot
 from tui.scene_screen import SceneScreen
 
 

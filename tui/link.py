@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from textual.dom import DOMNode
 
-from breaker.views import Refusal
-from collectors.text import mask_secrets, one_line
-from tui.backend import Backend, Snapshot
+from breaker.views import Refusal, Snapshot
+from collectors.model.text import mask_secrets, one_line
+from tui.backend import Backend
 
 Answer = TypeVar("Answer")
-_START_PATIENCE_S = 5.0
+_START_TIMEOUT_S = 5.0
 
 
 def explain(error: Exception) -> str:
@@ -80,5 +80,5 @@ class Link:
         if self._starting is None:
             return
         self.wait_for_actions()
-        self._starting.join(_START_PATIENCE_S)
+        self._starting.join(_START_TIMEOUT_S)
         self.backend.stop()

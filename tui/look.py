@@ -6,9 +6,9 @@ from rich.cells import cell_len
 from textual.content import Content
 from textual.style import Style
 
-from collectors.events import Kind
-from collectors.snapshot import Status
-from collectors.text import printable
+from collectors.model.events import Kind
+from collectors.model.text import printable
+from collectors.model.views import Status
 
 GOOD, WARNING, CRITICAL = "$success", "$warning", "$error"
 ACCENT, MUTED, FAINT = "$primary", "$text-muted", "$border-blurred"

@@ -13,10 +13,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
-from collectors.events import Event
-from collectors.snapshot import Status
+from breaker.views import Snapshot
+from collectors.model.events import Event
+from collectors.model.views import Status
 from tui import keys
-from tui.backend import Snapshot
 from tui.calls import Calls
 from tui.controls import Controls
 from tui.dialogs.dialog import Dialog

@@ -7,9 +7,8 @@ from textual.content import Content
 from textual.dom import DOMNode
 from textual.widgets import Static
 
-from breaker.views import BreakerView
-from collectors.snapshot import AgentView, Status, Verdict
-from tui.backend import AgentSnapshot, Snapshot
+from breaker.views import AgentSnapshot, BreakerView, Feed, Snapshot
+from collectors.model.views import AgentView, Status, Verdict
 from tui.look import BLANK, stacked
 
 NOBODY = AgentSnapshot(AgentView("", Verdict(Status.UNKNOWN, "", "")), BreakerView())
@@ -34,8 +33,8 @@ class Scene(Struct, frozen=True):
         return self.snapshot.now
 
     @property
-    def replaying(self) -> bool:
-        return self.snapshot.playhead is not None
+    def feed(self) -> Feed:
+        return self.snapshot.feed
 
     def moved_to(self, snapshot: Snapshot) -> "Scene":
         """The same agent at another moment, or as it was last seen if it has gone."""

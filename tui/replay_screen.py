@@ -10,8 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input
 
+from breaker.views import Move, Snapshot
 from tui import keys
-from tui.backend import Replay, Snapshot
+from tui.backend import Replay
 from tui.dialogs.dialog import Dialog
 from tui.dialogs.go_to import GoToDialog
 from tui.link import Link
@@ -20,7 +21,6 @@ from tui.panel import NOBODY, Drawing, Panel, Room, Scene
 from tui.panels.footer import draw_replay_footer
 from tui.panels.timeline import draw_timeline
 from tui.panels.welcome import LOOKING, draw_loading
-from tui.playhead import Move
 
 
 class ReplayScreen(MainScreen):

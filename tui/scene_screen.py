@@ -5,8 +5,8 @@ from typing import Literal
 
 from textual.screen import Screen
 
-from collectors.text import one_line
-from tui.backend import Snapshot
+from breaker.views import Snapshot
+from collectors.model.text import one_line
 from tui.link import Link
 from tui.panel import Panel, Scene
 

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from collectors.text import printable
+from collectors.model.text import printable
 
 _COMMANDS = {
     "dashboard": "dashboard",

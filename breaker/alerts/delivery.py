@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from breaker.alerts.formats import POSTS, Post, as_json
 from breaker.alerts.labels import host_of, is_loopback
-from breaker.alerts.ledger import Letter
+from breaker.alerts.queue import QueuedAlert
 from breaker.settings import AlertTarget
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Failure(Struct, frozen=True):
 
 
 def deliver(
-    target: AlertTarget, letter: Letter, deadline_s: float, cancel: threading.Event
+    target: AlertTarget, alert: QueuedAlert, deadline_s: float, cancel: threading.Event
 ) -> Failure | None:
     """Over within the deadline, or soon after `cancel` is set. Never raises."""
     deadline = time.monotonic() + deadline_s
@@ -55,8 +55,8 @@ def deliver(
 
     try:
         if target.url is None:
-            return _run(target, letter, wait)
-        return _post(target, POSTS[target.kind](target.url, letter, time.time()), wait)
+            return _run(target, alert, wait)
+        return _post(target, POSTS[target.kind](target.url, alert, time.time()), wait)
     except Exception as error:
         return Failure(f"the request could not be made ({type(error).__name__}); check the URL and any proxy")
 
@@ -120,8 +120,8 @@ def _retry_after(response: "httpx.Response") -> float | None:
     return None
 
 
-def _run(target: AlertTarget, letter: Letter, wait: Wait) -> Failure | None:
-    fields = as_json(letter, time.time())
+def _run(target: AlertTarget, alert: QueuedAlert, wait: Wait) -> Failure | None:
+    fields = as_json(alert, time.time())
     variables = {
         f"TURNWATCH_{name.upper()}": "" if value is None else str(value) for name, value in fields.items()
     }

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from breaker.alerts.ledger import Letter
 from breaker.alerts.notice import Notice
+from breaker.alerts.queue import QueuedAlert
 from breaker.settings import Secret
-from collectors.phrases import clock, percent
-from collectors.text import one_line
+from collectors.model.phrases import clock, percent
+from collectors.model.text import one_line
 
 _SIGNS = {"critical": "🔴", "warning": "🟠", "resolved": "🟢", "info": "🔵"}
 _NTFY_PRIORITIES = {"critical": 5, "warning": 4, "resolved": 3, "info": 3}
@@ -32,57 +32,57 @@ class Post(Struct, frozen=True):
     json: dict[str, Any]
 
 
-def discord(url: Secret, letter: Letter, now: float) -> Post:
+def discord(url: Secret, alert: QueuedAlert, now: float) -> Post:
     def escape(text: str) -> str:
         return _DISCORD_MARKUP.sub(r"\\\g<0>", text)
 
     parts = urlsplit(url.reveal())
     # Without `wait`, Discord reports success for a message that it failed to save.
     query = "&".join([*(q for q in parts.query.split("&") if q and not q.startswith("wait=")), "wait=true"])
-    content = "\n".join(_lines(letter, now, 2000, escape))
+    content = "\n".join(_lines(alert, now, 2000, escape))
     return Post(
         Secret(parts._replace(query=query).geturl()),
         {"content": content, "allowed_mentions": {"parse": []}, "flags": _DISCORD_SUPPRESS_EMBEDS},
     )
 
 
-def slack(url: Secret, letter: Letter, now: float) -> Post:
+def slack(url: Secret, alert: QueuedAlert, now: float) -> Post:
     def escape(text: str) -> str:
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
-    text = "\n".join(_lines(letter, now, 3900, escape))
+    text = "\n".join(_lines(alert, now, 3900, escape))
     return Post(url, {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
 
 
-def ntfy(url: Secret, letter: Letter, now: float) -> Post:
+def ntfy(url: Secret, alert: QueuedAlert, now: float) -> Post:
     """As JSON to the server's root, because a title in a header cannot be any text."""
     parts = urlsplit(url.reveal())
     root, _, topic = parts.path.rstrip("/").rpartition("/")
-    title, *rest = _lines(letter, now, 3900)
+    title, *rest = _lines(alert, now, 3900)
     return Post(
         Secret(parts._replace(path=f"{root}/").geturl()),
         {
             "topic": topic,
             "title": title,
             "message": "\n".join(rest) or title,
-            "priority": _NTFY_PRIORITIES[letter.notice.level],
+            "priority": _NTFY_PRIORITIES[alert.notice.level],
         },
     )
 
 
-def webhook(url: Secret, letter: Letter, now: float) -> Post:
-    return Post(url, as_json(letter, now))
+def webhook(url: Secret, alert: QueuedAlert, now: float) -> Post:
+    return Post(url, as_json(alert, now))
 
 
 POSTS = {"discord": discord, "slack": slack, "ntfy": ntfy, "webhook": webhook}
 
 
-def as_json(letter: Letter, now: float) -> dict[str, Any]:
-    notice = letter.notice
+def as_json(alert: QueuedAlert, now: float) -> dict[str, Any]:
+    notice = alert.notice
     return {
         "schema": 1,
-        "id": letter.id,
-        "time": datetime.fromtimestamp(letter.time, UTC).isoformat(timespec="seconds"),
+        "id": alert.id,
+        "time": datetime.fromtimestamp(alert.time, UTC).isoformat(timespec="seconds"),
         "agent": one_line(notice.agent),
         "level": notice.level,
         "title": _inert(notice.title, _LONGEST_FIELD),
@@ -90,13 +90,13 @@ def as_json(letter: Letter, now: float) -> dict[str, Any]:
         "advice": _inert(notice.advice, _LONGEST_FIELD),
         "tokens": notice.tokens,
         "window": notice.window,
-        "text": "\n".join(_lines(letter, now, 3900)),
+        "text": "\n".join(_lines(alert, now, 3900)),
     }
 
 
-def _lines(letter: Letter, now: float, limit: int, escape: Escape = str) -> list[str]:
+def _lines(alert: QueuedAlert, now: float, limit: int, escape: Escape = str) -> list[str]:
     """The heading first. The longest field gives way, so that the next step is never cut off the end."""
-    notice = letter.notice
+    notice = alert.notice
     room = _LONGEST_FIELD
     while True:
         agent, title = (escape(_inert(text, min(room, 100))) for text in (notice.agent, notice.title))
@@ -106,7 +106,7 @@ def _lines(letter: Letter, now: float, limit: int, escape: Escape = str) -> list
             body,
             _context(notice),
             advice and f"Next: {advice}",
-            f"Delayed: this was raised at {clock(letter.time, now)}." if now - letter.time > _LATE_S else "",
+            f"Delayed: this was raised at {clock(alert.time, now)}." if now - alert.time > _LATE_S else "",
         ]
         # Bytes are the strictest way to count, whichever a service uses.
         if len("\n".join(lines).encode()) <= limit:

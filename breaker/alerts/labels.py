@@ -6,7 +6,7 @@ from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from breaker.settings import AlertTarget, Secret
-from collectors.text import one_line
+from collectors.model.text import one_line
 
 _SERVICES = {"discord": "Discord", "slack": "Slack", "ntfy": "ntfy", "webhook": "webhook"}
 

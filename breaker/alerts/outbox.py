@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from breaker.alerts.courier import Courier, Pace
 from breaker.alerts.delivery import deliver
 from breaker.alerts.labels import labels
-from breaker.alerts.ledger import Letter
 from breaker.alerts.notice import Notice
+from breaker.alerts.queue import QueuedAlert
+from breaker.alerts.sender import AlertSender, Pace
 from breaker.settings import AlertTarget
-from collectors.text import mask_secrets, one_line
+from collectors.model.text import mask_secrets, one_line
 
 _USUAL_PACE = Pace()
 _STOP_GRACE_S = 0.5
@@ -28,36 +28,36 @@ class Outbox:
 
     def __init__(self, targets: Sequence[AlertTarget], state_dir: Path, pace: Pace = _USUAL_PACE) -> None:
         self._targets = targets
-        self._couriers = [
-            Courier(target, label, state_dir / "alerts", pace)
+        self._senders = [
+            AlertSender(target, label, state_dir / "alerts", pace)
             for target, label in zip(targets, labels(targets), strict=True)
         ]
 
     def start(self) -> None:
-        for courier in self._couriers:
-            courier.start()
+        for sender in self._senders:
+            sender.start()
 
     def stop(self) -> None:
         """An attempt under way gets a moment to finish. What is undelivered stays for the next start."""
         for abandon in (False, True):
             deadline = time.monotonic() + _STOP_GRACE_S
-            for courier in self._couriers:
-                courier.stop(abandon=abandon)
-            for courier in self._couriers:
-                courier.join(deadline)
+            for sender in self._senders:
+                sender.stop(abandon=abandon)
+            for sender in self._senders:
+                sender.join(deadline)
 
     def send(self, notice: Notice, wait_s: float = 0.0) -> None:
         """Queue it for each target and, once started, wait up to `wait_s` for the first attempts."""
         deadline = time.monotonic() + wait_s
-        letter = Letter(self._fit_to_store(notice), time.time())
-        for courier in self._couriers:
-            courier.post(letter)
-        for courier in self._couriers:
-            courier.wait_for_attempt(deadline)
+        alert = QueuedAlert(self._fit_to_store(notice), time.time())
+        for sender in self._senders:
+            sender.post(alert)
+        for sender in self._senders:
+            sender.wait_for_attempt(deadline)
 
     def problems(self) -> list[str]:
         """Each stays the same for as long as its cause does."""
-        return list(dict.fromkeys(problem for courier in self._couriers for problem in courier.problems()))
+        return list(dict.fromkeys(problem for sender in self._senders for problem in sender.problems()))
 
     def _fit_to_store(self, notice: Notice) -> Notice:
         """An agent may post to the same webhook, and a crash loop quotes its last error."""
@@ -89,11 +89,11 @@ def send_test(targets: Sequence[AlertTarget]) -> list[tuple[str, str | None]]:
     from concurrent.futures import ThreadPoolExecutor
 
     notice = Notice("turnwatch", "test", "info", "Test alert", "Alerts about your agents will arrive here.")
-    letter = Letter(notice, time.time())
+    alert = QueuedAlert(notice, time.time())
     cancel = threading.Event()
     with ThreadPoolExecutor(max(len(targets), 1)) as pool:
         try:
-            failures = list(pool.map(lambda to: deliver(to, letter, _USUAL_PACE.deadline_s, cancel), targets))
+            failures = list(pool.map(lambda to: deliver(to, alert, _USUAL_PACE.deadline_s, cancel), targets))
         finally:
             cancel.set()  # for Ctrl-C
     reasons = (failure.reason if failure else None for failure in failures)

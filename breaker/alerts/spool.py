@@ -1,4 +1,4 @@
-"""A target's ledger in a file that processes share, or in memory for as long as the disk fails."""
+"""A target's queue in a file that processes share, or in memory for as long as the disk fails."""
 
 import hashlib
 import threading
@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from breaker.alerts.ledger import Ledger
+from breaker.alerts.queue import AlertQueue
 from breaker.files import cause_of, make_private, read_regular, replace_private
 from breaker.settings import AlertTarget
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-Change = Callable[[Ledger], None]
+Change = Callable[[AlertQueue], None]
 _LOCK_WAIT_S = 0.25
 # On a disk that stays full, stop collecting changes to replay: what is in memory is then the truth.
 _MAX_UNSAVED = 1000
@@ -30,19 +30,19 @@ class Spool:
         identity = ascii((target.kind, target.url and target.url.reveal(), target.argv, target.cwd))
         self._path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
         self._guard = threading.Lock()
-        self._ledger = Ledger()
+        self._queue = AlertQueue()
         self._unsaved: list[Change] = []
         self.trouble: str | None = None
 
-    def read(self) -> Ledger:
+    def read(self) -> AlertQueue:
         """A copy, with what other processes did."""
         with self._guard:
             self._sync()
-            return msgspec.structs.replace(self._ledger, waiting=list(self._ledger.waiting))
+            return msgspec.structs.replace(self._queue, waiting=list(self._queue.waiting))
 
     def change(self, change: Change) -> None:
         with self._guard:
-            change(self._ledger)
+            change(self._queue)
             if len(self._unsaved) <= _MAX_UNSAVED:
                 self._unsaved.append(change)
             self._sync()
@@ -68,7 +68,7 @@ class Spool:
             with self._lock(".lock", _LOCK_WAIT_S):
                 if len(self._unsaved) <= _MAX_UNSAVED:
                     self._load()
-                replace_private(self._path, msgspec.json.encode(self._ledger))
+                replace_private(self._path, msgspec.json.encode(self._queue))
             self._unsaved.clear()
             self.trouble = None
         except TimeoutError:
@@ -82,9 +82,9 @@ class Spool:
     def _load(self) -> None:
         # A missing or damaged file is replaced by what we know.
         with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-            self._ledger = msgspec.json.decode(read_regular(self._path), type=Ledger)
+            self._queue = msgspec.json.decode(read_regular(self._path), type=AlertQueue)
             for change in self._unsaved:
-                change(self._ledger)
+                change(self._queue)
 
     def _lock(self, suffix: str, timeout_s: float) -> "BaseFileLock":
         from filelock import FileLock

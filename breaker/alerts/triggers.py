@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from breaker.alerts.notice import Level, Notice
-from collectors.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind, Kind
-from collectors.phrases import counted, duration, percent, sentence
-from collectors.snapshot import WARN_SHARE, AgentView, ContextView
+from collectors.model.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind, Kind
+from collectors.model.phrases import counted, duration, percent, sentence
+from collectors.model.views import WARN_SHARE, AgentView, ContextView
 
 RECENT_S = 3600
 FILLING_SHARE = 0.90

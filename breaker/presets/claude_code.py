@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from breaker.archive import Archive
-from breaker.failures import NotTried
 from breaker.files import read_regular
 from breaker.presets.preset import Preset, Target
 from breaker.presets.processes import Process, running
+from breaker.reset.archive import Archive
+from breaker.reset.failures import NotTried
 
 
 class ClaudeCodePreset(Preset):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from breaker.archive import Archive, Change
 from breaker.presets.preset import Preset, Target
 from breaker.presets.processes import Process, named
+from breaker.reset.archive import Archive, Change
 
 
 class CodexPreset(Preset):

@@ -1,8 +1,8 @@
 """Gemini CLI can only delete a session. Moving it aside is safe where no older one would take its place."""
 
-from breaker.archive import Archive
 from breaker.files import shown
 from breaker.presets.preset import Preset, Target
+from breaker.reset.archive import Archive
 
 
 class GeminiCliPreset(Preset):

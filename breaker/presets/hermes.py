@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from breaker.archive import Archive, Change
-from breaker.failures import NotTried
 from breaker.files import shown
 from breaker.presets.preset import Preset, Target
 from breaker.presets.processes import Process, named
-from collectors.phrases import counted
-from collectors.text import one_line
+from breaker.reset.archive import Archive, Change
+from breaker.reset.failures import NotTried
+from collectors.model.phrases import counted
+from collectors.model.text import one_line
 
 _LOCK_WAIT_S = 10.0
 # These hold the database open all day, and no command-line session with it.

@@ -4,10 +4,10 @@ import json
 import sqlite3
 from contextlib import closing
 
-from breaker.archive import Archive
-from breaker.failures import NotTried
 from breaker.presets.preset import Preset, Target
-from collectors.text import one_line
+from breaker.reset.archive import Archive
+from breaker.reset.failures import NotTried
+from collectors.model.text import one_line
 
 
 class OpenClawPreset(Preset):

@@ -4,10 +4,10 @@ from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
-from breaker.archive import Archive
-from breaker.failures import NotTried
-from breaker.hooks import call_hook
 from breaker.presets.preset import Preset, Target
+from breaker.reset.archive import Archive
+from breaker.reset.failures import NotTried
+from breaker.reset.hooks import call_hook
 from breaker.settings import HttpStep, Secret
 
 

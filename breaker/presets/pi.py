@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from breaker.archive import Archive, Change
-from breaker.failures import NotTried
 from breaker.files import append_lines, read_regular, shown
 from breaker.presets.preset import Preset, Target
+from breaker.reset.archive import Archive, Change
+from breaker.reset.failures import NotTried
 
 _SUMMARY = "turnwatch cleared the context of this session. Nothing of the conversation before is shown."
 

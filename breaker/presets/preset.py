@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from breaker.archive import Archive, Change
-from breaker.commands import inherited_environment, run_command
-from breaker.failures import NotTried
 from breaker.presets.processes import Process, named
+from breaker.reset.archive import Archive, Change
+from breaker.reset.commands import inherited_environment, run_command
+from breaker.reset.failures import NotTried
 from breaker.settings import PresetStep
 from collectors.harnesses.harness import Harness, SessionFile
-from collectors.text import one_line
+from collectors.model.text import one_line
 
 # Starting a harness's own command can take a small machine most of a minute.
 _COMMAND_TIMEOUT_S = 120.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from breaker.failures import NotTried
+from breaker.reset.failures import NotTried
 
 PROC = Path("/proc")
 _INTERPRETERS = ("node", "bun", "python")

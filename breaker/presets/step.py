@@ -8,18 +8,18 @@ from pathlib import Path
 from msgspec import structs
 
 from breaker.alerts.labels import host_of
-from breaker.archive import Archive, Change
-from breaker.failures import NotTried
 from breaker.files import cause_of, shown
 from breaker.presets.preset import Preset, Target
 from breaker.presets.processes import named
+from breaker.reset.archive import Archive, Change
+from breaker.reset.failures import NotTried
 from breaker.settings import PresetStep, Step
 from collectors.harnesses.harness import SessionFile
 from collectors.harnesses.registry import NAMES, harness_named
-from collectors.phrases import ago, sentence
-from collectors.snapshot import AgentView
-from collectors.spec import AgentSpec
-from collectors.text import one_line
+from collectors.model.phrases import ago, sentence
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.model.views import AgentView
 
 _LOOK_EVERY_S = 0.1
 

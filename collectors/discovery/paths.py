@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from collectors.discovery.sniff import apps_in, calls_in, marks_of
-from collectors.discovery.walk import files_under, is_journal_name, is_log_name
-from collectors.files import size_of
-from collectors.journal.database import is_sqlite
-from collectors.logs.rotation import original_of
-from collectors.patterns import lazy
-from collectors.pm2.exits import apps_started
-from collectors.pm2.names import DAEMON_LOG, as_in_file_names, default_home, is_module, parse_log_name
-from collectors.sighting import Sighting
-from collectors.spec import AgentSpec
-from collectors.text import one_line
+from collectors.model.observation import Observation
+from collectors.model.patterns import lazy
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.parse.envelopes import parse_log_name
+from collectors.sources.paths import size_of
+from collectors.sources.pm2.exits import apps_started
+from collectors.sources.pm2.names import DAEMON_LOG, as_in_file_names, default_home, is_module
+from collectors.sources.rotation import original_of
+from collectors.sources.sniff import apps_in, calls_in, marks_of
+from collectors.sources.sqlite import is_sqlite
+from collectors.sources.walk import files_under, is_journal_name, is_log_name
 
 _DEPTH = 5
 _DATE_IN_NAME = lazy(r"[-_.]?\d{4}-?\d\d-?\d\d(?:[-_T]\d[\d_-]*)?")
@@ -127,7 +128,7 @@ def _add_journal(found: dict[str, _Found], journal: Path, *, is_wanted: bool) ->
             found[f"{name} ({journal.name})" if name in found else name] = _Found(journal=journal)
 
 
-def _owner(found: dict[str, _Found], journal: Path, its_calls: Callable[[], list[Sighting]]) -> str | None:
+def _owner(found: dict[str, _Found], journal: Path, its_calls: Callable[[], list[Observation]]) -> str | None:
     """By name; else by the calls that both saw; else the only agent there is."""
     with_logs = {name: one for name, one in found.items() if one.logs}
     if len(with_logs) == 1 and len(found) == 1:

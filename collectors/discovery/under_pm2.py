@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from collectors.discovery.sniff import calls_in, marks_of
-from collectors.discovery.walk import files_under, is_journal_name
-from collectors.files import expand
-from collectors.pm2.home import Pm2Home
-from collectors.pm2.names import DAEMON_LOG
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.sources.paths import expand
+from collectors.sources.pm2.home import Pm2Home
+from collectors.sources.pm2.names import DAEMON_LOG
+from collectors.sources.sniff import calls_in, marks_of
+from collectors.sources.walk import files_under, is_journal_name
 
 _MAX_JOURNALS_TRIED = 12
 

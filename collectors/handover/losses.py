@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from collectors.events import Event, Kind
-from collectors.files import expand, size_of
-from collectors.journal.database import Signature, is_sqlite, look, quoted, signature
-from collectors.journal.schema import candidate_tables
-from collectors.spec import AgentSpec
+from collectors.model.events import Event, Kind
+from collectors.model.spec import AgentSpec
+from collectors.sources.journal.schema import candidate_tables
+from collectors.sources.paths import expand, size_of
+from collectors.sources.sqlite import Signature, is_sqlite, look, quoted, signature
 
 _BEFORE_S = 20.0  # the news of a reset comes a little after the reset
 _AFTER_S = 60.0

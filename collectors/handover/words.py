@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from collectors.handover.git import GitTree
-from collectors.handover.ledger import Handover, Judgement
 from collectors.handover.losses import Loss, Size
-from collectors.handover.stakes import Stakes
-from collectors.phrases import ago, clock, counted, duration, listed, percent
-from collectors.text import one_line
+from collectors.handover.reset_impact import ResetImpact
+from collectors.health.reset_history import Handover, Judgement
+from collectors.model.phrases import ago, clock, counted, duration, listed, percent
+from collectors.model.text import one_line
 
 _NAMED_PROCESSES = 8
 _VERDICTS = {
@@ -78,35 +78,38 @@ def _recovery(handover: Handover) -> str:
     return "It recovered." if seconds is None else f"Recovered in {duration(seconds)}."
 
 
-def stakes_lines(stakes: Stakes) -> list[str]:
-    if not stakes.looked:
+def stakes_lines(reset_impact: ResetImpact) -> list[str]:
+    if not reset_impact.looked:
         return ["Unknown: its files or PM2 did not answer."]
-    return [one_line(line, 1000) for line in _stakes(stakes)]
+    return [one_line(line, 1000) for line in _reset_impact(reset_impact)]
 
 
-def _stakes(stakes: Stakes) -> Iterator[str]:
-    if stakes.trees is None:
+def _reset_impact(reset_impact: ResetImpact) -> Iterator[str]:
+    if reset_impact.trees is None:
         yield "Git: unknown; `workspace` in the config says where to look."
     else:
-        yield from map(_tree, stakes.trees) if stakes.trees else ["Git: the workspace has no tree."]
-    if stakes.notes_saved_at is not None:
-        yield f"Notes: saved {ago(stakes.notes_saved_at, stakes.at)}; what it has learnt since would be lost."
-    elif stakes.has_notes:
+        yield from (
+            map(_tree, reset_impact.trees) if reset_impact.trees else ["Git: the workspace has no tree."]
+        )
+    if reset_impact.notes_saved_at is not None:
+        saved = ago(reset_impact.notes_saved_at, reset_impact.at)
+        yield f"Notes: saved {saved}; what it has learnt since would be lost."
+    elif reset_impact.has_notes:
         yield "Notes: they do not exist, so it would wake with none."
     else:
         yield "Notes: unknown; `notes` in the config names them."
-    if stakes.others is not None:
-        names = [f"{name} ({state})" for name, state in stakes.others[:_NAMED_PROCESSES]]
-        more = len(stakes.others) - len(names)
+    if reset_impact.others is not None:
+        names = [f"{name} ({state})" for name, state in reset_impact.others[:_NAMED_PROCESSES]]
+        more = len(reset_impact.others) - len(names)
         yield f"Other PM2 processes: {listed(names + ([f'{more:,} more'] if more else [])) or 'none'}."
-    if stakes.journal is None and stakes.harness:
+    if reset_impact.journal is None and reset_impact.harness:
         yield "Journal: the harness's own transcripts, which no preset deletes."
-    elif stakes.journal is None:
+    elif reset_impact.journal is None:
         yield "Journal: none is known, so no turn can be read back."
-    elif stakes.journal_bytes is None:
-        yield f"Journal: {stakes.journal} does not exist."
+    elif reset_impact.journal_bytes is None:
+        yield f"Journal: {reset_impact.journal} does not exist."
     else:
-        yield f"Journal: {stakes.journal}; `turnwatch turn --last-good` reads it back."
+        yield f"Journal: {reset_impact.journal}; `turnwatch turn --last-good` reads it back."
 
 
 def _tree(tree: GitTree) -> str:

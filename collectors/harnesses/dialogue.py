@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.logs.activity import Activity
-from collectors.phrases import counted
-from collectors.sighting import Sighting
-from collectors.text import mask_secrets, one_line
+from collectors.model.observation import Draft
+from collectors.model.phrases import counted
+from collectors.model.text import mask_secrets, one_line
+from collectors.model.views import Activity
 
 _LEADING_STATUS = re.compile(r"(?:HTTP )?([45]\d\d)\b")
 _MOST_TOKENS = 10**12
@@ -32,7 +32,7 @@ class Dialogue(Reader):
         self.doing = Activity.CALLING
 
     def reply(
-        self, call: Sighting, page: Page, text: str, thought: str | None, tools: Sequence[ToolCall]
+        self, call: Draft, page: Page, text: str, thought: str | None, tools: Sequence[ToolCall]
     ) -> None:
         """`thought` is empty for reasoning that was withheld, and None if there was none."""
         call.text, call.tools, call.thought = len(text.strip()), 0, thought is not None
@@ -69,7 +69,7 @@ def tokens(*counts: float | None) -> int | None:
     return int(total) or None
 
 
-def read_failure(call: Sighting, words: str, page: Page, status: int | None = None) -> str:
+def read_failure(call: Draft, words: str, page: Page, status: int | None = None) -> str:
     """Judge by the provider's or the SDK's words. Returns them as they may be kept for evidence."""
     if status is None and (leading := _LEADING_STATUS.match(words)):
         status = int(leading[1])
@@ -80,7 +80,7 @@ def read_failure(call: Sighting, words: str, page: Page, status: int | None = No
     return one_line(mask_secrets(words[: _ERROR_CHARS * 2]), _ERROR_CHARS)
 
 
-def facts_of(call: Sighting, finish: str | None, error: str | None = None) -> str:
+def facts_of(call: Draft, finish: str | None, error: str | None = None) -> str:
     """A reply as evidence. `finish` is what the harness wrote, whatever we make of it."""
     facts = (
         f"finish: {one_line(finish or 'none', 40)}",

@@ -1,6 +1,6 @@
 """What turnwatch needs to know of a harness in order to watch its agents with no set-up.
 
-A harness's module has one instance of `Harness`, named `HARNESS`, and a line in the registry. Its sightings
+A harness's module has one instance of `Harness`, named `HARNESS`, and a line in the registry. Its observations
 name their session; a subagent's session is `subagent_session(parent, child)`.
 
 Every harness is asked about every path, so its module imports its reader only once there is something to read.
@@ -14,13 +14,14 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from collectors.events import Kind
-from collectors.logs.activity import Activity
-from collectors.reading.rules import Rules
-from collectors.source import SavedLane, Source
-from collectors.spec import AgentSpec
-from collectors.text import one_line
-from collectors.turns.model import Turn
+from collectors.correlate.buffer import SavedBuffer
+from collectors.model.events import Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.model.turn import Turn
+from collectors.model.views import Activity
+from collectors.profiles.rules import Rules
+from collectors.sources.source import Source
 
 
 class SessionFile(Struct, frozen=True, gc=False):
@@ -32,9 +33,9 @@ class SessionFile(Struct, frozen=True, gc=False):
     subagent: bool = False
 
 
-class SavedHarness(Struct, tag=True):
+class SavedHarness(Struct, tag=True, rename={"buffers": "lanes"}):
     state: bytes  # the source's own business, but never a word of the conversation
-    lanes: list[SavedLane]
+    buffers: list[SavedBuffer]
 
 
 class HarnessSource(Source, Protocol):
@@ -87,7 +88,7 @@ class Harness(ABC):
 
     @abstractmethod
     def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
-        """What two lanes both saw is merged into one event, so sessions side by side share one lane."""
+        """What two buffers both saw is merged into one event, so sessions side by side share one buffer."""
 
     @abstractmethod
     def turns(self, spec: AgentSpec, rules: Rules | None = None) -> Iterator[Turn]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec import structs
 
 from collectors.harnesses.harness import Found, Harness
-from collectors.spec import AgentSpec
-from collectors.text import one_line
+from collectors.health.state import AgentState, HarnessTraits
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
 
 NAMES = ("claude-code", "codex", "gemini-cli", "hermes", "openclaw", "opencode", "pi")
 
@@ -22,6 +23,12 @@ def harness_named(name: str) -> Harness:
 
 def harness_of(spec: AgentSpec) -> Harness | None:
     return harness_named(spec.harness) if spec.harness else None
+
+
+def new_state(spec: AgentSpec) -> AgentState:
+    """An agent's state before its first event."""
+    harness = harness_of(spec)
+    return AgentState(spec, HarnessTraits(harness.title, harness.hidden) if harness else None)
 
 
 def harnesses() -> Iterator[Harness]:

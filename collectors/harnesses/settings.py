@@ -1,6 +1,5 @@
 """Take single values from a harness's settings. The files hold API keys too, so none of the text is kept."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -12,9 +11,6 @@ from collectors.harnesses.transcripts.records import bytes_of
 
 T = TypeVar("T")
 _MAX_BYTES = 16 << 20
-_STRING = rb'("(?:[^"\\\n]|\\.)*")'
-_COMMENT = re.compile(_STRING + rb"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + rb"|,(?=\s*[]}])")
 
 
 def setting(path: Path, extract: Callable[[bytes], T]) -> T | None:
@@ -28,11 +24,19 @@ def setting(path: Path, extract: Callable[[bytes], T]) -> T | None:
 
 
 def loose_json(text: bytes, shape: type[T]) -> T:
-    """JSON with comments and trailing commas. Fields that `shape` does not name are never decoded."""
+    """JSON with comments and trailing commas."""
+    import json5
+
+    return msgspec.convert(json5.loads(text), shape)
+
+
+def loose_yaml(text: bytes, shape: type[T]) -> T:
+    import yaml
+
     try:
-        return msgspec.json.decode(text, type=shape)
-    except ValueError:
-        return msgspec.json.decode(_TRAILING_COMMA.sub(rb"\1", _COMMENT.sub(rb"\1", text)), type=shape)
+        return msgspec.convert(yaml.safe_load(text), shape, strict=False)
+    except yaml.YAMLError:
+        raise ValueError from None  # its message quotes the file
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from collectors.events import CALLS, FAILED, PRODUCTIVE, READING, STUCK_THINKING, Event, Kind
+from collectors.model.events import CALLS, CONTEXT_SAMPLE, FAILED, PRODUCTIVE, STUCK_THINKING, Event, Kind
 
 _KEPT = 5
 _HALVED_AT_LEAST, _HALVED_AT_MOST = 0.4, 0.6
@@ -59,7 +59,7 @@ class Session(Struct):
 
     def apply(self, event: Event) -> None:
         kind = event.kind
-        if kind is not READING:
+        if kind is not CONTEXT_SAMPLE:
             self.calls += kind in CALLS
             self.last_event = event
         if kind in PRODUCTIVE:
@@ -71,7 +71,7 @@ class Session(Struct):
         self._judge_compaction(event)
         if kind is Kind.CONTEXT_OVERFLOW:
             self.rejected_tokens = event.prompt_tokens or self.rejected_tokens
-        elif kind in CALLS or (kind is READING and not self.counts_tokens):
+        elif kind in CALLS or (kind is CONTEXT_SAMPLE and not self.counts_tokens):
             self._measure(event, was_announced)
         if kind in FAILED:
             self._count_failure(event)

@@ -1,9 +1,9 @@
 """Faults that no line states and that a pattern suggests. They are shown, and never trip the breaker."""
 
-from collectors.events import Kind
 from collectors.health.session import Session
-from collectors.phrases import clock, counted, percent, sentence
-from collectors.snapshot import ContextView, Status, Verdict
+from collectors.model.events import Kind
+from collectors.model.phrases import clock, counted, percent, sentence
+from collectors.model.views import ContextView, Status, Verdict
 
 _FULL_SHARE = 0.9  # of the last prompt that was accepted: the next one is larger
 _ERRORS_IN_A_ROW = 3

@@ -5,22 +5,22 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
-from collectors.events import (
+from collectors.health import incident_text as incident_text
+from collectors.health.session import Run, Session
+from collectors.model.events import (
     CALLS,
     CONTEXT_RESET,
+    CONTEXT_SAMPLE,
     OK,
     PROCESS_EXIT,
     PRODUCTIVE,
-    READING,
     Event,
     Incident,
     IncidentKind,
     Kind,
     ResetCause,
 )
-from collectors.health import stories
-from collectors.health.session import Run, Session
-from collectors.snapshot import Streaks
+from collectors.model.views import Streaks
 
 LOOP_LENGTH = 3
 TOOL_LOOP_LENGTH = 5
@@ -32,15 +32,20 @@ _ENDED_BY_OK = frozenset(
 
 # A loop is open for as long as its run is long enough.
 _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Sequence[Event]], str]], ...] = (
-    (IncidentKind.REASONING_LOOP, lambda session: session.thinking, LOOP_LENGTH, stories.reasoning_loop),
-    (IncidentKind.DEATH_LOOP, lambda session: session.overflows, LOOP_LENGTH, stories.death_loop),
-    (IncidentKind.RESET_LOOP, lambda session: session.resets, LOOP_LENGTH, stories.reset_loop),
-    (IncidentKind.TOOL_LOOP, lambda session: session.same_tool, TOOL_LOOP_LENGTH, stories.tool_loop),
+    (
+        IncidentKind.REASONING_LOOP,
+        lambda session: session.thinking,
+        LOOP_LENGTH,
+        incident_text.reasoning_loop,
+    ),
+    (IncidentKind.DEATH_LOOP, lambda session: session.overflows, LOOP_LENGTH, incident_text.death_loop),
+    (IncidentKind.RESET_LOOP, lambda session: session.resets, LOOP_LENGTH, incident_text.reset_loop),
+    (IncidentKind.TOOL_LOOP, lambda session: session.same_tool, TOOL_LOOP_LENGTH, incident_text.tool_loop),
     (
         IncidentKind.COMPACTION_LOOP,
         lambda session: session.futile_compactions,
         LOOP_LENGTH,
-        stories.compaction_loop,
+        incident_text.compaction_loop,
     ),
 )
 
@@ -94,7 +99,7 @@ class Health(Struct):
         self.applied += 1
         if self.exits and event.time is not None:
             self.advance(event.time)
-        if kind is not READING:
+        if kind is not CONTEXT_SAMPLE:
             self.counts[kind] = self.counts.get(kind, 0) + 1
             self.last_event = event
         if event.last_error is not None:
@@ -108,7 +113,7 @@ class Health(Struct):
         session = self.sessions[name]
         session.last_seen = self.applied
         if kind is CONTEXT_RESET and (cuts := _cuts_mistaken_for_stuck(session, event)):
-            self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), stories.false_reset(cuts))
+            self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), incident_text.false_reset(cuts))
         session.apply(event)
         if kind in PRODUCTIVE and not session.subagent:
             self.last_ok = event
@@ -148,7 +153,7 @@ class Health(Struct):
         is_separate = not before.was_reset if self.sessions_are_real else before.has_produced
         if is_separate and self.current:
             return Session(window=before.window, model=before.model)
-        # The fresh context after a reset often has a new id, and is the same story.
+        # The fresh context after a reset often has a new id, and is the same state.
         self.episodes[name] = self.episodes.pop(self.current, {})
         return self.sessions.pop(self.current)
 
@@ -194,7 +199,7 @@ class Health(Struct):
 
     def _add(self, kind: IncidentKind, events: tuple[Event, ...], summary: str, session: str | None) -> int:
         self.numbers[kind] = number = self.numbers.get(kind, 0) + 1
-        advice = stories.ADVICE[kind]
+        advice = incident_text.ADVICE[kind]
         self.open_count += 1
         self.incidents.append(
             Incident(kind, number, events[-1].time, summary, advice, session=session, events=events)
@@ -216,7 +221,7 @@ class Health(Struct):
             return
         if self.crash_loop is None:
             self.crash_loop = self._add(IncidentKind.CRASH_LOOP, self.exits, "", None)
-        summary = stories.crash_loop(self.exits, error.last_error if error else None)
+        summary = incident_text.crash_loop(self.exits, error.last_error if error else None)
         self.incidents[self.crash_loop] = structs.replace(self.incidents[self.crash_loop], summary=summary)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from collectors.events import Event, Incident, IncidentKind, Kind
 from collectors.health.suspicions import possible_truncation, suspected_overflow
 from collectors.health.tracker import Health
-from collectors.phrases import clock, counted, duration, percent, sentence
-from collectors.snapshot import (
+from collectors.model.events import Event, Incident, IncidentKind, Kind
+from collectors.model.phrases import clock, counted, duration, percent, sentence
+from collectors.model.text import one_line
+from collectors.model.views import (
     CRITICAL_SHARE,
     WARN_SHARE,
     ContextView,
@@ -18,7 +19,6 @@ from collectors.snapshot import (
     Status,
     Verdict,
 )
-from collectors.text import one_line
 
 RECENT_S = 3600.0
 # The first that is open is the one to name: a reset loop explains the death loop inside it.

@@ -9,21 +9,21 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from collectors.classify import classify, to_event
-from collectors.events import PRODUCTIVE, Kind
-from collectors.journal.outcome import NEVER_ENDED, shows_nothing
-from collectors.reading.fields import Gathered
-from collectors.reading.habits import Habits
-from collectors.reading.interpret import Meaning, interpret_fields
-from collectors.reading.redaction import summary_of
-from collectors.reading.rules import Rules, built_in_rules
-from collectors.reading.stamps import Clock, Zone, is_sqlite_now
-from collectors.sighting import Sighting, joined
-from collectors.spec import AgentSpec
-from collectors.text import excerpt
-from collectors.turns.model import MAX_ATTEMPTS, Attempt, ToolUse, Turn
-from collectors.turns.records import Record
-from collectors.turns.speech import Speech, ToolResult, speech_of
+from collectors.correlate.classify import classify, to_event
+from collectors.model.events import PRODUCTIVE, Kind
+from collectors.model.observation import Draft, joined
+from collectors.model.spec import AgentSpec
+from collectors.model.text import excerpt
+from collectors.model.turn import MAX_ATTEMPTS, Attempt, ToolUse, Turn
+from collectors.parse.timestamps import Clock, Zone
+from collectors.profiles.extracted import ExtractedFields
+from collectors.profiles.habits import Habits
+from collectors.profiles.interpret import Extraction, interpret_fields
+from collectors.profiles.redaction import summary_of
+from collectors.profiles.rules import Rules, built_in_rules
+from collectors.sources.journal.outcome import NEVER_ENDED, shows_nothing
+from collectors.turns.content import Speech, ToolResult, speech_of
+from collectors.turns.records import JournalEntry
 
 _OPEN_TURNS = 8  # sessions that run side by side take turns in one journal
 LEARNING_RECORDS = 50  # from which to learn which columns are ever filled
@@ -31,7 +31,7 @@ LEARNING_RECORDS = 50  # from which to learn which columns are ever filled
 
 @dataclass(slots=True)
 class _Call:
-    sighting: Sighting
+    observation: Draft
     speech: Speech
     is_judged: bool  # False while only its words are on record
     results: dict[int, str] = field(default_factory=dict)  # by the place of the tool call
@@ -45,13 +45,13 @@ class _Call:
         return False
 
     def attempt(self) -> Attempt:
-        speech, sighting = self.speech, self.sighting
+        speech, observation = self.speech, self.observation
         tools = (
             ToolUse(call.name, call.arguments, self.results.get(place))
             for place, call in enumerate(speech.calls)
         )
         return Attempt(
-            to_event(sighting, classify(sighting), sighting.time),
+            to_event(observation, classify(observation), observation.time),
             text=_paragraphs(speech.texts) if speech.texts else None,
             reasoning=_paragraphs(speech.thoughts) or None,
             tools=tuple(tools),
@@ -60,7 +60,7 @@ class _Call:
 
 
 @dataclass(slots=True)
-class _Draft:
+class _OpenTurn:
     place: int
     session: str | None
     number: int | None = None
@@ -68,7 +68,7 @@ class _Draft:
     calls: deque[_Call] = field(default_factory=lambda: deque(maxlen=MAX_ATTEMPTS))
     count: int = 0
 
-    def is_over(self, call: Sighting, speech: Speech, *, is_call: bool) -> bool:
+    def is_over(self, call: Draft, speech: Speech, *, is_call: bool) -> bool:
         """Whether this record begins another turn."""
         if call.turn is not None and self.number is not None:
             return call.turn != self.number
@@ -80,18 +80,20 @@ class _Draft:
         if self.number is not None or not (is_call and last.is_judged):
             return False
         # Without prompts to go by, each call is a turn.
-        return self.prompt is None or (classify(last.sighting) in PRODUCTIVE and not last.speech.calls)
+        return self.prompt is None or (classify(last.observation) in PRODUCTIVE and not last.speech.calls)
 
     def _is_retry(self, speech: Speech) -> bool:
         is_same = _paragraphs(speech.prompts) == self.prompt
-        return is_same and speech.sort != "prompt" and classify(self.calls[-1].sighting) not in PRODUCTIVE
+        return is_same and speech.sort != "prompt" and classify(self.calls[-1].observation) not in PRODUCTIVE
 
-    def add(self, call: Sighting, speech: Speech, *, is_call: bool) -> None:
+    def add(self, call: Draft, speech: Speech, *, is_call: bool) -> None:
         self.number = self.number if call.turn is None else call.turn
         self.prompt = self.prompt or _paragraphs(speech.prompts) or None
         last = self.calls[-1] if self.calls else None
         if last is not None and _is_part_of(last, call, speech, is_call=is_call):
-            last.sighting = joined(call, last.sighting) if is_call else joined(last.sighting, call)
+            last.observation = (
+                joined(call, last.observation) if is_call else joined(last.observation, call)
+            ).draft()
             last.is_judged = last.is_judged or is_call
             last.speech.extend(speech)
         elif is_call or speech.model_spoke:
@@ -112,9 +114,9 @@ class _Draft:
         )
 
 
-def _is_part_of(last: _Call, call: Sighting, speech: Speech, *, is_call: bool) -> bool:
+def _is_part_of(last: _Call, call: Draft, speech: Speech, *, is_call: bool) -> bool:
     """Some journals spread one call over several records: its words, its tools, its ending."""
-    if call.call_id is not None and call.call_id == last.sighting.call_id:
+    if call.call_id is not None and call.call_id == last.observation.call_id:
         return True
     if not last.is_judged and not last.results:
         return is_call or speech.model_spoke
@@ -130,48 +132,49 @@ class _Reader:
         self._zone = Zone(ZoneInfo(spec.timezone) if spec.timezone else None)
         self._clock, self._habits = Clock(near=time.time()), Habits()
 
-    def learn(self, records: list[Record]) -> None:
+    def learn(self, records: list[JournalEntry]) -> None:
         """A table's rows are judged by those after them too; lines only by those before."""
         for record in records:
             if record.place.table is not None:
                 self._habits.learn(self._meaning_of(record))
 
-    def _meaning_of(self, record: Record) -> Meaning:
+    def _meaning_of(self, record: JournalEntry) -> Extraction:
         return interpret_fields(record.fields, self._rules, in_journal=True, table=record.place.table or "")
 
-    def read(self, record: Record, speech: Speech) -> tuple[Sighting, bool]:
+    def read(self, record: JournalEntry, speech: Speech) -> tuple[Draft, bool]:
         """What it shows, and whether that is a call, or a reset or the like, in its own right."""
         fields, place = record.fields, record.place
         meaning = self._meaning_of(record)
-        call, stamp = meaning.sighting, meaning.stamp
-        is_call = call is not None and not meaning.is_fragment and call.claim is not Kind.READING
+        call, stamp = meaning.observation, meaning.stamp
+        is_call = (
+            call is not None and not meaning.is_fragment and call.reported_kind is not Kind.CONTEXT_SAMPLE
+        )
         if speech.sort not in (None, "reply") and not (call and (call.finish or call.prompt)):
             call, is_call = None, False
         if call is None:
-            known = Gathered(fields)
-            call = Sighting(turn=known.call.turn, session=known.call.session)
+            known = ExtractedFields(fields)
+            call = Draft(turn=known.call.turn, session=known.call.session)
             stamp = next(iter(known.stamps.values()), None)
         elif meaning.in_flight or (record.is_unfilled and shows_nothing(meaning)):
             # A line that announces a call is followed by another; a row is updated in place.
             is_call = place.table is not None and ("status" in fields or not meaning.in_flight)
             reason = NEVER_ENDED if is_call else None
-            call = Sighting(turn=call.turn, session=call.session, reason=reason)
+            call = Draft(turn=call.turn, session=call.session, reason=reason)
         else:
             self._habits.learn(meaning)
             if not self._habits.apply(meaning, is_journal=True, before_any_finish=not self._had_finish):
-                call, is_call = Sighting(turn=call.turn, session=call.session), False
+                call, is_call = Draft(turn=call.turn, session=call.session), False
             self._had_finish = self._had_finish or call.finish is not None
         if stamp is not None:
-            in_utc = place.table is not None and any(map(is_sqlite_now, fields.values()))
-            self._clock.set_time(call, structs.replace(stamp, offset_s=0) if in_utc else stamp, self._zone)
+            call.set_time(self._clock.read_in_row(stamp, fields.values() if place.table else (), self._zone))
         call.evidence = (structs.replace(place, text=excerpt(summary_of(fields))),)
         return call, is_call
 
 
-def assemble(spec: AgentSpec, records: Iterable[Record], rules: Rules | None = None) -> Iterator[Turn]:
+def assemble(spec: AgentSpec, records: Iterable[JournalEntry], rules: Rules | None = None) -> Iterator[Turn]:
     """In the order in which they began."""
     reader, places = _Reader(spec, rules or built_in_rules()), 0
-    drafts: deque[_Draft] = deque()
+    open_turns: deque[_OpenTurn] = deque()
     rest = iter(records)
     first = list(islice(rest, LEARNING_RECORDS))
     reader.learn(first)
@@ -184,25 +187,25 @@ def assemble(spec: AgentSpec, records: Iterable[Record], rules: Rules | None = N
             speech.calls = [one for one in speech.calls if one.arguments or one.id]
             speech.calls += [one for one in beside.calls if one.id is not None or one.name not in named]
             speech.results += beside.results
-        own = [draft for draft in reversed(drafts) if call.session in (None, draft.session)]
+        own = [open_turn for open_turn in reversed(open_turns) if call.session in (None, open_turn.session)]
         has_content = bool(speech.prompts or speech.model_spoke or (is_call and call.is_call))
         if has_content and (not own or own[0].is_over(call, speech, is_call=is_call)):
             places += 1
-            own.insert(0, _Draft(places, call.session))
-            drafts.append(own[0])
+            own.insert(0, _OpenTurn(places, call.session))
+            open_turns.append(own[0])
         if own:
             own[0].add(call, speech, is_call=is_call)
             _hand_out(speech.results, own[:2])
-        if len(drafts) > _OPEN_TURNS:
-            yield drafts.popleft().turn()
-    yield from (draft.turn() for draft in drafts)
+        if len(open_turns) > _OPEN_TURNS:
+            yield open_turns.popleft().turn()
+    yield from (open_turn.turn() for open_turn in open_turns)
 
 
-def _hand_out(results: list[ToolResult], drafts: list[_Draft]) -> None:
+def _hand_out(results: list[ToolResult], open_turns: list[_OpenTurn]) -> None:
     """A result often stands in the turn after its call's."""
     for result in results:
-        for by_id, draft in ((by_id, draft) for by_id in (True, False) for draft in drafts):
-            if draft.answer(result, by_id=by_id):
+        for by_id, open_turn in ((by_id, open_turn) for by_id in (True, False) for open_turn in open_turns):
+            if open_turn.answer(result, by_id=by_id):
                 break
 
 

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 
-from collectors.events import FAILED, PRODUCTIVE, Event, Kind
+from collectors.model.events import FAILED, PRODUCTIVE, Event, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import MAX_ATTEMPTS, Attempt, Turn
 from collectors.monitor import Monitor
-from collectors.pm2.home import Pm2Home
-from collectors.pm2.names import default_home
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
-from collectors.turns.model import MAX_ATTEMPTS, Attempt, Turn
+from collectors.profiles.rules import Rules
+from collectors.sources.pm2.home import Pm2Home
+from collectors.sources.pm2.names import default_home
 
 _FAILURES = FAILED - {Kind.CANCELLED}
 _Run = deque[Event]  # the events of one turn
@@ -31,7 +31,7 @@ class LoggedTurns:
 
     def extend(self, events: Sequence[Event]) -> None:
         for event in events:
-            if event.kind is not Kind.READING and not event.subagent and not event.is_summary:
+            if event.kind is not Kind.CONTEXT_SAMPLE and not event.subagent and not event.is_summary:
                 self._take(event)
 
     def _take(self, event: Event) -> None:
@@ -71,5 +71,5 @@ def read_logged(spec: AgentSpec, rules: Rules | None = None) -> LoggedTurns:
     with closing(Monitor(spec, pm2, logged.extend, rules)) as monitor:
         while monitor.catch_up(to_end=True):
             pass
-        logged.extend(monitor.intake.recent)
+        logged.extend(monitor.recent_events())
     return logged

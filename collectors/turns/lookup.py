@@ -6,16 +6,16 @@ from math import inf
 
 from msgspec import structs
 
-from collectors.events import PRODUCTIVE, Event, Evidence
 from collectors.harnesses.registry import harness_of
-from collectors.reading.names import role_of
-from collectors.reading.roles import Role
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
+from collectors.model.events import PRODUCTIVE, Event, Evidence
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import NoJournal, Turn
+from collectors.profiles.names import slot_of
+from collectors.profiles.rules import Rules
+from collectors.profiles.slots import Slot
 from collectors.turns.assembly import LEARNING_RECORDS, assemble
 from collectors.turns.logged import LoggedTurns, read_logged
-from collectors.turns.model import NoJournal, Turn
-from collectors.turns.records import Record, records_of
+from collectors.turns.records import JournalEntry, records_of
 
 __all__ = ["NoJournal", "last_good_turn", "numbered_turn", "search_turns", "texts_of", "turn_of_event"]
 
@@ -79,11 +79,11 @@ def _turns(spec: AgentSpec, rules: Rules | None, number: int | None = None) -> I
     return assemble(spec, records if number is None else _around(records, number), rules)
 
 
-def _around(records: Iterable[Record], number: int) -> Iterator[Record]:
+def _around(records: Iterable[JournalEntry], number: int) -> Iterator[JournalEntry]:
     """Judging a record costs far more than reading it, so skip those that name a distant turn."""
     last_two: deque[object] = deque(maxlen=2)  # the turn after it may hold its tools' results
     for count, record in enumerate(records):
-        named = (value for key, value in record.fields.items() if role_of(key) is Role.TURN)
+        named = (value for key, value in record.fields.items() if slot_of(key) is Slot.TURN)
         stated = next(named, None)
         if isinstance(stated, int) and (not last_two or last_two[-1] != stated):
             last_two.append(stated)

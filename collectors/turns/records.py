@@ -10,20 +10,20 @@ from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from collectors.events import Evidence
-from collectors.files import DATABASE_SUFFIXES
-from collectors.journal.database import is_sqlite, look
-from collectors.journal.outcome import is_unfilled
-from collectors.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
-from collectors.logs.tail import Tail
-from collectors.patterns import lazy
-from collectors.reading.loose import Fields, decode_json
-from collectors.reading.names import role_of
-from collectors.reading.roles import Role
-from collectors.spec import AgentSpec
-from collectors.text import one_line
-from collectors.turns.model import NoJournal
-from collectors.turns.speech import speech_of
+from collectors.model.events import Evidence
+from collectors.model.patterns import lazy
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.model.turn import NoJournal
+from collectors.parse.fields import Fields, decode_json
+from collectors.profiles.names import slot_of
+from collectors.profiles.slots import Slot
+from collectors.sources.journal.outcome import is_unfilled
+from collectors.sources.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
+from collectors.sources.paths import DATABASE_SUFFIXES
+from collectors.sources.sqlite import is_sqlite, look
+from collectors.sources.tail import Tail
+from collectors.turns.content import speech_of
 
 _BATCH_ROWS = 100
 _SAMPLE_ROWS = 30
@@ -32,14 +32,14 @@ _GROUPS_AHEAD = 50
 _OF_TOOLS = lazy(r"(tool|function)_?(call|use|result|output|run|invocation)?s?", re.IGNORECASE)
 
 
-class Record(NamedTuple):
+class JournalEntry(NamedTuple):
     fields: Fields
     place: Evidence  # without its text
     tools: tuple[Fields, ...] = ()  # its rows in a table of tool calls
     is_unfilled: bool = False  # the newest row, with nothing in its columns for the outcome
 
 
-def records_of(spec: AgentSpec) -> Iterator[Record]:
+def records_of(spec: AgentSpec) -> Iterator[JournalEntry]:
     """Raises NoJournal."""
     path = spec.journal
     if path is None:
@@ -57,18 +57,18 @@ def records_of(spec: AgentSpec) -> Iterator[Record]:
         ) from None
 
 
-def _lines(path: Path) -> Iterator[Record]:
+def _lines(path: Path) -> Iterator[JournalEntry]:
     with closing(Tail(path)) as tail:
         while block := tail.read(to_end=True):
             for number, line in enumerate(block.data.split(b"\n"), block.first_line):
                 fields = decode_json(line.decode(errors="replace")) if line.strip() else None
                 if isinstance(fields, dict):
-                    yield Record(fields, Evidence(str(block.path), "", number))
+                    yield JournalEntry(fields, Evidence(str(block.path), "", number))
         if tail.error is not None and not tail.has_only_copies:
             raise tail.error
 
 
-def _rows(path: Path, mapping: Mapping) -> Iterator[Record]:
+def _rows(path: Path, mapping: Mapping) -> Iterator[JournalEntry]:
     table, of_tools = look(path, partial(_choose_tables, mapping=mapping))
     if table is None:
         if named := mapping.table:
@@ -79,7 +79,7 @@ def _rows(path: Path, mapping: Mapping) -> Iterator[Record]:
         assert row is not None
         tools = tuple(cells for one in beside for cells in one.belonging_to(row))
         place = Evidence(str(path), "", table=table.name, row=row.label)
-        yield Record(row.cells, place, tools, following is None and is_unfilled(table, row))
+        yield JournalEntry(row.cells, place, tools, following is None and is_unfilled(table, row))
 
 
 def _walk(path: Path, table: Table) -> Iterator[Row]:
@@ -114,7 +114,7 @@ def _link(table: Table, of_tools: Table) -> tuple[str, str] | None:
     if pointer in of_tools.columns and "id" in columns:
         return "id", pointer
     ours, theirs = (
-        [name for name in names if role_of(name) is Role.TURN] for names in (columns, of_tools.columns)
+        [name for name in names if slot_of(name) is Slot.TURN] for names in (columns, of_tools.columns)
     )
     return (ours[0], theirs[0]) if ours and theirs else None
 

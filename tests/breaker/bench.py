@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from breaker.circuit import Circuit
 from breaker.settings import ArchiveStep, BreakerSettings, Mode, RunStep
-from collectors.events import Event, Kind
-from collectors.snapshot import AgentView, Status, Verdict
-from collectors.spec import AgentSpec
+from collectors.model.events import Event, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.views import AgentView, Status, Verdict
 
 START = 1_800_000_000.0
 

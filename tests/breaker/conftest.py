@@ -55,9 +55,9 @@ def killed(tmp_path):
     ) as forker:
 
         def run(bench, job, fuse):
-            orders = tmp_path / "orders"
-            orders.write_bytes(pickle.dumps((bench.spec, bench.settings, bench.state, job, fuse)))
-            print(orders, file=forker.stdin, flush=True)
+            permissions = tmp_path / "orders"
+            permissions.write_bytes(pickle.dumps((bench.spec, bench.settings, bench.state, job, fuse)))
+            print(permissions, file=forker.stdin, flush=True)
             code = int(forker.stdout.readline())
             assert code in (0, -signal.SIGKILL)
             return code != 0

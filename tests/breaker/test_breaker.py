@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from breaker.settings import ArchiveStep, Mode, RunStep
 from breaker.views import Command, Phase, Refusal
-from collectors.events import FAILED, STUCK_THINKING, Incident, IncidentKind, Kind
-from collectors.snapshot import ContextView, NotesView, ProcessView
+from collectors.model.events import FAILED, STUCK_THINKING, Incident, IncidentKind, Kind
+from collectors.model.views import ContextView, NotesView, ProcessView
 from tests.breaker.bench import START, Bench, event, mark, view_of
 
 OVERFLOW = Kind.CONTEXT_OVERFLOW

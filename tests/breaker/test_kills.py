@@ -7,11 +7,11 @@ import pytest
 
 from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, Secret, SignalStep
 from breaker.views import Phase, Refusal
-from collectors.events import Kind
+from collectors.model.events import Kind
 from tests.breaker.bench import START, Bench, contents, event, mark
 from tests.breaker.test_pm2_steps import under_pm2
 from tests.breaker.test_prune import NOTES
-from tests.waiting import wait_for
+from tests.support.waiting import wait_for
 
 
 def busy_agent(root, state):

@@ -1,9 +1,9 @@
 import shlex
 from pathlib import Path
 
-from breaker.note import compose
+from breaker.reset.note import compose
 from tests.breaker.bench import START
-from tests.command import turnwatch
+from tests.support.command import turnwatch
 
 
 def test_the_command_in_the_note_names_the_config_and_survives_a_shell(tmp_path):

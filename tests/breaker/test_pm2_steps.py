@@ -3,9 +3,9 @@ import time
 import pytest
 
 from breaker.settings import ArchiveStep, Pm2Step, RunStep, SignalStep
-from collectors.events import Kind
+from collectors.model.events import Kind
 from tests.breaker.bench import Bench, event, view_of
-from tests.waiting import wait_for
+from tests.support.waiting import wait_for
 
 AGENT = """
 const fs = require('fs');

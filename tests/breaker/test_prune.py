@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breaker import note, prune
-from breaker.sections import POINTER, trimmed
+from breaker.reset import note, prune
+from breaker.reset.sections import POINTER, trimmed
 from breaker.settings import Mode, PruneStep
 from breaker.views import Refusal
-from collectors.snapshot import NotesView
+from collectors.model.views import NotesView
 from tests.breaker.bench import START, Bench, view_of
 
 FILLER = "words " * 60 + "\n"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.views import Command
-from collectors.events import PRODUCTIVE, STUCK_THINKING, Kind
+from collectors.model.events import PRODUCTIVE, STUCK_THINKING, Kind
 from tests.breaker.bench import Bench, contents, event, view_of
 
 KINDS = st.sampled_from([Kind.CONTEXT_OVERFLOW] * 20 + [Kind.REASONING_ONLY] * 5 + list(Kind))

@@ -7,9 +7,9 @@ import pytest
 
 from breaker.settings import ArchiveStep, HttpStep, RunStep, Secret, SignalStep
 from breaker.views import Command, Phase, Refusal
-from collectors.events import Kind
+from collectors.model.events import Kind
 from tests.breaker.bench import Bench, contents, event, mark, python, view_of
-from tests.waiting import wait_for
+from tests.support.waiting import wait_for
 
 
 def only(tmp_path, step):

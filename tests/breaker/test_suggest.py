@@ -1,6 +1,6 @@
+from breaker.reset.suggest import suggest_steps
 from breaker.settings import ArchiveStep, Pm2Step
-from breaker.suggest import suggest_steps
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 
 
 def make(root, *names):

@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock  # noqa: F401 - imported before the forks, for speed
 
 from breaker.circuit import Circuit
-from collectors.events import Kind
+from collectors.model.events import Kind
 from tests.breaker.bench import START, event, view_of
 
 CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.kill", "shutil.copyfile", "subprocess.Popen"}

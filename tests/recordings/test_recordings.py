@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from collectors.discovery.paths import agents_in
-from tests.night import incidents, read_spec
+from tests.support.night import incidents, read_spec
 
 CASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 

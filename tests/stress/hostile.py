@@ -10,8 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from tests.command import COMMAND
-from tests.night import Night, add_rows
+from tests.support.command import COMMAND
+from tests.support.night import Night, add_rows
 
 CAP_MB = 400
 NIGHT = Night(["ok"] * 20)

@@ -6,11 +6,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.waiting import wait_for
+from tests.support.waiting import wait_for
 from turnwatch.config.load import load_config
 from turnwatch.live.engine import Engine, Options
 from turnwatch.places import state_dir
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 CHATTER = f"[memory] indexed {'some notes and ' * 12}more\n"
 
@@ -39,7 +39,7 @@ def turns_in(lines):
 
 class Following:
     def __init__(self, config):
-        self.engine = Engine(Roster((), load_config(config)), Options(state_dir()))
+        self.engine = Engine(AgentRegistry((), load_config(config)), Options(state_dir()))
         self.snapshots, self.news = [], []
 
     @property

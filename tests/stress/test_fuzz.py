@@ -10,17 +10,16 @@ from random import Random
 
 import pytest
 
-from collectors import checkpoint
 from collectors.discovery.paths import agents_in
 from collectors.harnesses.registry import usual_agents
-from collectors.journal.database import is_sqlite
 from collectors.monitor import Monitor
+from collectors.sources.sqlite import is_sqlite
 from tests.collectors.harnesses.scribes import Claude, Codex, Gemini
 from tests.collectors.harnesses.test_always_on import FAULTS
 from tests.collectors.harnesses.writers.hermes import Hermes
 from tests.collectors.harnesses.writers.opencode import Opencode
 from tests.collectors.harnesses.writers.pi import OpenClaw, Pi
-from tests.night import FAILURES, REPLIES, STYLES, Night, add_rows
+from tests.support.night import FAILURES, REPLIES, STYLES, Night, add_rows
 from turnwatch.report.as_json import event_json, health_json
 from turnwatch.report.prose import event_line
 
@@ -139,10 +138,10 @@ def read_and_show(spec):
     with closing(Monitor(spec)) as monitor, closing(Monitor(spec)) as resumed:
         while monitor.catch_up(to_end=True):
             pass
-        monitor.go_live()
+        monitor.go_live(time.time())
         view = monitor.view(time.time())
-        if (saved := checkpoint.save(monitor)) is not None:
-            checkpoint.restore(resumed, saved)
+        if (saved := monitor.save()) is not None:
+            resumed.restore(saved)
     assert health_json(view)["verdict"].isprintable()
     for event in view.events:
         assert event_line(view.name, event, None).isprintable()

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from tests.command import COMMAND
-from tests.night import Night, add_rows, append
 from tests.stress.hostile import CASES, faults_in_reading
+from tests.support.command import COMMAND
+from tests.support.night import Night, add_rows, append
 
 NASTY = "\x1b]0;title\x07\x1b[2J\x9b1m[bold][/x]\u202e"
 

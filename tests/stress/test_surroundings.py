@@ -13,10 +13,10 @@ from random import Random
 import pytest
 import watchfiles
 
-from tests.command import COMMAND, Watcher, turnwatch, watcher
-from tests.night import append
 from tests.stress.running import call, configured, following, turns_in
-from tests.waiting import wait_for
+from tests.support.command import COMMAND, Watcher, turnwatch, watcher
+from tests.support.night import append
+from tests.support.waiting import wait_for
 
 CONFIG = '[agents.sol]\nlogs = ["logs/sol-out.log"]\n'
 

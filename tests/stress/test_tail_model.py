@@ -7,9 +7,9 @@ from random import Random
 
 import pytest
 
-from collectors.logs.tail import Tail
-from tests.collectors.logs.test_tail import drain
-from tests.night import append
+from collectors.sources.tail import Tail
+from tests.collectors.sources.logs.test_tail import drain
+from tests.support.night import append
 
 ACTIONS = ["write"] * 5 + ["read"] * 3 + ["truncate", "delete", "rename", "copy", "restart"]
 

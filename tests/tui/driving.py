@@ -3,8 +3,8 @@
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tests.screen_text import screen_text
-from tests.waiting import eventually
+from tests.support.screen_text import screen_text
+from tests.support.waiting import eventually
 from tui.app import Dashboard
 
 SMALL, LARGE = (80, 24), (160, 48)

@@ -7,9 +7,19 @@ from msgspec.structs import replace
 from msgspec.structs import replace as changed
 
 from breaker.settings import ArchiveStep, Mode, Pm2Step
-from breaker.views import Action, BreakerView, Outcome, Phase, Plan, StepResult, Suggestion
-from collectors.events import Event, Evidence, Incident, IncidentKind, Kind
-from collectors.snapshot import (
+from breaker.views import (
+    Action,
+    AgentSnapshot,
+    BreakerView,
+    Outcome,
+    Phase,
+    Plan,
+    Snapshot,
+    StepResult,
+    Suggestion,
+)
+from collectors.model.events import Event, Evidence, Incident, IncidentKind, Kind
+from collectors.model.views import (
     AgentView,
     ContextPoint,
     ContextView,
@@ -21,7 +31,7 @@ from collectors.snapshot import (
     Streaks,
     Verdict,
 )
-from tui.backend import AgentSnapshot, LogTail, Recalled, Snapshot
+from tui.backend import LogTail, Recalled
 
 NOW = 1_773_511_260.0  # 2026-03-14 18:01:00 UTC
 STEPS = ("pm2 stop sol", "archive /srv/sol/session.json", "pm2 start sol")

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from breaker.views import BreakerView, Command, Plan, Refusal
+from tests.support.waiting import eventually
 from tests.tui.driving import watching
 from tests.tui.scenes import NOW, STEPS, SUGGESTIONS, MemoryBackend, agent, lumen, sol
-from tests.waiting import eventually
 
 
 @pytest.mark.parametrize("key", ["enter", "escape", "n"])

@@ -1,6 +1,6 @@
 from textual.events import MouseScrollUp
 
-from collectors.events import Event, Kind
+from collectors.model.events import Event, Kind
 from tests.tui.driving import watching
 from tests.tui.scenes import NOW, MemoryBackend, agent, call, lumen
 from tui.backend import LogTail

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace as changed
 
-from collectors.snapshot import SourceState, SourceView, Status
+from collectors.model.views import SourceState, SourceView, Status
 from tests.tui.driving import LARGE, SMALL, watching
 from tests.tui.scenes import NOW, MemoryBackend, agent, lumen, sol
 

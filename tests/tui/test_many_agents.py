@@ -1,5 +1,5 @@
-from collectors.events import Kind
-from collectors.snapshot import ContextPoint, ContextView, SessionView, SourceState, SourceView, Status
+from collectors.model.events import Kind
+from collectors.model.views import ContextPoint, ContextView, SessionView, SourceState, SourceView, Status
 from tests.tui.driving import watching
 from tests.tui.scenes import NOW, MemoryBackend, agent, call
 

@@ -6,9 +6,9 @@ import pytest
 from textual.screen import Screen
 from textual.strip import Strip
 
+from tests.support.waiting import eventually
 from tests.tui.driving import LARGE, watching
 from tests.tui.scenes import MemoryBackend, sol
-from tests.waiting import eventually
 from tui import keys
 
 PAGES = [key for key in keys.LOOKING if key not in (keys.FILTER, keys.NEXT_AGENT)]

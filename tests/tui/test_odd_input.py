@@ -1,8 +1,8 @@
 import pytest
 
 from breaker.views import Action, BreakerView, Plan, Refusal, StepResult, Suggestion
-from collectors.events import Event, Evidence, Incident, IncidentKind, Kind
-from collectors.snapshot import ContextView, ProcessView, SourceState, SourceView, Status, Verdict
+from collectors.model.events import Event, Evidence, Incident, IncidentKind, Kind
+from collectors.model.views import ContextView, ProcessView, SourceState, SourceView, Status, Verdict
 from tests.tui.driving import LARGE, watching
 from tests.tui.scenes import NOW, SUGGESTIONS, MemoryBackend, agent, lumen, sol
 from tui.backend import LogTail

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collectors.events import Kind
-from collectors.snapshot import ContextPoint, ContextView, NotesView, ProcessView
+from breaker.views import Snapshot
+from collectors.model.events import Kind
+from collectors.model.views import ContextPoint, ContextView, NotesView, ProcessView
 from tests.tui.scenes import NOW, agent, call
-from tui.backend import Snapshot
 from tui.look import KIND_MARKS, STATUS_MARKS
 from tui.panel import Room, Scene
 from tui.panels.agents import draw_agents
@@ -59,7 +59,7 @@ def test_what_is_not_known_of_a_process_is_not_shown_as_zero():
 def test_every_state_has_a_symbol_of_its_own():
     symbols = [symbol for symbol, _ in (*KIND_MARKS.values(), *STATUS_MARKS.values())]
     assert len(set(symbols)) == len(symbols)
-    assert set(KIND_MARKS) == set(Kind) - {Kind.READING}
+    assert set(KIND_MARKS) == set(Kind) - {Kind.CONTEXT_SAMPLE}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 from breaker.views import Plan
-from collectors.turns.model import Attempt, ToolUse, Turn
+from collectors.model.turn import Attempt, ToolUse, Turn
 from tests.tui.driving import watching
 from tests.tui.scenes import STEPS, MemoryBackend, agent, call
 from tui.backend import Recalled

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.night import FAILURES, Night, append
+from tests.support.night import FAILURES, Night, append
 
 ARMED = """
 [agents.sol]

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from collectors.reading.rules import built_in_list
-from tests.command import COMMAND, reported, turnwatch
-from tests.night import FAILURES, Night
+from collectors.profiles.rules import built_in_list
+from tests.support.command import COMMAND, reported, turnwatch
+from tests.support.night import FAILURES, Night
+from tests.support.webhook_server import TOKEN, Answer, WebhookServer
 from tests.turnwatch.sol import armed_config, log_now, wedge
-from tests.webhook_server import TOKEN, Answer, WebhookServer
 from turnwatch.config.load import load_config
 
 OVERFLOW = FAILURES["context_overflow"]

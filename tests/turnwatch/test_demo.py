@@ -1,5 +1,5 @@
+from tests.support.waiting import eventually
 from tests.tui.driving import watching
-from tests.waiting import eventually
 from turnwatch.demo.stage import staged_demo
 from turnwatch.live.backend import LiveBackend
 

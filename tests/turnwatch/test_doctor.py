@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import reported, turnwatch
-from tests.night import Night, append
+from tests.support.command import reported, turnwatch
+from tests.support.night import Night, append
+from tests.support.webhook_server import TOKEN, WebhookServer
 from tests.turnwatch.sol import armed_config, wedge
-from tests.webhook_server import TOKEN, WebhookServer
 from turnwatch.config.load import load_config
 from turnwatch.doctor.gaps import RECOMMENDED_LINE
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import reported, turnwatch
-from tests.night import FAILURES, incidents, kinds, read
+from tests.support.command import reported, turnwatch
+from tests.support.night import FAILURES, incidents, kinds, read
 from turnwatch.doctor.gaps import RECOMMENDED_LINE
 
 PAGE = (Path(__file__).parents[2] / "docs" / "logging.md").read_text(encoding="utf-8")

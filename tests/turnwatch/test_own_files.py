@@ -4,12 +4,12 @@ import pytest
 
 from collectors.discovery.paths import agents_in
 from collectors.discovery.under_pm2 import find_journal
-from collectors.pm2.home import Pm2Home
-from collectors.spec import AgentSpec
-from tests.command import turnwatch, watcher
-from tests.night import Night, add_rows
+from collectors.model.spec import AgentSpec
+from collectors.sources.pm2.home import Pm2Home
+from tests.support.command import turnwatch, watcher
+from tests.support.night import Night, add_rows
+from tests.support.waiting import wait_for
 from tests.turnwatch.sol import wedge
-from tests.waiting import wait_for
 
 CONFIG = """
 [agents.sol]

@@ -1,4 +1,4 @@
-"""Live, replay and report tell the same story, however the writes were split and whatever was restarted."""
+"""Live, replay and report tell the same state, however the writes were split and whatever was restarted."""
 
 import tempfile
 import time
@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breaker.settings import BreakerSettings
+from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
-from collectors.spec import AgentSpec
-from tests.night import STYLES, Night, kinds, nights, read_spec, write_in_pieces
+from tests.support.night import STYLES, Night, kinds, nights, read_spec, write_in_pieces
 from turnwatch.config.model import AgentConfig
 from turnwatch.history.history import History
 from turnwatch.history.recorder import Recorder
@@ -46,7 +46,7 @@ def replayed(spec):
     with closing(Monitor(spec, None, events.extend)) as monitor:
         while monitor.catch_up(to_end=True):
             pass
-        events += monitor.intake.recent
+        events += monitor.recent_events()
         track = Track(AgentConfig(spec, BreakerSettings()), events, monitor.view(time.time()), lambda _: None)
     return track.at(track.place_of(1.0)).view
 
@@ -54,7 +54,7 @@ def replayed(spec):
 def go_live(monitor):
     while monitor.catch_up():
         pass
-    monitor.go_live()
+    monitor.go_live(time.time())
     return monitor
 
 

@@ -3,8 +3,8 @@ import json
 from click.testing import CliRunner
 
 from tests.collectors.turns.journals import answered, call, cut, database, json_lines, log
-from tests.waiting import wait_for
-from turnwatch.commands.options import roster_of
+from tests.support.waiting import wait_for
+from turnwatch.commands.options import registry_of
 from turnwatch.commands.turn import turn
 from turnwatch.replay.backend import ReplayBackend
 from turnwatch.replay.recordings import recorded
@@ -101,7 +101,7 @@ def test_the_config_s_rules_judge_a_turn_here_and_in_a_replay(tmp_path):
     (found,) = json.loads(run("--search", "brain", "--json").stdout)["turns"]
     assert found["attempts"][0]["kind"] == "context_overflow"
 
-    (track,) = recorded(roster_of((), config), None, None, print, lambda *_: None)
+    (track,) = recorded(registry_of((), config), None, None, print, lambda *_: None)
     backend, shown = ReplayBackend(["a"], lambda *_: [track], lambda _: track.end), []
     backend.start(shown.append)
     try:

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent.world import LIMIT_BYTES, STEPS, LimitedProvider, RunningAgent
-from tests.command import reported, turnwatch, watcher
+from tests.support.agent.world import LIMIT_BYTES, STEPS, LimitedProvider, RunningAgent
+from tests.support.command import reported, turnwatch, watcher
+from tests.support.waiting import eventually, wait_for
+from tests.support.webhook_server import TOKEN, WebhookServer
 from tests.tui.driving import LARGE, watching
-from tests.waiting import eventually, wait_for
-from tests.webhook_server import TOKEN, WebhookServer
 from turnwatch.config.load import load_config
 from turnwatch.live.backend import LiveBackend
 from turnwatch.live.engine import Engine, Options
 from turnwatch.places import state_dir
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 OVERFLOW = "Prompt is too long"
 
@@ -56,7 +56,7 @@ def outgrow_notes(folder):
 
 async def test_the_dashboard_names_a_false_reset_and_frees_a_wedged_agent(pm2, provider, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
-    engine = Engine(Roster((), load_config(None)), Options(state_dir()))
+    engine = Engine(AgentRegistry((), load_config(None)), Options(state_dir()))
     async with watching(LiveBackend(engine), LARGE) as user:
         await user.sees("sol", "Healthy", "online", "/ 200,000")
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import COMMAND, reported, turnwatch, watcher
-from tests.night import FAILURES, Night
+from tests.support.command import COMMAND, reported, turnwatch, watcher
+from tests.support.night import FAILURES, Night
+from tests.support.waiting import wait_for
+from tests.support.webhook_server import WebhookServer
 from tests.turnwatch.sol import armed_config, log_now, wedge
-from tests.waiting import wait_for
-from tests.webhook_server import WebhookServer
 
 
 def test_it_prints_only_new_events_and_tells_of_incidents(tmp_path):

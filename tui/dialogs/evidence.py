@@ -6,9 +6,9 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from collectors.events import Event, Incident, Kind
-from collectors.text import printable
-from collectors.turns.model import Turn
+from collectors.model.events import Event, Incident, Kind
+from collectors.model.text import printable
+from collectors.model.turn import Turn
 from tui.backend import Recalled
 from tui.dialogs.dialog import CLOSE, Dialog
 from tui.link import Link

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from collectors.events import Incident
-from collectors.snapshot import AgentView
+from breaker.views import AgentSnapshot
+from collectors.model.events import Incident
+from collectors.model.views import AgentView
 from tui import keys
-from tui.backend import AgentSnapshot
 from tui.dialogs.dialog import CLOSE, Dialog
 from tui.dialogs.evidence import EvidencePage
 from tui.link import Link

@@ -72,14 +72,14 @@ class HelpPage(Dialog):
     def draw(self, scene: Scene, room: Room) -> Drawing:
         width = room.width
         listed = [*_MOVING, *keys.LOOKING, keys.REPLAY, *keys.ACTING, *keys.GENERAL]
-        if scene.replaying:
+        if scene.snapshot.playhead is not None:
             listed = [*keys.STEERING, keys.LIVE, _MOVING[0], *keys.LOOKING, *keys.GENERAL]
         key_rows = [line((f"{key.key:<7}", KEY), f"{key.title:<16}") for key in listed]
         if room.screen_height >= _ROWS_FOR_FULL_HELP:
             key_rows = [line(row, (key.help, MUTED)) for row, key in zip(key_rows, listed, strict=True)]
         else:
             key_rows = _grid(key_rows, width)
-        if scene.replaying:
+        if scene.snapshot.playhead is not None:
             key_rows += [BLANK, section("Timeline", width), *wrapped(legend(), width)]
         elif scene.snapshot.read_only:
             key_rows.append(line(("Read-only: reset, undo and the breaker's keys are off.", WARNING)))

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Button
 
-from collectors.phrases import counted, sentence
+from collectors.model.phrases import counted, sentence
 from tui.dialogs.dialog import CANCEL, Confirmation, Question
 from tui.link import Link
 from tui.look import ACCENT, BLANK, BOLD, CRITICAL, FAILED, MUTED, WARNING, hint, line, marked, wrapped

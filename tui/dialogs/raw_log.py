@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from collectors.text import printable
+from collectors.model.text import printable
 from tui import keys
 from tui.backend import LogTail
 from tui.calls import tail_badge
@@ -41,7 +41,7 @@ class LogPage(Dialog):
 
     def __init__(self, link: Link, scene: Scene) -> None:
         super().__init__(link, scene)
-        self._rows: Rows[Part] = Rows(lambda texts, width: list(map(line, texts)), tails=not scene.replaying)
+        self._rows: Rows[Part] = Rows(lambda texts, width: list(map(line, texts)), tails=scene.feed.follows)
         self._tails: Sequence[LogTail] = ()
         self._path: str | None = None
         self._remark = "Reading…"
@@ -74,7 +74,7 @@ class LogPage(Dialog):
         if self._tail is not None and self._tail.lines:
             self._path = self._tail.path
         self.redraw()
-        if not self.scene.replaying:
+        if self.scene.feed.follows:
             self.set_timer(_REFRESH_S, self._fetch)
 
     def _failed(self, problem: str) -> None:
@@ -111,7 +111,7 @@ class LogPage(Dialog):
         for index, tail in enumerate(self._tails):
             name = line((PurePath(tail.path).name, f"{KEY} underline" if tail is shown else MUTED))
             tabs.append(clickable(name, f"screen.show_file({index})"))
-        badge = line() if scene.replaying else tail_badge(self._rows.following)
+        badge = tail_badge(self._rows.following) if scene.feed.follows else line()
         lines = [spread(joined("   ", tabs), badge, room.width)]
         path = path_end(shown.path, room.width - 2)
         lines.append(line((path, MUTED), (" " + "─" * (room.width - line(path).cell_length - 1), FAINT)))
@@ -131,7 +131,7 @@ class LogPage(Dialog):
             self.action_follow()
 
     def action_follow(self) -> None:
-        if self.scene.replaying:
+        if not self.scene.feed.follows:
             self.redraw()
         else:
             self._rows.action_last()

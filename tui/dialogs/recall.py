@@ -9,9 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input
 
-from collectors.handover.ledger import Handover
-from collectors.phrases import counted, sentence
-from collectors.turns.model import Turn
+from collectors.health.reset_history import Handover
+from collectors.model.phrases import counted, sentence
+from collectors.model.turn import Turn
 from tui import keys
 from tui.dialogs.dialog import CLOSE, Dialog, text_field
 from tui.dialogs.evidence import TurnPage
@@ -19,7 +19,7 @@ from tui.dialogs.lists import ListPage
 from tui.link import Link
 from tui.look import BLANK, MUTED, hint, line, marked, section, wrapped
 from tui.panel import Drawing, Panel, Room, Scene
-from tui.panels.turns import handover_account, match_row, stakes_list
+from tui.panels.turns import handover_account, match_row, reset_impact_list
 from tui.rows import Rows
 
 _MATCHES_SHOWN = 200
@@ -97,22 +97,25 @@ class HandoversPage(Dialog):
         super().__init__(link, scene)
         self._handovers: Sequence[Handover] = ()
         self._remark = "Reading its past…"
-        self._stakes: Sequence[str] = ("Looking…",)
+        self._reset_impact: Sequence[str] = ("Looking…",)
 
     def on_mount(self) -> None:
         name = self.scene.view.name
         self.link.ask(self, lambda backend: backend.handovers(name), self._listed, partial(self._listed, ()))
-        if not self.scene.replaying:
+        if self.scene.feed.sees_the_machine:
             self.link.ask(
-                self, lambda backend: backend.stakes(name), self._weighed, lambda why: self._weighed([why])
+                self,
+                lambda backend: backend.reset_impact(name),
+                self._weighed,
+                lambda why: self._weighed([why]),
             )
 
     def _listed(self, handovers: Sequence[Handover], remark: str = "No reset is on record.") -> None:
         self._handovers, self._remark = handovers[-_HANDOVERS_SHOWN:], remark
         self.redraw()
 
-    def _weighed(self, stakes: Sequence[str]) -> None:
-        self._stakes = stakes
+    def _weighed(self, reset_impact: Sequence[str]) -> None:
+        self._reset_impact = reset_impact
         self.redraw()
 
     def heading(self) -> Content:
@@ -121,10 +124,10 @@ class HandoversPage(Dialog):
     def draw(self, scene: Scene, room: Room) -> Drawing:
         width = room.width
         lines = []
-        if not scene.replaying:
+        if scene.feed.sees_the_machine:
             lines += [
                 section("What a reset would lose or keep now", width),
-                *stakes_list(self._stakes, width),
+                *reset_impact_list(self._reset_impact, width),
                 BLANK,
             ]
         which = (

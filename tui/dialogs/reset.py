@@ -13,7 +13,7 @@ from tui.link import Link
 from tui.look import ACCENT, BLANK, BOLD, DONE, FAILED, MUTED, WARNING, line, marked, wrapped
 from tui.panel import Drawing, Room, Scene
 from tui.panels.breaker import step_lines
-from tui.panels.turns import stakes_list
+from tui.panels.turns import reset_impact_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +150,10 @@ class ResetDialog(Confirmation):
         for number, step in enumerate(plan.steps, 1):
             lines += wrapped(line(step), width, (f"{number:>2}. ", ACCENT))
         # After the steps, which must be in sight when the question is answered.
-        if plan.stakes:
-            lines += [BLANK, line(("What it would lose or keep:", MUTED)), *stakes_list(plan.stakes, width)]
+        if plan.reset_impact:
+            lines += [
+                BLANK,
+                line(("What it would lose or keep:", MUTED)),
+                *reset_impact_list(plan.reset_impact, width),
+            ]
         return lines

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from collectors.phrases import clock
-from collectors.snapshot import AgentView, Status
+from breaker.views import AgentSnapshot
+from collectors.model.phrases import clock
+from collectors.model.views import AgentView, Status
 from tui import keys
-from tui.backend import AgentSnapshot
 from tui.look import (
     KEY,
     MUTED,
@@ -60,7 +60,7 @@ def draw_agents(scene: Scene, room: Room) -> Drawing:
 
 def _badge(scene: Scene) -> Content:
     snapshot = scene.snapshot
-    if scene.replaying or snapshot.loading:
+    if not scene.feed.follows or snapshot.loading:
         return line((f" {snapshot.badge} ", f"bold {WARNING} reverse"), " ")
     return line(
         ("READ-ONLY  " if snapshot.read_only else "", f"bold {WARNING}"),

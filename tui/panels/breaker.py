@@ -6,7 +6,7 @@ from textual.content import Content
 
 from breaker.settings import Mode
 from breaker.views import Action, Phase, StepResult
-from collectors.phrases import clock, sentence
+from collectors.model.phrases import clock, sentence
 from tui import keys
 from tui.look import (
     BLANK,
@@ -72,9 +72,9 @@ def draw_breaker(scene: Scene, room: Room) -> Drawing:
 
 def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
     breaker = scene.breaker
-    phase, style = (_REHEARSED if scene.replaying else _PHASES)[breaker.phase]
+    phase, style = (_REHEARSED if scene.feed.simulates_breaker else _PHASES)[breaker.phase]
     mode = ("armed", BOLD) if breaker.mode is Mode.ARMED else ("observing", PLAIN)
-    if scene.replaying:
+    if scene.feed.simulates_breaker:
         mode = ("if armed", PLAIN)
     lines = [
         line((phase, f"bold {style}"), DOT, mode),
@@ -122,7 +122,7 @@ def _pips(count: int, limit: int) -> Content:
 
 def _remarks(scene: Scene) -> list[Content]:
     breaker = scene.breaker
-    if scene.replaying:
+    if scene.feed.simulates_breaker:
         return [_last_rehearsed(scene)]
     remarks = []
     if breaker.paused_until is not None and is_paused(scene):

@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from textual.content import Content
 
-from collectors.phrases import clock
-from collectors.snapshot import CRITICAL_SHARE, WARN_SHARE, ContextPoint
+from collectors.model.phrases import clock
+from collectors.model.views import CRITICAL_SHARE, WARN_SHARE, ContextPoint
 from tui.look import ACCENT, CRITICAL, FAINT, MUTED, PLAIN, WARNING, Mark, line
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"

@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
-from collectors.phrases import duration, percent
-from collectors.snapshot import CRITICAL_SHARE, WARN_SHARE, ContextView
+from collectors.model.phrases import duration, percent
+from collectors.model.views import CRITICAL_SHARE, WARN_SHARE, ContextView
 from tui.look import BLANK, BOLD, CRITICAL, DOT, MUTED, WARNING, bar, line, wrapped
 from tui.panel import Drawing, Room, Scene
 from tui.panels.chart import chart, share_style

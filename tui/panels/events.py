@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
-from collectors.events import CALLS, STUCK_THINKING, Event, Kind
-from collectors.phrases import clock, listed
-from collectors.snapshot import AgentView
-from collectors.text import printable
+from collectors.model.events import CALLS, STUCK_THINKING, Event, Kind
+from collectors.model.phrases import clock, listed
+from collectors.model.text import printable
+from collectors.model.views import AgentView
 from tui.look import (
     ACCENT,
     BLANK,

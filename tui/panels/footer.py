@@ -31,7 +31,7 @@ def draw_footer(scene: Scene, room: Room) -> Drawing:
 
 def draw_replay_footer(scene: Scene, room: Room, *, over_live: bool) -> Drawing:
     leave = [keys.LIVE.hint] if over_live else []
-    if not scene.replaying:
+    if scene.snapshot.playhead is None:
         return _footer(leave, room)
     several = [keys.NEXT_AGENT] if len(scene.snapshot.agents) > 1 else []
     moves = [hint("←→", "Step", keys.STEP.action), hint("[ ]", "Incident", keys.LATER.action)]

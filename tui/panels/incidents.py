@@ -2,9 +2,9 @@
 
 from textual.content import Content
 
-from collectors.events import Incident
-from collectors.phrases import ago, clock, sentence
-from collectors.snapshot import AgentView
+from collectors.model.events import Incident
+from collectors.model.phrases import ago, clock, sentence
+from collectors.model.views import AgentView
 from tui import keys
 from tui.look import BOLD, CRITICAL, KEY, MUTED, line, marked, spread, wrapped
 from tui.panel import Drawing, Room, Scene

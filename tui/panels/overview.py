@@ -6,9 +6,9 @@ from pathlib import PurePath
 from msgspec import Struct
 from textual.content import Content
 
-from collectors.events import Event
-from collectors.phrases import ago, duration, percent
-from collectors.snapshot import AgentView, ContextView, SessionView
+from collectors.model.events import Event
+from collectors.model.phrases import ago, duration, percent
+from collectors.model.views import AgentView, ContextView, SessionView
 from tui.look import BLANK, BOLD, DOT, FAINT, MUTED, STATUS_MARKS, bar, joined, line, padded, path_end
 from tui.panels.agents import short_name
 from tui.panels.chart import share_style, sparkline

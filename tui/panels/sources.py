@@ -1,6 +1,6 @@
 """The files that an agent is read from, and what is wrong with any of them."""
 
-from collectors.snapshot import AgentView, SourceState, SourceView
+from collectors.model.views import AgentView, SourceState, SourceView
 from tui import keys
 from tui.look import BLANK, BOLD, DONE, MUTED, SKIPPED, WARNING, Mark, line, marked, path_end, spread, wrapped
 from tui.panel import Drawing, Room, Scene

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from textual.content import Content
 
-from collectors.phrases import clock, percent
+from breaker.views import USUAL_SPEED, Feature, Playhead
+from collectors.model.phrases import clock, percent
 from tui import keys
 from tui.look import (
     ACCENT,
@@ -22,7 +23,6 @@ from tui.look import (
     spread,
 )
 from tui.panel import Drawing, Room, Scene
-from tui.playhead import USUAL_SPEED, Feature, Playhead
 
 _MARKS: dict[Feature, Mark] = {
     Feature.IDLE: ("─", FAINT),

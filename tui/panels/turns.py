@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from textual.content import Content
 
-from collectors.handover.ledger import Handover, Judgement
 from collectors.handover.words import handover_lines, handover_title
-from collectors.phrases import clock
-from collectors.text import mask_secrets, one_line, printable
+from collectors.health.reset_history import Handover, Judgement
+from collectors.model.phrases import clock
+from collectors.model.text import mask_secrets, one_line, printable
+from collectors.model.turn import Attempt, Turn
 from collectors.turns.lookup import texts_of
-from collectors.turns.model import Attempt, Turn
 from tui.look import (
     ACCENT,
     BLANK,
@@ -60,8 +60,8 @@ def handover_text(handover: Handover) -> str:
     return printable("\n".join([handover_title(handover, 0), *handover_lines(handover)]))
 
 
-def stakes_list(stakes: Sequence[str], width: int) -> list[Content]:
-    return [row for stake in stakes for row in marked(("•", MUTED), stake, width)]
+def reset_impact_list(reset_impact: Sequence[str], width: int) -> list[Content]:
+    return [row for stake in reset_impact for row in marked(("•", MUTED), stake, width)]
 
 
 def turn_title(turn: Turn) -> str:

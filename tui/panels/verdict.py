@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from collectors.phrases import ago, percent, sentence
+from collectors.model.phrases import ago, percent, sentence
 from tui import keys
 from tui.look import (
     ACCENT,

@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
-from collectors.phrases import ago, duration, percent
-from collectors.snapshot import NotesView, ProcessView
+from collectors.model.phrases import ago, duration, percent
+from collectors.model.views import NotesView, ProcessView
 from tui.look import BOLD, CRITICAL, DOT, GOOD, MUTED, WARNING, joined, line
 from tui.panel import Drawing, Room, Scene
 
@@ -12,7 +12,7 @@ _UNKNOWN = ("unknown", MUTED)
 
 def draw_vitals(scene: Scene, room: Room) -> Drawing:
     view, process = scene.view, scene.view.process
-    unseen, no_notes = ("not recorded",) * 2 if scene.replaying else ("not seen under PM2", "none configured")
+    unseen, no_notes = scene.feed.no_process, scene.feed.no_notes
     rows = {
         "process": joined(DOT, _state(process, scene.now)) if process else line((unseen, MUTED)),
         "restarts": line(_UNKNOWN if not process or process.restarts is None else f"{process.restarts:,}"),

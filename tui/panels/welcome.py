@@ -1,6 +1,6 @@
 """What the screen says when there is no agent to show."""
 
-from collectors.phrases import percent
+from collectors.model.phrases import percent
 from tui.look import ACCENT, BLANK, BOLD, CRITICAL, KEY, MUTED, bar, line, marked, path_end, wrapped
 from tui.panel import Drawing, Room, Scene
 

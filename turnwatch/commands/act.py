@@ -9,15 +9,15 @@ from pathlib import Path
 
 import click
 
-from breaker.runner import OnStep
+from breaker.reset.runner import OnStep
 from breaker.views import Outcome, Plan, Refusal, StepResult
-from collectors.snapshot import AgentView
+from collectors.model.views import AgentView
+from turnwatch.batch import BatchReader, idle_circuit
 from turnwatch.commands import options
 from turnwatch.commands.output import say, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
-from turnwatch.roster import Roster
-from turnwatch.survey import Survey, idle_circuit
+from turnwatch.registry import AgentRegistry
 
 _FAILED = 1
 _GLANCE_S = 5.0
@@ -39,9 +39,9 @@ def _acting(command: Callable[..., int]) -> click.Command:
 @_acting
 def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Run an agent's reset steps. Nothing is deleted."""
-    roster = options.roster_of((), config_file)
-    agent = roster.named(name)
-    circuit = idle_circuit(agent, read_only=read_only, config_file=roster.config.path)
+    registry = options.registry_of((), config_file)
+    agent = registry.named(name)
+    circuit = idle_circuit(agent, read_only=read_only, config_file=registry.config.path)
 
     def plan() -> Plan:
         if not (planned := circuit.plan_reset()).steps:
@@ -53,30 +53,30 @@ def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Pat
         return planned
 
     def act(on_step: OnStep) -> Outcome:
-        return circuit.reset(_glance(roster, agent), on_step)
+        return circuit.reset(_glance(registry, agent), on_step)
 
-    return _offer(f"Reset {name}", plan, act, roster, dry_run=dry_run, yes=yes)
+    return _offer(f"Reset {name}", plan, act, registry, dry_run=dry_run, yes=yes)
 
 
 @_acting
 def undo(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Bring back what the last reset or prune archived."""
-    roster = options.roster_of((), config_file)
-    circuit = idle_circuit(roster.named(name), read_only=read_only)
-    return _offer(f"Undo for {name}", circuit.plan_undo, circuit.undo, roster, dry_run=dry_run, yes=yes)
+    registry = options.registry_of((), config_file)
+    circuit = idle_circuit(registry.named(name), read_only=read_only)
+    return _offer(f"Undo for {name}", circuit.plan_undo, circuit.undo, registry, dry_run=dry_run, yes=yes)
 
 
 @_acting
 def prune(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Move the oldest sections of an agent's notes to the archive."""
-    roster = options.roster_of((), config_file)
-    circuit = idle_circuit(roster.named(name), read_only=read_only)
+    registry = options.registry_of((), config_file)
+    circuit = idle_circuit(registry.named(name), read_only=read_only)
     return _offer(
-        f"Prune {name}'s notes", circuit.plan_prune, circuit.prune, roster, dry_run=dry_run, yes=yes
+        f"Prune {name}'s notes", circuit.plan_prune, circuit.prune, registry, dry_run=dry_run, yes=yes
     )
 
 
-def _glance(roster: Roster, agent: AgentConfig) -> AgentView | None:
+def _glance(registry: AgentRegistry, agent: AgentConfig) -> AgentView | None:
     """For the note. It is the poorer without one, but the way out must not depend on reading anything."""
     deadline = time.monotonic() + _GLANCE_S
 
@@ -85,35 +85,41 @@ def _glance(roster: Roster, agent: AgentConfig) -> AgentView | None:
             raise TimeoutError("its files are large")
 
     try:
-        with closing(Survey(roster, warn, keep_time)) as survey:
-            return survey.read(agent).view
+        with closing(BatchReader(registry, warn, keep_time)) as reader:
+            return reader.read(agent).view
     except Exception as error:
         warn(f"Going ahead without its last good turn: {error}")
         return None
 
 
 def _offer(
-    title: str, plan: Callable[[], Plan], action: _Action, roster: Roster, *, dry_run: bool, yes: bool
+    title: str,
+    plan: Callable[[], Plan],
+    action: _Action,
+    registry: AgentRegistry,
+    *,
+    dry_run: bool,
+    yes: bool,
 ) -> int:
     try:
-        if not _agreed(title, plan(), roster, dry_run=dry_run, yes=yes):
+        if not _agreed(title, plan(), registry, dry_run=dry_run, yes=yes):
             return 0 if dry_run else _FAILED
         return _carry_out(action)
     except Refusal as refusal:
         raise UserError(str(refusal)) from None
 
 
-def _agreed(title: str, plan: Plan, roster: Roster, *, dry_run: bool, yes: bool) -> bool:
+def _agreed(title: str, plan: Plan, registry: AgentRegistry, *, dry_run: bool, yes: bool) -> bool:
     say(f"{title}:")
     for number, step in enumerate(plan.steps, 1):
         say(f"  {number}. {step}")
     for warning in plan.warnings:
         say(f"Note: {warning}")
-    if plan.stakes:
+    if plan.reset_impact:
         say("At stake:")
-    for line in plan.stakes:
+    for line in plan.reset_impact:
         say(f"  {line}")
-    config = roster.config
+    config = registry.config
     if not config.trusted:
         say(f"Note: these steps come from {config.path}, which was only found and is not trusted.")
     if dry_run:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from collectors.snapshot import Status
-from collectors.text import one_line
+from collectors.model.text import one_line
+from collectors.model.views import Status
+from turnwatch.batch import source_warnings, worth_showing
 from turnwatch.commands import options
-from turnwatch.commands.output import say, surveying, warn
+from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.report import as_json as forms
-from turnwatch.survey import source_warnings, worth_showing
 
 # The worst comes last.
 _EXIT_CODES = {Status.HEALTHY: 0, Status.UNKNOWN: 3, Status.WARNING: 1, Status.CRITICAL: 2}
@@ -22,12 +22,12 @@ _EXIT_CODES = {Status.HEALTHY: 0, Status.UNKNOWN: 3, Status.WARNING: 1, Status.C
 @options.config
 def check(paths: tuple[str, ...], as_json: bool, only: str | None, config_file: Path | None) -> int:
     """Health now: exit 0 healthy, 1 warning, 2 critical, 3 unknown."""
-    roster = options.roster_of(paths, config_file)
-    with surveying(roster) as survey:
-        results = [survey.read(agent, as_live=True) for agent in survey.agents(only, also_gone=False)]
-    for warning in source_warnings(results, roster):
+    registry = options.registry_of(paths, config_file)
+    with batch_reader(registry) as reader:
+        results = [reader.read(agent, as_live=True) for agent in reader.agents(only, also_gone=False)]
+    for warning in source_warnings(results, registry):
         warn(warning)
-    views = [result.view for result in worth_showing(results, roster)]
+    views = [result.view for result in worth_showing(results, registry)]
     worst = max((view.verdict.status for view in views), key=list(_EXIT_CODES).index, default=Status.UNKNOWN)
     if as_json:
         agents = [forms.health_json(view) for view in views]

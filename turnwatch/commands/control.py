@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from breaker.views import BreakerView, Command, Refusal
-from collectors.phrases import clock
+from collectors.model.phrases import clock
+from turnwatch.batch import idle_circuit
 from turnwatch.commands import options
 from turnwatch.commands.output import say, warn
 from turnwatch.config import trust as trusting
@@ -15,7 +16,6 @@ from turnwatch.config.load import load_config
 from turnwatch.config.values import parse_duration
 from turnwatch.errors import UserError
 from turnwatch.report.as_json import Json, dumps, iso
-from turnwatch.survey import idle_circuit
 
 _SHOWN_ACTIONS = 8
 _HELP = {
@@ -38,9 +38,9 @@ def breaker() -> None:
 @options.config
 def status(name: str | None, as_json: bool, config_file: Path | None) -> None:
     """Its state, budget and latest actions."""
-    roster = options.roster_of((), config_file)
-    agents = roster.agents() if name is None else [roster.named(name)]
-    views = {agent.spec.name: idle_circuit(agent, trusted=roster.config.trusted).view() for agent in agents}
+    registry = options.registry_of((), config_file)
+    agents = registry.agents() if name is None else [registry.named(name)]
+    views = {agent.spec.name: idle_circuit(agent, trusted=registry.config.trusted).view() for agent in agents}
     if as_json:
         say(dumps({"agents": [_status_json(*one) for one in views.items()]}))
         return
@@ -52,9 +52,9 @@ def status(name: str | None, as_json: bool, config_file: Path | None) -> None:
 
 def _add_command(command: Command) -> None:
     def run(name: str, config_file: Path | None, pause_s: float = 0.0) -> None:
-        roster = options.roster_of((), config_file)
+        registry = options.registry_of((), config_file)
         try:
-            say(idle_circuit(roster.named(name), trusted=roster.config.trusted).command(command, pause_s))
+            say(idle_circuit(registry.named(name), trusted=registry.config.trusted).command(command, pause_s))
         except Refusal as refusal:
             raise UserError(str(refusal)) from None
 

@@ -24,7 +24,7 @@ def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool)
     from turnwatch.live.backend import LiveBackend
     from turnwatch.live.engine import Engine, Options
 
-    engine = Engine(options.roster_of(paths, config_file, live=True), Options(state_dir(), read_only))
+    engine = Engine(options.registry_of(paths, config_file, live=True), Options(state_dir(), read_only))
     engine.check_history()
     return show(LiveBackend(engine))
 

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from collectors.logs.source import LogSource
-from collectors.phrases import sentence
-from collectors.reading.rules import Rules
-from collectors.snapshot import SourceState
+from collectors.model.phrases import sentence
+from collectors.model.views import SourceState
+from collectors.profiles.rules import Rules
+from collectors.sources.logs.source import LogSource
+from turnwatch.batch import BatchResult
 from turnwatch.commands import options
-from turnwatch.commands.output import surveying
+from turnwatch.commands.output import batch_reader
 from turnwatch.config.model import Config
 from turnwatch.doctor.actions import check_alerts, check_reset
 from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots, untaken_lines
 from turnwatch.doctor.sources import describe_source
 from turnwatch.places import state_dir
 from turnwatch.report.page import Page, TerminalPage
-from turnwatch.survey import Surveyed
 
 
 @click.command()
@@ -25,11 +25,11 @@ from turnwatch.survey import Surveyed
 @options.config
 def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -> None:
     """What was found and understood, and what was not. It runs and sends nothing."""
-    roster = options.roster_of(paths, config_file)
+    registry = options.registry_of(paths, config_file)
     page = TerminalPage()
-    _write_setup(page, roster.config, roster.looked_in())
-    with surveying(roster) as survey:
-        results = [survey.read(agent, afresh=True) for agent in survey.agents(only, also_gone=False)]
+    _write_setup(page, registry.config, registry.looked_in())
+    with batch_reader(registry) as reader:
+        results = [reader.read(agent, afresh=True) for agent in reader.agents(only, also_gone=False)]
     if not results:
         page.paragraph(
             "Name a log, a journal or a folder, as in `turnwatch doctor ~/agent`. Run it as the user whose "
@@ -37,7 +37,7 @@ def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -
             lead="No agent was found.",
         )
     for result in results:
-        _write_agent(page, result, roster.config.rules)
+        _write_agent(page, result, registry.config.rules)
     click.echo("\n".join(page.lines))
 
 
@@ -55,12 +55,12 @@ def _write_setup(page: Page, config: Config, looked_in: tuple[str, ...]) -> None
         page.paragraph(line, lead="Alerts:")
 
 
-def _write_agent(page: Page, result: Surveyed, rules: Rules) -> None:
+def _write_agent(page: Page, result: BatchResult, rules: Rules) -> None:
     view = result.view
     page.title(view.name)
     counts = ", ".join(f"{count:,} {kind.words}" for kind, count in view.counts.items())
     page.paragraph(f"{counts}." if counts else "no model call.", lead="Found:")
-    sources = {str(path): source for path, source in result.monitor.files.sources.items()}
+    sources = {str(path): source for path, source in result.monitor.sources.items()}
     for shown in view.sources:
         page.heading(f"{shown.path} ({shown.role}): {shown.state}")
         source = sources.get(shown.path)
@@ -78,7 +78,7 @@ def _write_agent(page: Page, result: Surveyed, rules: Rules) -> None:
     _write_reset(page, result)
 
 
-def _write_blind_spots(page: Page, result: Surveyed) -> None:
+def _write_blind_spots(page: Page, result: BatchResult) -> None:
     if spots := list(blind_spots(result.view)):
         page.heading("What cannot be known from these files")
         for spot in spots:
@@ -88,7 +88,7 @@ def _write_blind_spots(page: Page, result: Surveyed) -> None:
             page.quote([RECOMMENDED_LINE])
 
 
-def _write_reset(page: Page, result: Surveyed) -> None:
+def _write_reset(page: Page, result: BatchResult) -> None:
     steps, problems = check_reset(result.agent)
     page.heading(f"Reset (the breaker is set to {result.agent.breaker.mode})")
     if steps:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from collectors.logs.envelopes import cleaned
-from collectors.reading.explain import Judgement, judge
+from collectors.explain import Judgement, judge
+from collectors.parse.envelopes import cleaned
 from turnwatch.commands import options
 from turnwatch.commands.output import say, warn
 from turnwatch.config.load import load_config

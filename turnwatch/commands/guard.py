@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from collectors.discovery.walk import is_journal_name
-from collectors.events import Kind
-from collectors.phrases import clock
-from guard.limits import Limits
-from guard.record import Attempt, Record, record_of
+from collectors.model.events import Kind
+from collectors.model.phrases import clock
+from collectors.sources.walk import is_journal_name
 from turnwatch.commands import options
 from turnwatch.commands.output import warn
 from turnwatch.config.load import load_config
 from turnwatch.config.values import parse_count, parse_duration
 from turnwatch.errors import UserError
+from wire.guard.limits import Limits
+from wire.record import Attempt, CallRecord, record_of
 
 if TYPE_CHECKING:
-    from guard.upstream import Upstream
+    from wire.guard.upstream import Upstream
 
 _DEFAULTS = Limits()
 _MOST_ATTEMPTS = 20
@@ -100,10 +100,10 @@ def guard(
 
     Point the agent's base URL at http://127.0.0.1:N. Retries cost tokens, and reasoning arrives late.
     """
-    from guard.call import Setup
-    from guard.journal import Journal
-    from guard.server import serve
-    from turnwatch.live.narrator import Printer
+    from turnwatch.live.printer import Printer
+    from wire.guard.call import Setup
+    from wire.guard.server import serve
+    from wire.journal import Journal
 
     if journal_file is not None and not is_journal_name(journal_file):
         raise UserError(f"Cannot tell the format of {journal_file}. End its name in .jsonl or .db.")
@@ -138,7 +138,7 @@ def guard(
 
 
 def _upstream(url: str, port: int) -> "Upstream":
-    from guard.upstream import Upstream
+    from wire.guard.upstream import Upstream
 
     try:
         upstream = Upstream(url)
@@ -152,7 +152,7 @@ def _upstream(url: str, port: int) -> "Upstream":
 
 
 def _listener(port: int) -> socket.socket:
-    from guard.server import listen
+    from wire.guard.server import listen
 
     try:
         return listen(port)
@@ -161,7 +161,7 @@ def _listener(port: int) -> socket.socket:
         raise UserError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from None
 
 
-def _summary(record: Record) -> str:
+def _summary(record: CallRecord) -> str:
     how = f" ({record.broke.replace('_', ' ')})" if record.broke else ""
     then = ", asking again" if record.retried else ""
     return f"{record.model or record.api}, attempt {record.attempt}: {Kind(record.outcome).words}{how}{then}"

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from collectors.phrases import counted
+from collectors.model.phrases import counted
+from turnwatch.batch import worth_showing
 from turnwatch.commands import options
-from turnwatch.commands.output import say, surveying
+from turnwatch.commands.output import batch_reader, say
 from turnwatch.config.load import load_config
 from turnwatch.config.model import FILE_NAME, Config
 from turnwatch.config.trust import trust
 from turnwatch.doctor.template import config_text
 from turnwatch.errors import UserError
-from turnwatch.roster import Roster
-from turnwatch.survey import worth_showing
+from turnwatch.registry import AgentRegistry
 
 
 @click.command()
@@ -34,11 +34,11 @@ def init(paths: tuple[str, ...], config_file: Path) -> None:
         raise UserError(
             f"{target} exists already, and was left as it is. Edit it, or name another with --config."
         )
-    roster = Roster([options.readable(text, live=False) for text in paths], Config())
-    with surveying(roster) as survey:
-        results = [survey.read(agent) for agent in survey.agents(also_gone=False)]
+    registry = AgentRegistry([options.readable(text, live=False) for text in paths], Config())
+    with batch_reader(registry) as reader:
+        results = [reader.read(agent) for agent in reader.agents(also_gone=False)]
     # An agent that has only just started has no calls to show yet.
-    agents = [(one.agent.spec, one.view) for one in worth_showing(results, roster) or results]
+    agents = [(one.agent.spec, one.view) for one in worth_showing(results, registry) or results]
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("x", encoding="utf-8") as file:

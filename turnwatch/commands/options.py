@@ -9,7 +9,7 @@ import click
 
 from turnwatch.config.load import load_config
 from turnwatch.errors import UserError
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 config = click.option(
@@ -24,9 +24,9 @@ only_agent = click.option("--agent", "only", metavar="NAME", help="Only this age
 read_only = click.option("--read-only", is_flag=True, help="Never reset, alert or change a setting.")
 
 
-def roster_of(named: Sequence[str], config_file: Path | None, *, live: bool = False) -> Roster:
+def registry_of(named: Sequence[str], config_file: Path | None, *, live: bool = False) -> AgentRegistry:
     """With `live`, a pipe goes on being read in the background."""
-    return Roster([readable(text, live=live) for text in named], load_config(config_file))
+    return AgentRegistry([readable(text, live=live) for text in named], load_config(config_file))
 
 
 def readable(text: str, *, live: bool) -> Path:

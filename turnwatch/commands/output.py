@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 
 import click
 
-from collectors.phrases import percent
-from collectors.text import one_line, printable
-from turnwatch.roster import Roster
-from turnwatch.survey import Survey
+from collectors.model.phrases import percent
+from collectors.model.text import one_line, printable
+from turnwatch.batch import BatchReader
+from turnwatch.registry import AgentRegistry
 
 _BAR_AFTER_S = 0.5
 _BAR_WIDTH = 30
@@ -42,8 +42,8 @@ class ProgressBar:
 
 
 @contextmanager
-def surveying(roster: Roster) -> Iterator[Survey]:
-    for warning in roster.config.warnings:
+def batch_reader(registry: AgentRegistry) -> Iterator[BatchReader]:
+    for warning in registry.config.warnings:
         warn(warning)
-    with closing(Survey(roster, warn, ProgressBar())) as survey:
-        yield survey
+    with closing(BatchReader(registry, warn, ProgressBar())) as reader:
+        yield reader

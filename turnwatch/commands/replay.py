@@ -32,13 +32,13 @@ def replay(
     from turnwatch.replay.backend import ReplayBackend
     from turnwatch.replay.recordings import recorded
 
-    roster = options.roster_of(paths, config_file)
-    for warning in roster.config.warnings:
+    registry = options.registry_of(paths, config_file)
+    for warning in registry.config.warnings:
         warn(warning)
     try:
         if at is not None:
             targets.check_form(at)
-        tracks = recorded(roster, only, threshold, warn, ProgressBar())
+        tracks = recorded(registry, only, threshold, warn, ProgressBar())
         if not tracks:
             raise UserError("There is nothing to replay: no call, reset or exit is on record.")
         first, place = targets.opening(tracks) if at is None else targets.find(at, tracks)

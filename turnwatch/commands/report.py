@@ -10,22 +10,23 @@ from pathlib import Path
 import click
 from msgspec import structs
 
-from collectors.events import Event, Kind
-from collectors.handover.stakes import stakes_of
-from collectors.health.story import Story, Surroundings
+from collectors.handover.reset_impact import reset_impact_of
+from collectors.harnesses.registry import new_state
+from collectors.health.state import RuntimeInfo
+from collectors.model.events import Event, Kind
+from turnwatch.batch import BatchReader, BatchResult, idle_circuit, source_warnings, worth_showing
 from turnwatch.commands import options
-from turnwatch.commands.output import say, surveying, warn
+from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.moments import FORMS
+from turnwatch.registry import AgentRegistry
 from turnwatch.report import as_json as forms
 from turnwatch.report.account import Account
 from turnwatch.report.digest import Digest, Span
 from turnwatch.report.page import MarkdownPage, TerminalPage
 from turnwatch.report.prose import event_line, write_agent
 from turnwatch.report.spans import span_of, span_text
-from turnwatch.roster import Roster
-from turnwatch.survey import Survey, Surveyed, idle_circuit, source_warnings, worth_showing
 
 since_option = click.option("--since", metavar="TIME", help=f"From this time on: {FORMS}.")
 until_option = click.option("--until", metavar="TIME", help="Up to this time.")
@@ -51,17 +52,17 @@ def report(
     """What happened: incidents, resets, and calls by kind."""
     if as_json and markdown:
         raise UserError("Choose one of --json and --markdown.")
-    roster = options.roster_of(paths, config_file)
-    with surveying(roster) as survey:
-        agents = survey.agents(only)
-        span = span_of(since, until, time.time(), partial(_recorded, survey, agents, roster))
-        read = [_account(survey, agent, span) for agent in agents]
+    registry = options.registry_of(paths, config_file)
+    with batch_reader(registry) as reader:
+        agents = reader.agents(only)
+        span = span_of(since, until, time.time(), partial(_recorded, reader, agents, registry))
+        read = [_account(reader, agent, span) for agent in agents]
     results = [result for result, _ in read]
-    for warning in source_warnings(results, roster):
+    for warning in source_warnings(results, registry):
         warn(warning)
-    shown = {result.view.name for result in worth_showing(results, roster)}
+    shown = {result.view.name for result in worth_showing(results, registry)}
     accounts = [
-        _with_the_present(one, result.agent, roster) for result, one in read if one.view.name in shown
+        _with_the_present(one, result.agent, registry) for result, one in read if one.view.name in shown
     ]
     if accounts and not any(account.digest.counts for account in accounts):
         _warn_of_empty(span)
@@ -90,12 +91,12 @@ def events(
     config_file: Path | None,
 ) -> None:
     """Every call, reset, compaction and exit, one to a line."""
-    roster = options.roster_of(paths, config_file)
+    registry = options.registry_of(paths, config_file)
     held: dict[str, list[tuple[float, str]]] = {}  # has every agent with an event in the span
 
     def take(name: str, batch: Sequence[Event]) -> None:
         for event in batch:
-            if event.kind is not Kind.READING and span.holds(event.time):
+            if event.kind is not Kind.CONTEXT_SAMPLE and span.holds(event.time):
                 line = (
                     forms.dumps(forms.event_json(name, event)) if as_json else event_line(name, event, None)
                 )
@@ -105,20 +106,20 @@ def events(
                 else:  # several agents' lines are put in order of time
                     lines.append((event.time or -inf, line))
 
-    with surveying(roster) as survey:
-        agents = survey.agents(only)
-        span = span_of(since, until, time.time(), partial(_recorded, survey, agents, roster))
-        results = [survey.read(agent, partial(take, agent.spec.name)) for agent in agents]
-    shown = [result.view.name for result in worth_showing(results, roster)]
+    with batch_reader(registry) as reader:
+        agents = reader.agents(only)
+        span = span_of(since, until, time.time(), partial(_recorded, reader, agents, registry))
+        results = [reader.read(agent, partial(take, agent.spec.name)) for agent in agents]
+    shown = [result.view.name for result in worth_showing(results, registry)]
     for _, line in heapq.merge(*(held.get(name, []) for name in shown), key=lambda timed: timed[0]):
         say(line)
     if shown and not any(name in held for name in shown):
         _warn_of_empty(span)
-    for warning in source_warnings(results, roster):
+    for warning in source_warnings(results, registry):
         warn(warning)
 
 
-def _recorded(survey: Survey, agents: Sequence[AgentConfig], roster: Roster) -> Span | None:
+def _recorded(reader: BatchReader, agents: Sequence[AgentConfig], registry: AgentRegistry) -> Span | None:
     """From the agents' first event to their last; None if no event has a time."""
     ends: dict[str, list[float]] = {}
 
@@ -126,8 +127,8 @@ def _recorded(survey: Survey, agents: Sequence[AgentConfig], roster: Roster) -> 
         if times := ends.get(name, []) + [event.time for event in batch if event.time is not None]:
             ends[name] = [min(times), max(times)]
 
-    results = [survey.read(agent, partial(take, agent.spec.name)) for agent in agents]
-    times = [moment for one in worth_showing(results, roster) for moment in ends.get(one.view.name, [])]
+    results = [reader.read(agent, partial(take, agent.spec.name)) for agent in agents]
+    times = [moment for one in worth_showing(results, registry) for moment in ends.get(one.view.name, [])]
     return Span(min(times), max(times)) if times else None
 
 
@@ -136,31 +137,30 @@ def _warn_of_empty(span: Span) -> None:
         warn(f"No event was recorded {span_text(span)}. Widen the span, or give a date.")
 
 
-def _account(survey: Survey, agent: AgentConfig, span: Span) -> tuple[Surveyed, Account]:
+def _account(reader: BatchReader, agent: AgentConfig, span: Span) -> tuple[BatchResult, Account]:
     """The view is as it was at the end of the span."""
     window = agent.spec.context_window
-    digest, story = Digest(span), Story(agent.spec)
+    digest, state = Digest(span), new_state(agent.spec)
 
     def take(batch: Sequence[Event]) -> None:
         digest.extend(batch)
         if span.until < inf:
-            story.extend([event for event in batch if (event.time or -inf) <= span.until])
+            state.extend([event for event in batch if (event.time or -inf) <= span.until])
 
-    result = survey.read(agent, take)
+    result = reader.read(agent, take)
     view = result.view
     if span.until < inf:
-        then = story.view(agent.spec.name, Surroundings(window=window), span.until)
+        then = state.view(agent.spec.name, RuntimeInfo(window=window), span.until)
         view = structs.replace(then, sources=view.sources)
-    else:
-        story = result.monitor.intake.story
-    handovers = [one for one in story.ledger.handovers() if span.holds(one.reset.time)]
-    return result, Account(view, digest, handovers, losses=[], stakes=None)
+    every = state.resets.handovers() if span.until < inf else result.monitor.handovers()
+    handovers = [one for one in every if span.holds(one.reset.time)]
+    return result, Account(view, digest, handovers, losses=[], reset_impact=None)
 
 
-def _with_the_present(account: Account, agent: AgentConfig, roster: Roster) -> Account:
+def _with_the_present(account: Account, agent: AgentConfig, registry: AgentRegistry) -> Account:
     """Named paths may be copies, of which our own log of actions knows nothing."""
     span, now = account.digest.span, time.time()
-    losses = [] if roster.paths else [one for one in idle_circuit(agent).losses() if span.holds(one.time)]
+    losses = [] if registry.paths else [one for one in idle_circuit(agent).losses() if span.holds(one.time)]
     return structs.replace(
-        account, losses=losses, stakes=stakes_of(agent.spec, now) if span.until >= now else None
+        account, losses=losses, reset_impact=reset_impact_of(agent.spec, now) if span.until >= now else None
     )

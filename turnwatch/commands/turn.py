@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from collectors.phrases import listed
-from collectors.reading.rules import Rules
-from collectors.text import one_line
+from collectors.model.phrases import listed
+from collectors.model.text import one_line
+from collectors.model.turn import Turn
+from collectors.profiles.rules import Rules
 from collectors.turns.logged import LoggedTurns
 from collectors.turns.lookup import NoJournal, last_good_turn, numbered_turn, search_turns
-from collectors.turns.model import Turn
+from turnwatch.batch import BatchReader
 from turnwatch.commands import options
-from turnwatch.commands.output import say, surveying, warn
+from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.report import as_json as forms
 from turnwatch.report.recall import match_line, turn_lines
-from turnwatch.survey import Survey
 
 _Found = list[tuple[str, Turn]]  # each with its agent's name
 
@@ -46,15 +46,15 @@ def turn(
     if search is not None and not search.strip():
         raise UserError("--search needs some text to look for.")
     number = None if last_good or search else _number(arguments)
-    roster = options.roster_of(arguments if number is None else arguments[1:], config_file)
-    with surveying(roster) as survey:
-        agents = survey.agents(only)
+    registry = options.registry_of(arguments if number is None else arguments[1:], config_file)
+    with batch_reader(registry) as reader:
+        agents = reader.agents(only)
         if not agents:
-            raise UserError(f"No agent was found. Looked in: {'; '.join(roster.looked_in())}. Name a PATH.")
+            raise UserError(f"No agent was found. Looked in: {'; '.join(registry.looked_in())}. Name a PATH.")
         if search:
-            _show_matches(_search(agents, search, limit, roster.config.rules), search, as_json=as_json)
+            _show_matches(_search(agents, search, limit, registry.config.rules), search, as_json=as_json)
             return
-        name, found = _the_one(survey, agents, number, roster.config.rules)
+        name, found = _the_one(reader, agents, number, registry.config.rules)
     if as_json:
         say(forms.dumps({"schema": forms.SCHEMA, **forms.turn_json(name, found)}, indent=2))
     else:
@@ -67,17 +67,19 @@ def _number(arguments: tuple[str, ...]) -> int:
     return int(arguments[0])
 
 
-def _the_one(survey: Survey, agents: list[AgentConfig], number: int | None, rules: Rules) -> tuple[str, Turn]:
+def _the_one(
+    reader: BatchReader, agents: list[AgentConfig], number: int | None, rules: Rules
+) -> tuple[str, Turn]:
     """With no number, the last good one."""
     found: _Found = []
     troubles: dict[str, str] = {}
     for agent in agents:
         try:
-            one = _from_journal(survey, agent, number, rules)
+            one = _from_journal(reader, agent, number, rules)
         except NoJournal as trouble:
             one, troubles[agent.spec.name] = None, str(trouble)
         if one is None:
-            logged = _logged(survey, agent, number)
+            logged = _logged(reader, agent, number)
             one = logged.last_good() if number is None else logged.numbered()
         found += [(agent.spec.name, one)] if one else []
     names, what = [name for name, _ in found], "a last good turn" if number is None else f"a turn {number}"
@@ -95,15 +97,15 @@ def _the_one(survey: Survey, agents: list[AgentConfig], number: int | None, rule
     return found[0]
 
 
-def _from_journal(survey: Survey, agent: AgentConfig, number: int | None, rules: Rules) -> Turn | None:
+def _from_journal(reader: BatchReader, agent: AgentConfig, number: int | None, rules: Rules) -> Turn | None:
     if number is not None:
         return numbered_turn(agent.spec, number, rules)
-    return last_good_turn(agent.spec, lambda: _logged(survey, agent, None), rules)
+    return last_good_turn(agent.spec, lambda: _logged(reader, agent, None), rules)
 
 
-def _logged(survey: Survey, agent: AgentConfig, number: int | None) -> LoggedTurns:
+def _logged(reader: BatchReader, agent: AgentConfig, number: int | None) -> LoggedTurns:
     logged = LoggedTurns(number)
-    survey.read(agent, logged.extend)
+    reader.read(agent, logged.extend)
     return logged
 
 

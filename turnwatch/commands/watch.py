@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from tui.backend import Snapshot
+from breaker.views import Snapshot
 from turnwatch.commands import options
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine, Options
-from turnwatch.live.narrator import Narrator
+from turnwatch.live.printer import WatchPrinter
 from turnwatch.places import state_dir
 
 
@@ -29,31 +29,31 @@ def watch(
     engine = _engine(paths, config_file, read_only=read_only)
     stopping = _stop_on_signals()
     with ExitStack() as opened:
-        narrator = opened.enter_context(closing(Narrator(as_json=as_json)))
-        listeners: list[Callable[[Snapshot], None]] = [narrator.on_snapshot]
+        printer = opened.enter_context(closing(WatchPrinter(as_json=as_json)))
+        listeners: list[Callable[[Snapshot], None]] = [printer.on_snapshot]
         if address is not None:
             from turnwatch.metrics.server import MetricsServer
 
             server = opened.enter_context(closing(MetricsServer(address)))
-            narrator.tell(f"Metrics are at {server.url}")
+            printer.tell(f"Metrics are at {server.url}")
             listeners.insert(0, server.on_snapshot)
 
         def publish(snapshot: Snapshot) -> None:
             for listener in listeners:
                 listener(snapshot)
 
-        _run(engine, publish, narrator, stopping)
+        _run(engine, publish, printer, stopping)
 
 
 def _engine(paths: tuple[str, ...], config_file: Path | None, *, read_only: bool) -> Engine:
-    roster = options.roster_of(paths, config_file, live=True)
-    config = roster.config
+    registry = options.registry_of(paths, config_file, live=True)
+    config = registry.config
     if config.armed and not config.trusted and not read_only:
         raise UserError(
             f"{config.path} arms the breaker, but was only found here and is not trusted. "
             "Read it, then run `turnwatch trust`, or name it with --config."
         )
-    engine = Engine(roster, Options(state_dir(), read_only))
+    engine = Engine(registry, Options(state_dir(), read_only))
     engine.check_history()
     if not config.trusted:
         engine.notify(f"{config.path} is not trusted, so it does not act or alert. See `turnwatch trust`.")
@@ -70,14 +70,14 @@ def _stop_on_signals() -> threading.Event:
 
 
 def _run(
-    engine: Engine, publish: Callable[[Snapshot], None], narrator: Narrator, stopping: threading.Event
+    engine: Engine, publish: Callable[[Snapshot], None], printer: WatchPrinter, stopping: threading.Event
 ) -> None:
-    config = engine.roster.config
-    running = threading.Thread(target=engine.run, args=(publish, narrator.on_event), name="engine")
+    config = engine.registry.config
+    running = threading.Thread(target=engine.run, args=(publish, printer.on_event), name="engine")
     running.start()
     while running.is_alive() and not stopping.wait(1):
         # With its reader gone, as after `| head`, a watcher that does nothing else has no purpose.
-        if narrator.out.is_broken and not (config.armed or config.alerts):
+        if printer.out.is_broken and not (config.armed or config.alerts):
             break
     is_unasked = not running.is_alive()
     engine.stop()

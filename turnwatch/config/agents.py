@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from breaker.settings import ArchiveStep, BreakerSettings, Mode, PresetStep
-from collectors.events import IncidentKind
-from collectors.reading.names import MEANINGS
-from collectors.spec import AgentSpec
+from collectors.model.events import IncidentKind
+from collectors.model.spec import AgentSpec
+from collectors.profiles.names import MEANINGS
 from turnwatch.config.entry import Entry
 from turnwatch.config.model import AgentConfig
 from turnwatch.config.steps import harness_name, read_steps

@@ -1,6 +1,5 @@
 """A config file's bytes, however an editor saved them, and the TOML in them."""
 
-import codecs
 import hashlib
 import os
 import re
@@ -10,21 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 from msgspec import Struct
 from msgspec.structs import replace
 
-from collectors.text import mask_secrets, one_line
+from collectors.model.text import mask_secrets, one_line
 from turnwatch.errors import UserError
 
 MAX_BYTES = 1_000_000
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 # What the offending line looks like, and the fix. The line itself may hold a secret and is never shown.
 _HINTS = (
     (r"[“”„‘’«»]", 'It has curly quotes, as word processors type them: use straight ones (").'),
@@ -43,7 +36,6 @@ _HINTS = (
 class Document(Struct, frozen=True):
     path: Path
     data: bytes = b""
-    mark: bytes = b""
     encoding: str = "utf-8"
     newline: str = "\n"
 
@@ -53,12 +45,12 @@ class Document(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return self.data[len(self.mark) :].decode(self.encoding).replace(self.newline, "\n")
+        return self.data.decode(self.encoding).replace(self.newline, "\n")
 
     def with_text(self, text: str) -> "Document":
         """Other text, saved the same way. What the encoding lacks becomes a TOML escape."""
         encoded = text.replace("\n", self.newline).encode(self.encoding, "backslashreplace")
-        return replace(self, data=self.mark + encoded)
+        return replace(self, data=encoded)
 
     def parse(self) -> dict[str, Any]:
         try:
@@ -90,19 +82,11 @@ def locate(path: Path) -> Path:
 def read_document(path: Path) -> Document:
     path = locate(path)
     data = _read_bytes(path)
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    for encoding in (_MARKS[mark],) if mark else _likely_encodings(data):
-        with suppress(UnicodeDecodeError):
-            text = data[len(mark) :].decode(encoding)
-            if "\0" not in text:
-                return Document(path, data, mark, encoding, _newline(text))
-    raise UserError(f"{path}: this is not a text file. Save the config as plain UTF-8 text.")
-
-
-def _likely_encodings(data: bytes) -> tuple[str, ...]:
-    if data.count(0) > len(data) // 4:
-        return ("utf-16-be",) if data[::2].count(0) > data[1::2].count(0) else ("utf-16-le",)
-    return ("utf-8", "cp1252", "latin-1")
+    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if found is None or "\0" in str(found):
+        raise UserError(f"{path}: this is not a text file. Save the config as plain UTF-8 text.")
+    encoding = "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+    return Document(path, data, encoding, _newline(str(found)))
 
 
 def _newline(text: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from collectors.text import mask_secrets
+from collectors.model.text import mask_secrets
 from turnwatch.config.values import parse_count, parse_duration, parse_share
 from turnwatch.errors import UserError
 
@@ -23,7 +23,7 @@ def fold(word: str) -> str:
 
 
 @dataclass(slots=True)
-class Reading:
+class LoadContext:
     """What the entries of one file share."""
 
     file: Path
@@ -36,7 +36,7 @@ class Reading:
 class Entry:
     raw: Any = field(repr=False)
     key: str  # "agents.sol.breaker.reset[2].run"; lists count from 1
-    reading: Reading
+    reading: LoadContext
 
     @property
     def folder(self) -> Path:

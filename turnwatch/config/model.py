@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from breaker.settings import AlertTarget, BreakerSettings, Mode
-from collectors.reading.rules import Rule, Rules, rules_with
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.profiles.rules import Rule, Rules, rules_with
 from turnwatch.places import config_dir
 
 FILE_NAME = "turnwatch.toml"

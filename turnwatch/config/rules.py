@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 
-from collectors.events import Kind
-from collectors.reading.explain import unmet_samples
-from collectors.reading.rules import Mark, Rule, Rules, Sample, built_in_list, fault_in
+from collectors.explain import unmet_samples
+from collectors.model.events import Kind
+from collectors.profiles.rules import Mark, Rule, Rules, Sample, built_in_list, fault_in
 from turnwatch.config.entry import Entry, fold
 
-_EMITS = [*(kind for kind in Kind if kind not in (Kind.READING, Kind.PROCESS_EXIT)), *Mark]
+_EMITS = [*(kind for kind in Kind if kind not in (Kind.CONTEXT_SAMPLE, Kind.PROCESS_EXIT)), *Mark]
 
 
 def _pattern(entry: Entry) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from breaker.files import cause_of, write_synced
 from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PresetStep, PruneStep, RunStep, SignalStep, Step
 from breaker.views import Refusal
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 from turnwatch.config.agents import AGENT_KEYS
 from turnwatch.config.document import Document, locate, read_document
 from turnwatch.config.model import Config, user_config_path

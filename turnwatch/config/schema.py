@@ -3,7 +3,7 @@
 from turnwatch.config.agents import AGENT_KEYS, BREAKER_KEYS, read_agent
 from turnwatch.config.alerts import ALERT_KINDS, read_alerts
 from turnwatch.config.document import Document
-from turnwatch.config.entry import Entry, Reading
+from turnwatch.config.entry import Entry, LoadContext
 from turnwatch.config.model import HISTORY_DAYS, AgentConfig, Config
 from turnwatch.config.rules import RULE_KEYS, read_rules, read_rules_off
 from turnwatch.config.steps import STEP_KINDS
@@ -12,7 +12,7 @@ _DAY_S = 86400
 
 
 def read_config(document: Document, *, trusted: bool) -> Config:
-    reading = Reading(document.path, all_keys())
+    reading = LoadContext(document.path, all_keys())
     fields = Entry(document.parse(), "", reading).read(_TOP_KEYS)
     agents = fields.get("agents", ())
     return Config(

@@ -20,7 +20,7 @@ from breaker.settings import (
     Step,
 )
 from collectors.harnesses.registry import NAMES
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 from turnwatch.config.entry import Entry, fold
 from turnwatch.config.outside import Request, command, from_env
 from turnwatch.places import state_dir

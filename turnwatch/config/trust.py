@@ -24,8 +24,8 @@ from breaker.settings import (
     SignalStep,
     Step,
 )
-from collectors.phrases import counted, duration, listed, percent
-from collectors.text import mask_secrets
+from collectors.model.phrases import counted, duration, listed, percent
+from collectors.model.text import mask_secrets
 from turnwatch.config.document import Document, locate
 from turnwatch.config.model import HISTORY_DAYS, AgentConfig, Config, user_config_path
 from turnwatch.errors import UserError

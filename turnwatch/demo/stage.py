@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from collectors.events import IncidentKind
+from collectors.model.events import IncidentKind
 from turnwatch.config.load import load_config
 from turnwatch.demo.agents import Agent, Lumen, Sol, Wren
 from turnwatch.live.engine import Engine, Options
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 _PAST_S = 4_200
 _CONFIG = """\
@@ -48,8 +48,8 @@ def staged_demo(*, read_only: bool = False) -> Iterator[Engine]:
         for agent in agents:
             _live_the_past(agent)
         (folder / "turnwatch.toml").write_text(_CONFIG)
-        roster = Roster((), load_config(folder / "turnwatch.toml"))
-        engine = Engine(roster, Options(folder / "state", read_only, badge="DEMO"))
+        registry = AgentRegistry((), load_config(folder / "turnwatch.toml"))
+        engine = Engine(registry, Options(folder / "state", read_only, badge="DEMO"))
         stop = threading.Event()
         playing = threading.Thread(target=_play, args=(agents, engine, stop), name="demo")
         playing.start()

@@ -8,8 +8,8 @@ from pathlib import Path
 from breaker.alerts.labels import labels
 from breaker.settings import HttpStep, RunStep, SignalStep, Step
 from breaker.views import Refusal
+from turnwatch.batch import idle_circuit
 from turnwatch.config.model import AgentConfig, Config
-from turnwatch.survey import idle_circuit
 
 
 def check_reset(agent: AgentConfig) -> tuple[Sequence[str], list[str]]:

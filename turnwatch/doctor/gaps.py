@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from collectors.events import PRODUCTIVE, Event
-from collectors.logs.envelopes import envelope_for
-from collectors.logs.logfile import LogFile, Place
-from collectors.logs.prefixes import split_carrier, split_own_stamp
-from collectors.logs.tail import Block
-from collectors.phrases import listed
-from collectors.reading.interpret import interpret_text
-from collectors.reading.rules import Rules
-from collectors.snapshot import AgentView
-from collectors.text import mask_secrets, one_line
+from collectors.model.events import PRODUCTIVE, Event
+from collectors.model.phrases import listed
+from collectors.model.text import mask_secrets, one_line
+from collectors.model.views import AgentView
+from collectors.parse.envelopes import envelope_for
+from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
+from collectors.profiles.interpret import interpret_text
+from collectors.profiles.rules import Rules
+from collectors.sources.logfile import LogFile, Place
 
 RECOMMENDED_LINE = (
     '{"event": "model_call", "time": "2026-03-10T17:57:36Z", "turn": 85, "finish_reason": null, '
@@ -59,14 +58,14 @@ def untaken_lines(path: Path, rules: Rules) -> list[tuple[int, str]]:
     counts: Counter[str] = Counter()
     examples: dict[str, str | None] = {}
     for line in _last_lines(path):
-        body = split_carrier(line.decode(errors="replace"))[1] if _SUSPICIOUS.search(line) else ""
+        body = split_supervisor_prefix(line.decode(errors="replace"))[1] if _SUSPICIOUS.search(line) else ""
         if not body or body[0].isspace() or body.startswith("Traceback"):
             continue
         text = split_own_stamp(body)[1]
         shape = _VARYING.sub("#", text[:160])
         if shape not in examples and len(examples) < _MAX_JUDGED:
             meaning = interpret_text(text, rules)
-            examples[shape] = None if meaning.sighting or meaning.quotes else text
+            examples[shape] = None if meaning.observation or meaning.quotes else text
         counts[shape] += examples.get(shape) is not None
     commonest = counts.most_common(_SHOWN_LINES)
     return [
@@ -80,5 +79,5 @@ def _last_lines(path: Path) -> Iterator[bytes]:
         envelope = None
         while data := file.read(to_end=True):
             envelope = envelope or envelope_for(data)
-            for lines in envelope.open(Block(path, 1, file.place, data)).values():
+            for lines in envelope.open(data, 1).values():
                 yield from (line[:4000] for line in lines.data.splitlines())

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from collectors.journal.rows import TableReader
-from collectors.journal.source import JournalSource
-from collectors.logs.envelopes import JsonChunks, SavedPm2Logs
-from collectors.logs.source import LogSource
-from collectors.phrases import listed
-from collectors.reading.names import role_of
-from collectors.reading.roles import Role
+from collectors.model.phrases import listed
+from collectors.parse.envelopes import JsonChunks, SavedPm2Logs
+from collectors.profiles.names import slot_of
+from collectors.profiles.slots import Slot
+from collectors.sources.journal.rows import TableReader
+from collectors.sources.journal.source import JournalSource
+from collectors.sources.logs.source import LogSource
 
 _ENVELOPES = {JsonChunks: "lines wrapped in JSON records", SavedPm2Logs: "saved output of `pm2 logs`"}
 _FACTS = {
@@ -21,28 +21,28 @@ _FACTS = {
 }
 # Each with its name in `journal_columns`.
 _MEANINGS = {
-    Role.END_TIME: "time",
-    Role.TIME: "time",
-    Role.START_TIME: "started_at",
-    Role.TURN: "turn",
-    Role.SESSION: "session",
-    Role.MODEL: "model",
-    Role.SPEAKER: "role",
-    Role.STATUS: "status",
-    Role.ERROR: "error",
-    Role.LABEL: "event",
-    Role.FINISH: "finish_reason",
-    Role.PROMPT: "prompt_tokens",
-    Role.INPUT: "input_tokens",
-    Role.CACHE_BESIDE: "cache_read_tokens",
-    Role.OUTPUT: "output_tokens",
-    Role.REASONING_TOKENS: "reasoning_tokens",
-    Role.WINDOW: "context_window",
-    Role.REPLY: "reply",
-    Role.CONTENT: "reply",
-    Role.REASONING: "reasoning",
-    Role.TOOLS: "tool_calls",
-    Role.TOOL_RESULTS: "tool_results",
+    Slot.END_TIME: "time",
+    Slot.TIME: "time",
+    Slot.START_TIME: "started_at",
+    Slot.TURN: "turn",
+    Slot.SESSION: "session",
+    Slot.MODEL: "model",
+    Slot.SPEAKER: "role",
+    Slot.STATUS: "status",
+    Slot.ERROR: "error",
+    Slot.LABEL: "event",
+    Slot.FINISH: "finish_reason",
+    Slot.PROMPT: "prompt_tokens",
+    Slot.INPUT: "input_tokens",
+    Slot.CACHE_BESIDE: "cache_read_tokens",
+    Slot.OUTPUT: "output_tokens",
+    Slot.REASONING_TOKENS: "reasoning_tokens",
+    Slot.WINDOW: "context_window",
+    Slot.REPLY: "reply",
+    Slot.CONTENT: "reply",
+    Slot.REASONING: "reasoning",
+    Slot.TOOLS: "tool_calls",
+    Slot.TOOL_RESULTS: "tool_results",
 }
 _ONE_OF_A_KIND = ("finish_reason", "prompt_tokens", "input_tokens", "output_tokens", "turn")
 
@@ -81,8 +81,8 @@ def _describe_table(reader: TableReader) -> Iterator[str]:
     columns: defaultdict[str, list[str]] = defaultdict(list)
     others: list[str] = []
     for column, name in zip(table.columns, table.meanings or table.columns, strict=True):
-        role = role_of(name)
-        (columns[_MEANINGS[role]] if role in _MEANINGS else others).append(column)
+        slot = slot_of(name)
+        (columns[_MEANINGS[slot]] if slot in _MEANINGS else others).append(column)
     mapped = ", ".join(f"{meaning} = {' + '.join(names)}" for meaning, names in columns.items())
     yield f"Table {table.name}: {mapped or 'no column has a name that we know'}."
     if others:

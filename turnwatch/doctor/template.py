@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from breaker.reset.suggest import suggest_steps
 from breaker.settings import ArchiveStep
-from breaker.suggest import suggest_steps
-from collectors.snapshot import AgentView
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.model.views import AgentView
 
 _HEAD = """\
 # turnwatch's config; docs/config.md has every key. Paths are relative to this file.

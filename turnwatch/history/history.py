@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from collectors.events import Event
+from collectors.model.events import Event
 from collectors.monitor import Monitor
 
 if TYPE_CHECKING:
@@ -91,15 +91,13 @@ class History:
         reached = self.use(lambda store: store.id_from_end(agent, last)) if last else 0
         while reached < stored.last_id:
             events, reached = self.use(methodcaller("events", agent, reached, stored.last_id))
-            monitor.intake.past.extend(events)
+            monitor.add_past(events)
             if on_events is not None:
                 on_events(events)
             yield reached / stored.last_id
             if era != self.era:
                 raise Unavailable
-        from collectors import checkpoint
-
-        self.use(lambda _: checkpoint.restore(monitor, stored.position.checkpoint))
+        self.use(lambda _: monitor.restore(stored.position.checkpoint))
         return stored.position.generation
 
     def use(self, work: Callable[["Store"], T]) -> T:

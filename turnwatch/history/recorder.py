@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from breaker.files import agent_folder, make_private
 from breaker.views import Action
-from collectors import checkpoint
-from collectors.events import Event
+from collectors.model.events import Event
 from collectors.monitor import Monitor
 from turnwatch.history.history import History, Steps, Unavailable, completed
 from turnwatch.history.rereading import NewMonitor, generation_to_replace
@@ -129,7 +128,7 @@ class Recorder:
         is_reading = self._scribe is not None and not self._scribe.is_live
         if self._is_replacing and is_reading and len(self._unstored) < _MAX_UNSTORED_EVENTS:
             return  # memory allowing, the stored past stays until all that takes its place has been read
-        saved = checkpoint.save(self._scribe) if self._scribe is not None and self._is_dirty else None
+        saved = self._scribe.save() if self._scribe is not None and self._is_dirty else None
         if saved is None:
             return
         from turnwatch.history.store import Position, Superseded
@@ -164,14 +163,13 @@ class Recorder:
 
 
 def _follow(scribe: Monitor, live: Monitor, own_resets: Sequence[Event], now: float) -> bool:
-    if scribe.files.sources.keys() != live.files.sources.keys():
-        scribe.files.spec = live.spec
-        scribe.files.refresh()
+    if scribe.sources.keys() != live.sources.keys():
+        scribe.reconfigure(live.spec)
     scribe.add_own_resets(own_resets)
     if scribe.is_live:
         changed = scribe.poll(now)
-        scribe.intake.news(now)  # nobody listens, but it would pile up
+        scribe.new_events(now)  # nobody listens, but it would pile up
         return changed
     if not scribe.catch_up():
-        scribe.go_live()
+        scribe.go_live(now)
     return True

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from collectors import checkpoint
-from collectors.events import Event
+from collectors.model.events import Event
+from collectors.model.text import one_line
 from collectors.monitor import Monitor
-from collectors.reading.redaction import for_storage
-from collectors.text import one_line
+from collectors.profiles.redaction import for_storage
 from turnwatch.history.history import History, OnEvents, Steps
 
 NewMonitor = Callable[[OnEvents | None], Monitor]
@@ -17,8 +16,8 @@ NewMonitor = Callable[[OnEvents | None], Monitor]
 def generation_to_replace(history: History, monitor: Monitor, new_monitor: NewMonitor) -> Steps[int | None]:
     """That of the stored past, if the files are to be read again in its place. Raises `Unavailable`."""
     agent = monitor.spec.name
-    stored = history.stored(agent) if monitor.files.sources else None
-    if stored is None or history.use(lambda _: checkpoint.is_read_alike(monitor, stored.position.checkpoint)):
+    stored = history.stored(agent) if monitor.sources else None
+    if stored is None or history.use(lambda _: monitor.reads_like(stored.position.checkpoint)):
         return None
     known = yield from _told(new_monitor, history)
     afresh = yield from _told(new_monitor, None)
@@ -48,5 +47,5 @@ def _told(new_monitor: NewMonitor, history: History | None) -> Steps[Counter[obj
             yield from history.resuming(monitor, count)
         while monitor.catch_up(to_end=True):
             yield monitor.share_read()
-        count(monitor.intake.recent)
+        count(monitor.recent_events())
     return told

@@ -13,8 +13,8 @@ from sqlite_utils import Database
 
 from breaker.files import make_private
 from breaker.views import Action
-from collectors.events import Event
-from collectors.reading.redaction import for_storage
+from collectors.model.events import Event
+from collectors.profiles.redaction import for_storage
 from turnwatch.errors import UserError
 from turnwatch.history.schema import VERSION, migrations
 

@@ -10,20 +10,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from breaker.settings import ArchiveStep, Pm2Step, Step
-from breaker.views import Command, Outcome, Plan, Refusal, StepResult, Suggestion
-from collectors.events import Event
-from collectors.handover.stakes import stakes_of
+from breaker.views import Command, Outcome, Plan, Refusal, Snapshot, StepResult, Suggestion
+from collectors.handover.reset_impact import reset_impact_of
 from collectors.handover.words import stakes_lines
-from collectors.logs.ending import last_lines
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
-from tui.backend import LogTail, Replay, Snapshot
+from collectors.model.events import Event
+from collectors.model.spec import AgentSpec
+from collectors.profiles.rules import Rules
+from collectors.sources.logfile import last_lines
+from tui.backend import LogTail, Replay
+from turnwatch.batch import BatchReader
 from turnwatch.config.load import load_config
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine
+from turnwatch.registry import AgentRegistry
 from turnwatch.replay.recall import Recall
-from turnwatch.roster import Roster
-from turnwatch.survey import Survey
 
 OnStep = Callable[[StepResult], None]
 
@@ -45,10 +45,10 @@ class LiveBackend(Recall):
             self._thread.join()
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
-        return [_tail_of(path) for path in self._engine.watched[agent].monitor.files.raw_logs()]
+        return [_tail_of(path) for path in self._engine.watched[agent].monitor.raw_logs()]
 
-    def stakes(self, agent: str) -> Sequence[str]:
-        return stakes_lines(stakes_of(self._spec(agent), time.time()))
+    def reset_impact(self, agent: str) -> Sequence[str]:
+        return stakes_lines(reset_impact_of(self._spec(agent), time.time()))
 
     def replay(self, agent: str, at: Event | None) -> Replay:
         from turnwatch.replay import recordings
@@ -80,7 +80,7 @@ class LiveBackend(Recall):
             self._engine.wake()
 
     def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
-        from breaker.suggest import suggest_steps
+        from breaker.reset.suggest import suggest_steps
 
         return suggest_steps(self._spec(agent))
 
@@ -94,7 +94,7 @@ class LiveBackend(Recall):
             # Before the agent is started again.
             at = next((at for at, step in enumerate(steps) if _is_start(step)), len(steps))
             steps.insert(at, ArchiveStep((spec.workspace or Path.cwd()) / Path(typed).expanduser()))
-        path = save_steps(self._engine.roster.config, spec, steps)
+        path = save_steps(self._engine.registry.config, spec, steps)
         self._reload(path)
         return str(path)
 
@@ -107,12 +107,12 @@ class LiveBackend(Recall):
     def describe_config(self) -> Sequence[str]:
         from turnwatch.config import trust
 
-        return trust.describe(self._engine.roster.config)
+        return trust.describe(self._engine.registry.config)
 
     def trust_config(self) -> None:
         from turnwatch.config import trust
 
-        config = self._engine.roster.config
+        config = self._engine.registry.config
         try:
             trust.trust(config)
         except UserError as error:
@@ -123,22 +123,22 @@ class LiveBackend(Recall):
         return self._engine.watched[agent].agent.spec
 
     def _rules(self, agent: str) -> Rules:
-        return self._engine.roster.config.rules
+        return self._engine.registry.config.rules
 
     def _recording(self, agent: str) -> tuple[Sequence[Event], int]:
         """The live view lists only the newest events, and none of the readings."""
         from turnwatch.replay import recordings
 
         watched = self._engine.watched[agent]
-        with closing(Survey(self._own_roster(), self._engine.notify)) as survey:
-            read, _ = survey.events_of(watched.agent)
+        with closing(BatchReader(self._own_roster(), self._engine.notify)) as reader:
+            read, _ = reader.events_of(watched.agent)
         events = recordings.as_seen(read, watched.view)
         return events, len(events)
 
-    def _own_roster(self) -> Roster:
+    def _own_roster(self) -> AgentRegistry:
         """The engine's belongs to its thread."""
-        roster = self._engine.roster
-        return Roster(roster.paths, roster.config, self._engine.options.state_dir)
+        registry = self._engine.registry
+        return AgentRegistry(registry.paths, registry.config, self._engine.options.state_dir)
 
     def _reload(self, path: Path) -> None:
         try:

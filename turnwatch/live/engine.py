@@ -14,18 +14,18 @@ from msgspec.structs import replace
 from breaker.alerts.notice import Notice
 from breaker.alerts.outbox import Outbox
 from breaker.circuit import Circuit
-from collectors.events import Event
+from breaker.views import AgentSnapshot, Snapshot
+from collectors.model.events import Event
+from collectors.model.text import one_line
 from collectors.monitor import Monitor
-from collectors.text import one_line
-from tui.backend import AgentSnapshot, Snapshot
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.history.recorder import Recorder
-from turnwatch.live.filling import Filling, glimpse_of
+from turnwatch.live.backfill import Backfill, tail_first_monitor
 from turnwatch.live.wakeups import Wakeups
 from turnwatch.live.watched import Watched
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 _IDLE_S = 1.0
 _WAITING_S = 0.1
@@ -50,12 +50,12 @@ class Options(Struct, frozen=True):
 
 
 class Engine:
-    def __init__(self, roster: Roster, options: Options) -> None:
-        self.roster, self.options = roster, options
+    def __init__(self, registry: AgentRegistry, options: Options) -> None:
+        self.registry, self.options = registry, options
         self.watched: dict[str, Watched] = {}
         self.snapshot: Snapshot | None = None
-        self._notices = dict.fromkeys(roster.config.warnings)
-        self._history = None if roster.paths else History(options.state_dir, self.notify)
+        self._notices = dict.fromkeys(registry.config.warnings)
+        self._history = None if registry.paths else History(options.state_dir, self.notify)
         self._outbox = Outbox((), options.state_dir)
         self._actors = ThreadPoolExecutor(16, thread_name_prefix="breaker")
         self._wake, self._stop = threading.Event(), threading.Event()
@@ -99,9 +99,9 @@ class Engine:
     def use_config(self, config: Config) -> None:
         """From any thread. The breakers have their new settings when it returns."""
         with self._changing:
-            self.roster.config = config
+            self.registry.config = config
             self._open_outbox()
-            for agent in self.roster.agents():
+            for agent in self.registry.agents():
                 if (watched := self.watched.get(agent.spec.name)) is not None:
                     watched.circuit.reconfigure(agent.breaker, trusted=config.trusted)
             self._due["discover"] = self._due["discover when quiet"] = 0.0
@@ -126,7 +126,7 @@ class Engine:
         if is_stale and self._is_due("publish", now, _PUBLISH_EVERY_S):
             self.snapshot, is_stale = snapshot, False
             publish(snapshot)
-        if not is_busy and all(watched.filling is None for watched in self.watched.values()):
+        if not is_busy and all(watched.backfill is None for watched in self.watched.values()):
             self._forget_old_history(now)
         is_waiting = is_stale or any(watched.is_waiting for watched in self.watched.values())
         return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
@@ -141,10 +141,10 @@ class Engine:
         deadline = time.monotonic() + _FILL_S
         is_busy = False
         for name, watched in self.watched.items():
-            if watched.filling is not None and time.monotonic() < deadline:
-                watched.filling.is_busy = False
+            if watched.backfill is not None and time.monotonic() < deadline:
+                watched.backfill.is_busy = False
                 self._guarded(f"Reading {name}", partial(self._fill_agent, watched, on_event))
-            is_busy = is_busy or (watched.filling is not None and watched.filling.is_busy)
+            is_busy = is_busy or (watched.backfill is not None and watched.backfill.is_busy)
         return is_busy
 
     def _fill_agent(self, watched: Watched, on_event: Callable[[str, Event], None]) -> None:
@@ -170,19 +170,19 @@ class Engine:
 
     def _discover(self, now: float) -> None:
         with self._changing:
-            for found in self.roster.agents():
+            for found in self.registry.agents():
                 self._guarded(f"Opening {found.spec.name}", partial(self._take_on, found, now))
         for watched in self.watched.values():
             watched.monitor.list_at_most(max(_LISTED_IN_ALL // len(self.watched), _LISTED_AT_LEAST))
         self._wakeups.follow({folder for one in self.watched.values() for folder in one.monitor.folders()})
 
     def _take_on(self, found: AgentConfig, now: float) -> None:
-        agent = self.roster.with_journal(found, search=self._may_search(found.spec.name, now))
+        agent = self.registry.with_journal(found, search=self._may_search(found.spec.name, now))
         if (watched := self.watched.get(agent.spec.name)) is None:
             self.watched = self.watched | {agent.spec.name: self._watch(agent, now)}
         else:
-            watched.agent, watched.monitor.files.spec = agent, agent.spec
-            watched.monitor.files.refresh()
+            watched.agent = agent
+            watched.monitor.reconfigure(agent.spec)
 
     def _may_search(self, name: str, now: float) -> bool:
         """An app that has just started has no journal yet. Look again, less and less often."""
@@ -198,26 +198,26 @@ class Engine:
             self.options.state_dir,
             alert=partial(self._alert, wait_s=_ALERT_WAIT_S),
             read_only=self.options.read_only,
-            trusted=self.roster.config.trusted,
-            config_file=self.roster.config.path,
+            trusted=self.registry.config.trusted,
+            config_file=self.registry.config.path,
         )
         spec, history, past_resets = agent.spec, self._history, circuit.own_resets()
 
         def new_monitor(on_settled: OnEvents | None = None) -> Monitor:
-            monitor = self.roster.monitor(spec, on_settled)
+            monitor = self.registry.monitor(spec, on_settled)
             if history is None:  # with paths, only they tell of the past
-                monitor.own_count = len(past_resets)
+                monitor.skip_own_resets(len(past_resets))
             return monitor
 
         recorder = None if history is None else Recorder(history, spec.name, new_monitor)
-        if (front := glimpse_of(new_monitor, history, past_resets)) is not None:
-            filling = Filling(front, new_monitor, recorder, now)
-            return Watched(agent, front, circuit, recorder, self._alert, now, filling)
+        if (front := tail_first_monitor(new_monitor, history, past_resets)) is not None:
+            backfill = Backfill(front, new_monitor, recorder, now)
+            return Watched(agent, front, circuit, recorder, self._alert, now, backfill)
         monitor = new_monitor() if recorder is None else recorder.open()
         return Watched(agent, monitor, circuit, recorder, self._alert, now)
 
     def _open_outbox(self) -> None:
-        config = self.roster.config
+        config = self.registry.config
         old, targets = self._outbox, config.alerts if config.trusted and not self.options.read_only else ()
         old.stop()
         self._outbox = Outbox(targets, self.options.state_dir)
@@ -233,20 +233,20 @@ class Engine:
             or not self._is_due("forget", now, _FORGET_EVERY_S)
         ):
             return
-        config = self.roster.config
+        config = self.registry.config
         # A config that was only found must not be able to wipe the history.
         if config.trusted:
             with suppress(Unavailable):
                 self._history.use(lambda store: store.forget_before(now - config.history_days * 86_400))
 
     def _snapshot(self, now: float) -> Snapshot:
-        config = self.roster.config
+        config = self.registry.config
         return Snapshot(
             now=now,
             agents=tuple(AgentSnapshot(one.view, one.breaker) for one in self.watched.values()),
             badge=self.options.badge,
             read_only=self.options.read_only,
-            looked_in=self.roster.looked_in(),
+            looked_in=self.registry.looked_in(),
             untrusted_config=None if config.trusted else str(config.path),
             notices=(*self._notices, *self._outbox.problems()),
         )

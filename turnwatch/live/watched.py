@@ -7,15 +7,15 @@ from msgspec import structs
 
 from breaker.alerts.notice import Notice
 from breaker.circuit import Circuit
-from collectors.events import Event
 from collectors.handover.losses import LossWatch, sizes_of
 from collectors.handover.words import loss_text
+from collectors.model.events import Event
+from collectors.model.views import AgentView
 from collectors.monitor import Monitor
-from collectors.snapshot import AgentView
 from turnwatch.config.model import AgentConfig
 from turnwatch.history.recorder import Recorder
-from turnwatch.live.filling import Filling
-from turnwatch.live.herald import Herald
+from turnwatch.live.backfill import Backfill
+from turnwatch.live.deduplicator import AlertDeduplicator
 
 _OBSERVE_EVERY_S = 0.9
 _ANY_PAUSE_S = 60.0  # longer than any for which an event is held back
@@ -32,16 +32,16 @@ class Watched:
         recorder: Recorder | None,
         alert: Callable[[Notice], None],
         now: float,
-        filling: Filling | None = None,
+        backfill: Backfill | None = None,
     ) -> None:
-        """With `filling`, the monitor is a glimpse, and serves until the whole past has been read."""
-        self.filling = filling
+        """With `filling`, the monitor is a tail-first monitor, and serves until the whole past has been read."""
+        self.backfill = backfill
         self.agent, self.monitor, self.circuit, self.recorder = agent, monitor, circuit, recorder
         self.view: AgentView
         self._look(now)
         self.breaker = circuit.view()
         self.is_busy = True  # there is more to read at once
-        self._herald = Herald(alert)
+        self._alerts = AlertDeduplicator(alert)
         self._losses = LossWatch()
         self._unobserved: list[Event] = []
         self._observing: Future[None] | None = None
@@ -50,8 +50,7 @@ class Watched:
     @property
     def is_waiting(self) -> bool:
         """Something will be due in a moment, with no file changing."""
-        announcer = self.monitor.intake.announcer
-        return bool(self._unobserved or self.filling or (announcer and announcer.is_waiting))
+        return bool(self._unobserved or self.backfill or self.monitor.is_holding_events)
 
     def step(self, now: float, actors: Executor) -> Sequence[Event]:
         """Read, judge and store. Returns the events that are news."""
@@ -61,56 +60,56 @@ class Watched:
         if monitor.is_live:
             changed = monitor.poll(now)
             may_have_news = changed or self.is_waiting
-            news = self._pass_on(monitor.intake.news(now) if may_have_news else [], now, actors)
+            news = self._pass_on(monitor.new_events(now) if may_have_news else [], now, actors)
         else:
             changed = True
             self._catch_up(now)
         self.breaker = self.circuit.view()
         self.is_busy = monitor.has_backlog
-        if self.recorder is not None and self.filling is None:
+        if self.recorder is not None and self.backfill is None:
             self.is_busy |= self.recorder.tick(monitor, own_resets, now, changed=changed)
             self.recorder.note_actions(self.breaker.actions)
         return news
 
     def fill(self, now: float, actors: Executor) -> Sequence[Event]:
-        """Read some of the past behind the glimpse, and change over to the whole once it has caught up."""
-        assert self.filling is not None
-        whole = self.filling.step(self.circuit.own_resets(), now)
+        """Read some of the past behind the tail-first monitor, and change over to the whole once it has caught up."""
+        assert self.backfill is not None
+        whole = self.backfill.step(self.circuit.own_resets(), now)
         if whole is None:
             return ()
-        news = self._pass_on(self.monitor.intake.news(now + _ANY_PAUSE_S), now, actors)
-        glimpse, self.monitor, self.filling = self.monitor, whole, None
-        glimpse.close()
-        whole.go_live()
+        news = self._pass_on(self.monitor.new_events(now + _ANY_PAUSE_S), now, actors)
+        tail_first, self.monitor, self.backfill = self.monitor, whole, None
+        tail_first.close()
+        whole.go_live(now)
         self.view = whole.view(now)
-        self._herald.catch_up(self.view, now, is_whole=True)
+        self._alerts.catch_up(self.view, now, is_whole=True)
         return news
 
     def close(self, now: float) -> None:
         if self.recorder is not None:
             self.recorder.note_actions(self.circuit.view().actions)
             self.recorder.close(now)
-        if self.filling is not None:
-            self.filling.close()
+        if self.backfill is not None:
+            self.backfill.close()
         self.monitor.close()
 
     def _catch_up(self, now: float) -> None:
         if not self.monitor.catch_up():
-            self.monitor.go_live()
+            self.monitor.go_live(now)
         view = self._look(now)
         if self.monitor.is_live:
             self.circuit.catch_up(view.events)
-            self._herald.catch_up(view, now, is_whole=self.filling is None)
+            self._alerts.catch_up(view, now, is_whole=self.backfill is None)
 
     def _look(self, now: float) -> AgentView:
         """Returns the view to act on. The one that is shown also says how much of the past is in."""
         view = self.monitor.view(now)
-        self.view = view if self.filling is None else structs.replace(view, reading=self.filling.share)
+        self.view = view if self.backfill is None else structs.replace(view, reading=self.backfill.share)
         return view
 
     def _pass_on(self, news: list[Event], now: float, actors: Executor) -> list[Event]:
         view = self._look(now)
-        self._herald.observe(news, view, now)
+        self._alerts.observe(news, view, now)
         self._observe(news, view, now, actors)
         return news
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from breaker.settings import Mode
-from breaker.views import Phase
-from collectors.events import IncidentKind, Kind
-from collectors.snapshot import SourceState, Status
-from tui.backend import AgentSnapshot
+from breaker.views import AgentSnapshot, Phase
+from collectors.model.events import IncidentKind, Kind
+from collectors.model.views import SourceState, Status
 
 MAX_SOURCES = 20
 
@@ -36,7 +35,7 @@ def _events(agent: AgentSnapshot) -> Iterator[Sample]:
     """The zeros let `increase()` see the first event of a kind. They need files that were understood."""
     view = agent.view
     for kind in Kind:
-        is_recorded = bool(view.counts) and kind is not Kind.READING and kind not in view.hidden
+        is_recorded = bool(view.counts) and kind is not Kind.CONTEXT_SAMPLE and kind not in view.hidden
         yield {"kind": kind.value}, view.counts.get(kind, 0 if is_recorded else None)
 
 

@@ -1,4 +1,7 @@
-"""The HTTP endpoint. The engine only leaves its newest snapshot here, so no scraper can hold it up."""
+"""The HTTP endpoint. The engine only leaves its newest snapshot here, so no scraper can hold it up.
+
+prometheus_client's own server has no limit on connections or on idle time, so it is not used.
+"""
 
 import re
 import socket
@@ -9,7 +12,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from tui.backend import Snapshot
+from breaker.views import Snapshot
 from turnwatch.errors import UserError
 from turnwatch.metrics.exposition import CONTENT_TYPE, Exposition
 

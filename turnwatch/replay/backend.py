@@ -6,20 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
-from breaker.views import Refusal
-from collectors.events import Event
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
-from collectors.text import one_line
-from tui.backend import LogTail, Snapshot
-from tui.playhead import Move
+from breaker.views import RECORDING, Move, Refusal, Snapshot
+from collectors.model.events import Event
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.profiles.rules import Rules
+from tui.backend import LogTail
+from turnwatch.batch import Progress, Warn
 from turnwatch.errors import UserError
 from turnwatch.replay.logs import logs_around
 from turnwatch.replay.player import Player
 from turnwatch.replay.recall import Recall
 from turnwatch.replay.targets import find
 from turnwatch.replay.track import Track
-from turnwatch.survey import Progress, Warn
 
 Load = Callable[[Warn, Progress], Iterable[Track]]
 _FRAME_S = 0.1
@@ -89,13 +88,14 @@ class ReplayBackend(Recall):
             notices=self._notices,
             playhead=playhead,
             loading=loading,
+            feed=RECORDING,
         )
 
     def _refuse(self, *arguments: object, **named: object) -> NoReturn:
         raise Refusal("This is a replay: it never acts.")
 
     plan_reset = reset = plan_undo = undo = suggest_steps = save_steps = _refuse
-    command = describe_config = trust_config = stakes = replay = _refuse
+    command = describe_config = trust_config = reset_impact = replay = _refuse
 
     def _spec(self, agent: str) -> AgentSpec:
         return self._tracks[agent].spec

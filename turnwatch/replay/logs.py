@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from collectors.events import Event, Evidence
-from collectors.logs.logfile import LogFile
-from collectors.logs.rotation import copies_of, original_of
-from collectors.text import mask_secrets, printable, shorten
+from collectors.model.events import Event, Evidence
+from collectors.model.text import mask_secrets, printable, shorten
+from collectors.sources.logfile import LogFile
+from collectors.sources.rotation import copies_of, original_of
 from tui.backend import LogTail
 
 _BEFORE, _AFTER = 500, 200

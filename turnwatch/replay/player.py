@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from tui.playhead import SPEEDS, USUAL_SPEED, Move, Playhead
+from breaker.views import SPEEDS, USUAL_SPEED, Move, Playhead
 from turnwatch.replay.track import Track
 
 _LEAP_SHARE = 0.05

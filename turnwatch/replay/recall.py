@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from breaker.views import Refusal
-from collectors.events import CALLS, Event, Kind
-from collectors.handover.ledger import Handover
-from collectors.health.story import Story
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
-from collectors.turns.model import NoJournal, Turn
+from collectors.harnesses.registry import new_state
+from collectors.health.reset_history import Handover
+from collectors.model.events import CALLS, Event, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import NoJournal, Turn
+from collectors.profiles.rules import Rules
 from tui.backend import Recalled
 
 _TO_SEE_IT_WAKE = 2000  # events
@@ -29,13 +29,13 @@ class Recall(ABC):
 
     def handovers(self, agent: str) -> Sequence[Handover]:
         events, count = self._recording(agent)
-        ledger = Story(self._spec(agent)).ledger
-        ledger.extend(events[:count])
-        so_far = ledger.count
+        resets = new_state(self._spec(agent)).resets
+        resets.extend(events[:count])
+        so_far = resets.count
         # How a reset turned out is a part of its handover, even where the playhead is still on it.
-        ledger.extend(events[count : count + _TO_SEE_IT_WAKE])
-        handovers = ledger.handovers()
-        return handovers[: max(len(handovers) - (ledger.count - so_far), 0)]
+        resets.extend(events[count : count + _TO_SEE_IT_WAKE])
+        handovers = resets.handovers()
+        return handovers[: max(len(handovers) - (resets.count - so_far), 0)]
 
     def recall(self, agent: str, event: Event) -> Recalled:
         if event.kind is not Kind.CONTEXT_RESET:

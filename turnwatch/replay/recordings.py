@@ -6,46 +6,46 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from collectors.events import Event, Kind
-from collectors.reading.rules import Rules
-from collectors.snapshot import AgentView
+from collectors.model.events import Event, Kind
+from collectors.model.views import AgentView
+from collectors.profiles.rules import Rules
+from turnwatch.batch import BatchReader, Progress, Warn, source_warnings, worth_showing
 from turnwatch.config.model import AgentConfig
+from turnwatch.registry import AgentRegistry
 from turnwatch.replay.track import Track
-from turnwatch.roster import Roster
-from turnwatch.survey import Progress, Survey, Warn, source_warnings, worth_showing
 
 _READING_SHARE = 0.8  # of the wait; the rest is for the index
 
 
 def recorded(
-    roster: Roster, only: str | None, threshold: int | None, warn: Warn, progress: Progress
+    registry: AgentRegistry, only: str | None, threshold: int | None, warn: Warn, progress: Progress
 ) -> list[Track]:
-    with closing(_survey(roster, warn, progress)) as survey:
-        read = [survey.events_of(agent) for agent in survey.agents(only)]
+    with closing(_survey(registry, warn, progress)) as reader:
+        read = [reader.events_of(agent) for agent in reader.agents(only)]
     results = [result for _, result in read]
-    for warning in source_warnings(results, roster):
+    for warning in source_warnings(results, registry):
         warn(warning)
-    shown = {result.view.name for result in worth_showing(results, roster)}
+    shown = {result.view.name for result in worth_showing(results, registry)}
     return [
-        _track(_with_threshold(result.agent, threshold), events, result.view, progress, roster.config.rules)
+        _track(_with_threshold(result.agent, threshold), events, result.view, progress, registry.config.rules)
         for events, result in read
         if events and result.view.name in shown
     ]
 
 
 def watched(
-    roster: Roster,
+    registry: AgentRegistry,
     agents: Sequence[AgentConfig],
     view_of: Callable[[str], AgentView],
     warn: Warn,
     progress: Progress,
 ) -> Iterator[Track]:
     """One at a time, so that the first can be shown while the others are read."""
-    with closing(_survey(roster, warn, progress)) as survey:
+    with closing(_survey(registry, warn, progress)) as reader:
         for agent in agents:
-            events, _ = survey.events_of(agent)
+            events, _ = reader.events_of(agent)
             view = view_of(agent.spec.name)
-            yield _track(agent, as_seen(events, view), view, progress, roster.config.rules)
+            yield _track(agent, as_seen(events, view), view, progress, registry.config.rules)
 
 
 def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
@@ -63,7 +63,7 @@ def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
     for event in read:
         known = (indexes.get((one.line, one.row, one.text)) for one in event.evidence)
         at = next((at for at in known if at is not None), None)
-        if event.kind is Kind.READING or (at is None and not taken and live.events_before):
+        if event.kind is Kind.CONTEXT_SAMPLE or (at is None and not taken and live.events_before):
             merged.append(event)
         elif at is not None and at >= taken:
             merged += live.events[taken : at + 1]
@@ -71,8 +71,8 @@ def as_seen(read: Sequence[Event], live: AgentView) -> list[Event]:
     return merged + list(live.events[taken:])
 
 
-def _survey(roster: Roster, warn: Warn, progress: Progress) -> Survey:
-    return Survey(roster, warn, lambda name, share: progress(name, share * _READING_SHARE))
+def _survey(registry: AgentRegistry, warn: Warn, progress: Progress) -> BatchReader:
+    return BatchReader(registry, warn, lambda name, share: progress(name, share * _READING_SHARE))
 
 
 def _track(

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from math import inf
 
 from breaker.views import Refusal
-from collectors.events import Event, Kind
-from collectors.phrases import clock
-from collectors.text import one_line
+from collectors.model.events import Event, Kind
+from collectors.model.phrases import clock
+from collectors.model.text import one_line
 from turnwatch.moments import is_time_of_day, parse_moment
 from turnwatch.replay.track import Track
 
@@ -56,7 +56,7 @@ def _of_turn(number: int, tracks: Sequence[Track]) -> Target:
         indexes = (
             index
             for index in reversed(range(len(track.events)))
-            if track.events[index].turn == number and track.events[index].kind is not Kind.READING
+            if track.events[index].turn == number and track.events[index].kind is not Kind.CONTEXT_SAMPLE
         )
         if (index := next(indexes, None)) is not None:
             found.append((track, track.places[index]))

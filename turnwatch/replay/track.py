@@ -11,14 +11,14 @@ from math import inf
 
 from msgspec import structs
 
-from collectors.events import FAILED, Event, Kind
-from collectors.health.story import Story, Surroundings
-from collectors.reading.rules import Rules
-from collectors.snapshot import AgentView, SourceState, Status, Verdict
-from tui.backend import AgentSnapshot
-from tui.playhead import Feature
+from breaker.views import AgentSnapshot, Feature
+from collectors.harnesses.registry import new_state
+from collectors.health.state import AgentState, RuntimeInfo
+from collectors.model.events import FAILED, Event, Kind
+from collectors.model.views import AgentView, SourceState, Status, Verdict
+from collectors.profiles.rules import Rules
 from turnwatch.config.model import AgentConfig
-from turnwatch.replay.rehearsal import Rehearsal, Stance
+from turnwatch.replay.simulation import BreakerSimulation, SimulatedState
 
 COPY_EVERY = 1000
 _STRETCHES = 1000
@@ -53,10 +53,10 @@ class Track:
         self.calls: list[float] = []  # the place of each listed event
         self.landmarks: list[float] = []  # of each incident, reset and trip of the breaker
         self._latest = latest
-        self._rehearsal = Rehearsal(agent.breaker)
-        self._stances: list[tuple[int, Stance]] = [(0, Stance())]
-        self._copies: list[Story] = []
-        self._story, self._told = Story(agent.spec), 0
+        self._simulation = BreakerSimulation(agent.breaker)
+        self._simulated: list[tuple[int, SimulatedState]] = [(0, SimulatedState())]
+        self._copies: list[AgentState] = []
+        self._state, self._told = new_state(agent.spec), 0
         self._shown: tuple[object, AgentSnapshot] | None = None
         self.features = self._index(progress)
 
@@ -91,11 +91,11 @@ class Track:
         key = (count, place // 60)
         if self._shown is None or self._shown[0] != key:
             if not count - count % COPY_EVERY <= self._told <= count:
-                self._story, self._told = self._copies[count // COPY_EVERY].copy(), count - count % COPY_EVERY
-            self._story.extend(self.events[self._told : count])
+                self._state, self._told = self._copies[count // COPY_EVERY].copy(), count - count % COPY_EVERY
+            self._state.extend(self.events[self._told : count])
             self._told = count
-            stance = self._stances[bisect_right(self._stances, count, key=lambda one: one[0]) - 1][1]
-            self._shown = key, AgentSnapshot(self._view(place), self._rehearsal.view(stance, place))
+            simulated = self._simulated[bisect_right(self._simulated, count, key=lambda one: one[0]) - 1][1]
+            self._shown = key, AgentSnapshot(self._view(place), self._simulation.view(simulated, place))
         return self._shown[1]
 
     @property
@@ -106,22 +106,22 @@ class Track:
         latest = self._latest
         # That a file has gone since says nothing of the agent's health back then.
         sound = tuple(source for source in latest.sources if source.state is SourceState.OK)
-        around = Surroundings(
+        runtime = RuntimeInfo(
             window=self.spec.context_window,
             last_record_at=self.events[self._told - 1].time if self._told else None,
             interactive=latest.interactive,
             sources=sound if self.events else latest.sources,
         )
-        view = self._story.view(self.name, around, now)
+        view = self._state.view(self.name, runtime, now)
         verdict = _TOO_EARLY if self.events and not self._told else view.verdict
         return structs.replace(view, verdict=verdict, sources=latest.sources)
 
     def _index(self, progress: Callable[[float], None]) -> tuple[Feature, ...]:
-        """One pass, which leaves a copy of the story every so often, and every change of the breaker."""
+        """One pass, which leaves a copy of the state every so often, and every change of the breaker."""
         stretches: defaultdict[int, Counter[Feature]] = defaultdict(Counter)
         for index, place in enumerate(self.places):
             if index % COPY_EVERY == 0:
-                self._copies.append(self._story.copy())
+                self._copies.append(self._state.copy())
                 progress(index / len(self.events))
             feature = self._take(index)
             if feature >= Feature.RESET:
@@ -129,19 +129,19 @@ class Track:
             if feature is not Feature.IDLE:
                 self.calls.append(place)
                 stretches[min(int(self.share_of(place) * _STRETCHES), _STRETCHES - 1)][feature] += 1
-        self._copies.append(self._story.copy())
+        self._copies.append(self._state.copy())
         return tuple(_chief(stretches[at]) if at in stretches else Feature.IDLE for at in range(_STRETCHES))
 
     def _take(self, index: int) -> Feature:
-        event, incidents = self.events[index], len(self._story.health.incidents)
-        self._story.extend([event])
+        event, incidents = self.events[index], len(self._state.health.incidents)
+        self._state.extend([event])
         self._told = count = index + 1
-        if event.kind is Kind.READING:
+        if event.kind is Kind.CONTEXT_SAMPLE:
             return Feature.IDLE
-        tripped = self._rehearsal.hear(event, self.places[index], self._listed_from(count), self._view)
-        if (stance := self._rehearsal.stance) is not self._stances[-1][1]:
-            self._stances.append((count, stance))
-        if len(self._story.health.incidents) > incidents:
+        tripped = self._simulation.hear(event, self.places[index], self._listed_from(count), self._view)
+        if (simulated := self._simulation.simulated) is not self._simulated[-1][1]:
+            self._simulated.append((count, simulated))
+        if len(self._state.health.incidents) > incidents:
             return Feature.INCIDENT
         if tripped:
             return Feature.TRIP
@@ -151,7 +151,7 @@ class Track:
 
     def _listed_from(self, start: int) -> tuple[Event, float] | None:
         for index in range(start, len(self.events)):
-            if self.events[index].kind is not Kind.READING:
+            if self.events[index].kind is not Kind.CONTEXT_SAMPLE:
                 return self.events[index], self.places[index]
         return None
 

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from breaker.views import Action
-from collectors.handover.ledger import Handover
-from collectors.handover.stakes import Stakes
-from collectors.snapshot import AgentView
+from collectors.handover.reset_impact import ResetImpact
+from collectors.health.reset_history import Handover
+from collectors.model.views import AgentView
 from turnwatch.report.digest import Digest
 
 
@@ -14,4 +14,4 @@ class Account(Struct, frozen=True):
     digest: Digest
     handovers: list[Handover]
     losses: list[Action]
-    stakes: Stakes | None  # None in a report that ends in the past
+    reset_impact: ResetImpact | None  # None in a report that ends in the past

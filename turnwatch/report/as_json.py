@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import structs
 
-from collectors.events import Event, Evidence, Incident
-from collectors.handover.ledger import Handover
-from collectors.handover.stakes import Stakes
-from collectors.snapshot import AgentView, ContextView
-from collectors.turns.model import Turn
+from collectors.handover.reset_impact import ResetImpact
+from collectors.health.reset_history import Handover
+from collectors.model.events import Event, Evidence, Incident
+from collectors.model.turn import Turn
+from collectors.model.views import AgentView, ContextView
 from turnwatch.report.account import Account
 
 SCHEMA = 1
@@ -68,7 +68,9 @@ def agent_json(account: Account) -> Json:
         },
         "handovers": [_handover(one) for one in account.handovers],
         "losses": [{"time": iso(one.time), "text": one.text, "configured": one.ok} for one in account.losses],
-        "stakes": _stakes(account.stakes) if account.stakes and account.stakes.looked else None,
+        "stakes": _reset_impact(account.reset_impact)
+        if account.reset_impact and account.reset_impact.looked
+        else None,
         "sources": [
             {"path": one.path, "role": one.role, "state": one.state.value, "detail": one.detail or None}
             for one in view.sources
@@ -116,16 +118,18 @@ def _handover(handover: Handover) -> Json:
     }
 
 
-def _stakes(stakes: Stakes) -> Json:
+def _reset_impact(reset_impact: ResetImpact) -> Json:
     trees = [
         {"path": str(one.path), "uncommitted": one.uncommitted, "trouble": one.trouble}
-        for one in stakes.trees or ()
+        for one in reset_impact.trees or ()
     ]
     return {
-        "git": None if stakes.trees is None else trees,
-        "notes_saved": iso(stakes.notes_saved_at),
-        "other_processes": None if stakes.others is None else dict(stakes.others),
-        "journal": {"path": str(stakes.journal), "bytes": stakes.journal_bytes} if stakes.journal else None,
+        "git": None if reset_impact.trees is None else trees,
+        "notes_saved": iso(reset_impact.notes_saved_at),
+        "other_processes": None if reset_impact.others is None else dict(reset_impact.others),
+        "journal": {"path": str(reset_impact.journal), "bytes": reset_impact.journal_bytes}
+        if reset_impact.journal
+        else None,
     }
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import click
 
-from collectors.text import one_line, printable
+from collectors.model.text import one_line, printable
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#!]|@(?=\w)|(?<=\w):(?=//)|(?<=www)\.")
 _LONGEST_TEXT = 2000

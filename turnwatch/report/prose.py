@@ -2,11 +2,11 @@
 
 from pathlib import PurePath
 
-from collectors.events import Event, Evidence, Incident, Kind
 from collectors.handover.words import handover_lines, handover_title, stakes_lines
-from collectors.phrases import clock, counted, duration, percent, sentence
-from collectors.snapshot import ContextView
-from collectors.text import one_line
+from collectors.model.events import Event, Evidence, Incident, Kind
+from collectors.model.phrases import clock, counted, duration, percent, sentence
+from collectors.model.text import one_line
+from collectors.model.views import ContextView
 from turnwatch.report.account import Account
 from turnwatch.report.digest import Digest
 from turnwatch.report.page import Page
@@ -29,9 +29,9 @@ def write_agent(page: Page, account: Account, now: float) -> None:
     _write_incidents(page, [one for one in view.incidents if digest.span.overlaps(one)], now)
     _write_resets(page, account, now)
     _write_counts(page, digest)
-    if account.stakes is not None:
+    if account.reset_impact is not None:
         page.heading("At stake in a reset now")
-        for line in stakes_lines(account.stakes):
+        for line in stakes_lines(account.reset_impact):
             page.paragraph(line)
 
 
@@ -74,8 +74,8 @@ def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
         )
     for incident in incidents[-_TOLD_INCIDENTS:]:
         start = "" if incident.start is None else f" at {clock(incident.start, now, seconds=True)}"
-        story = f"{incident.summary} {_ending(incident)} {incident.advice}"
-        page.paragraph(story, lead=f"{sentence(incident.kind.words)}{start}.")
+        state = f"{incident.summary} {_ending(incident)} {incident.advice}"
+        page.paragraph(state, lead=f"{sentence(incident.kind.words)}{start}.")
         if lines := [line for event in incident.events for line in _evidence_lines(event)]:
             page.quote(lines)
 

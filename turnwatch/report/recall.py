@@ -3,11 +3,11 @@
 import textwrap
 from collections.abc import Iterator
 
-from collectors.events import CALLS
-from collectors.phrases import clock, counted
-from collectors.text import one_line, printable
+from collectors.model.events import CALLS
+from collectors.model.phrases import clock, counted
+from collectors.model.text import one_line, printable
+from collectors.model.turn import Attempt, Turn
 from collectors.turns.lookup import texts_of
-from collectors.turns.model import Attempt, Turn
 
 _SHORT_CHARS = 1500
 _AROUND_MATCH = 50
@@ -48,8 +48,8 @@ def turn_lines(agent: str, turn: Turn, *, full: bool) -> Iterator[str]:
 def match_line(agent: str, turn: Turn, wanted: str) -> str:
     found = next((text for text in texts_of(turn) if wanted.casefold() in text.casefold()), "")
     start = max(found.lower().find(wanted.lower()) - _AROUND_MATCH, 0)
-    around = one_line(found[start:], len(wanted) + 2 * _AROUND_MATCH)
-    return f"{_title(agent, turn)}: {'…' if start else ''}{around}"
+    runtime = one_line(found[start:], len(wanted) + 2 * _AROUND_MATCH)
+    return f"{_title(agent, turn)}: {'…' if start else ''}{runtime}"
 
 
 def _title(agent: str, turn: Turn) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from collectors.harnesses.harness import SessionFile, subagent_session
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.harnesses.transcripts.records import bytes_of, string_under, strings_under
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 
 if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader

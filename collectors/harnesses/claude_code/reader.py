@@ -6,14 +6,21 @@ nothing else in it, and a note after it may correct how it ended, so a blank cal
 
 import msgspec
 
-from collectors.events import Kind, ResetCause
-from collectors.harnesses.claude_code.records import BOOKKEEPING, BULKY_STARTS, Block, Message, Record, decode
+from collectors.harnesses.claude_code.records import (
+    BOOKKEEPING,
+    BULKY_STARTS,
+    Block,
+    ClaudeRecord,
+    Message,
+    decode,
+)
 from collectors.harnesses.harness import subagent_session
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import moment_of, text_in, type_of
-from collectors.logs.activity import Activity
-from collectors.sighting import Sighting
-from collectors.text import excerpt, one_line
+from collectors.model.events import Kind, ResetCause
+from collectors.model.observation import Draft
+from collectors.model.text import excerpt, one_line
+from collectors.model.views import Activity
 
 _SYNTHETIC = "<synthetic>"
 _UNIQUE_ID_CHARS = 20  # local servers number their replies from 1 at every start
@@ -39,7 +46,7 @@ class ClaudeReader(Reader):
         try:
             record = decode(line)
         except msgspec.ValidationError:
-            record = Record(type_of(line))
+            record = ClaudeRecord(type_of(line))
             if record.type in ("assistant", "user"):
                 raise
         if record.type in BOOKKEEPING:
@@ -70,15 +77,17 @@ class ClaudeReader(Reader):
             self._judge(call)
             self.put(call, page)
 
-    def _reply(self, record: Record, message: Message, page: Page) -> None:
+    def _reply(self, record: ClaudeRecord, message: Message, page: Page) -> None:
         usage, call = message.usage, self.call
         prompt = usage.prompt if usage else None
         is_unique = message.id is not None and len(message.id) >= _UNIQUE_ID_CHARS
         if call is None or message.id != self.message_id or not (is_unique or self._goes_on(call, prompt)):
             if call is not None and self.is_open and call.finish is None and call.serial == 0:
-                call.claim = Kind.UNKNOWN  # the client asked again by itself, and does not say why
+                call.reported_kind = Kind.UNKNOWN  # the client asked again by itself, and does not say why
             self._close(page)
-            call = self.call = self.sighting(message.id if is_unique else f"{message.id} {record.timestamp}")
+            call = self.call = self.observation(
+                message.id if is_unique else f"{message.id} {record.timestamp}"
+            )
             call.model, call.text, call.tools, call.thought = message.model, 0, 0, False
             self.message_id = message.id
         self.is_open, self.doing = True, None
@@ -99,14 +108,14 @@ class ClaudeReader(Reader):
             call, f"reply with {kind:.40}, stop_reason: {message.stop_reason!s:.40}, input_tokens: {prompt}"
         )
         if call.tools or (call.text and not _has_made_up_ending(call)):
-            call.claim = call.reason = None
+            call.reported_kind = call.reason = None
             self.put(call, page)
 
-    def _goes_on(self, call: Sighting, prompt: int | None) -> bool:
+    def _goes_on(self, call: Draft, prompt: int | None) -> bool:
         """Parallel tools put results between the lines of one reply."""
         return prompt == call.prompt and (self.is_open or bool(call.tools))
 
-    def _block(self, call: Sighting, block: Block, page: Page) -> None:
+    def _block(self, call: Draft, block: Block, page: Page) -> None:
         if block.type.endswith("thinking"):
             call.thought = True
         elif block.type == "tool_use":
@@ -118,7 +127,7 @@ class ClaudeReader(Reader):
             if block.type == "tool_use":
                 page.script.tool(call, block.id, block.name, text_in(block.input))
 
-    def _client_says(self, record: Record, message: Message, page: Page) -> None:
+    def _client_says(self, record: ClaudeRecord, message: Message, page: Page) -> None:
         """A line in the model's name that the client wrote. It has zero usage."""
         call = self.call if self.is_open else None
         is_error = record.is_api_error_message or message.text.startswith("API Error")
@@ -130,11 +139,11 @@ class ClaudeReader(Reader):
             words = f"{message.text} {record.error_details or ''}".strip()
             failed = self._fail(record, words, record.api_error_status, page)
             named = _ERRORS.get(str(record.error))
-            if named is Kind.QUOTA_EXHAUSTED or (named and failed.vague and not failed.status):
-                failed.claim = named
+            if named is Kind.QUOTA_EXHAUSTED or (named and failed.is_weak and not failed.status):
+                failed.reported_kind = named
         self._close(page)
 
-    def _user(self, record: Record, message: Message, page: Page) -> None:
+    def _user(self, record: ClaudeRecord, message: Message, page: Page) -> None:
         results = [block for block in message.blocks if block.type == "tool_result"]
         for block in results:
             self.note_result(memoryview(block.content))
@@ -155,7 +164,7 @@ class ClaudeReader(Reader):
         elif not text.startswith("<command-name>"):  # the client's own commands; a skill's begin otherwise
             self.begin_turn(page, text)
 
-    def _note(self, record: Record, text: str, page: Page) -> None:
+    def _note(self, record: ClaudeRecord, text: str, page: Page) -> None:
         """What the client tells the model about the call before, which may have left no line of its own."""
         call = self.call if self.is_open else None
         if text.startswith("Your response above was cut off mid-stream"):
@@ -167,7 +176,7 @@ class ClaudeReader(Reader):
         elif text.startswith("[Your previous response had no visible output") and call is None:
             page.cite(self._ended(record, Kind.EMPTY_RESPONSE, None, page), "note: no visible output")
 
-    def _system(self, record: Record, page: Page) -> None:
+    def _system(self, record: ClaudeRecord, page: Page) -> None:
         if record.subtype == "compact_boundary":
             self._close(page)
             page.cite(self._ended(record, Kind.COMPACTION, None, page), "compact_boundary")
@@ -179,41 +188,43 @@ class ClaudeReader(Reader):
             failed = self._fail(record, words, status, page)
             if status is None and (error.get("connection") or record.cause):
                 had_begun = record.source == "connection_retry" or failed.thought or failed.text
-                failed.claim = Kind.PREMATURE_END if had_begun else Kind.NETWORK_ERROR
+                failed.reported_kind = Kind.PREMATURE_END if had_begun else Kind.NETWORK_ERROR
             self._close(page)
 
-    def _inline_subagent(self, record: Record, page: Page) -> None:
+    def _inline_subagent(self, record: ClaudeRecord, page: Page) -> None:
         """Early versions mixed all subagents' lines in with the session's, so only answers can be told."""
         message = record.message
         if record.type != "assistant" or message is None or message.model == _SYNTHETIC:
             return
         if any(block.text or block.type == "tool_use" for block in message.blocks):
             prompt = message.usage.prompt if message.usage else None
-            call = self.sighting(f"{message.id} {prompt}", Kind.OK)
+            call = self.observation(f"{message.id} {prompt}", Kind.OK)
             call.session, call.subagent = subagent_session(self.session, "sidechain"), True
             call.model, call.prompt = message.model, prompt
             page.cite(call, f"assistant, isSidechain: true, input_tokens: {prompt}")
             self.put(call, page)
 
-    def _fail(self, record: Record, words: str, status: int | None, page: Page) -> Sighting:
+    def _fail(self, record: ClaudeRecord, words: str, status: int | None, page: Page) -> Draft:
         call = self._ended(record, None, self._unfinished(), page)
         page.read_error(call, words, status)
         page.cite(call, excerpt(f"{record.subtype or 'isApiErrorMessage'}: {one_line(words, 400)}"))
         return call
 
-    def _unfinished(self) -> Sighting | None:
+    def _unfinished(self) -> Draft | None:
         """The reply that was still streaming, if there is one."""
         call = self.call
         if call is None or not self.is_open or call.tools:
             return None
         return call if call.finish is None or _has_made_up_ending(call) else None
 
-    def _ended(self, record: Record, claim: Kind | None, call: Sighting | None, page: Page) -> Sighting:
+    def _ended(
+        self, record: ClaudeRecord, reported_kind: Kind | None, call: Draft | None, page: Page
+    ) -> Draft:
         """Say how `call` ended; without one, the record is an event by itself."""
         if call is None:
             self._close(page)
-            call = self.sighting(record.uuid)
-        call.claim, self.is_open = claim, False
+            call = self.observation(record.uuid)
+        call.reported_kind, self.is_open = reported_kind, False
         self.put(call, page)
         return call
 
@@ -223,26 +234,26 @@ class ClaudeReader(Reader):
             self.put(self.call, page)
         self.is_open, self.doing = False, None
 
-    def _judge(self, call: Sighting) -> None:
+    def _judge(self, call: Draft) -> None:
         """What the classifier cannot know of a blank reply that is over."""
-        if call.text or call.tools or call.claim is not None:
+        if call.text or call.tools or call.reported_kind is not None:
             return
         if call.thought and _has_made_up_ending(call):
             _mark_cut(call)
         elif call.finish is None:
-            call.claim = Kind.REASONING_ONLY if call.thought else Kind.EMPTY_RESPONSE
+            call.reported_kind = Kind.REASONING_ONLY if call.thought else Kind.EMPTY_RESPONSE
             call.reason = f"{'reasoning, then ' * bool(call.thought)}no text and no tool call"
 
 
-def _has_made_up_ending(call: Sighting) -> bool:
+def _has_made_up_ending(call: Draft) -> bool:
     """When a stream is cut, the client writes `end_turn` beside the token count of its first frame."""
     return call.finish == "end_turn" and call.output == 1 and bool(call.thought)
 
 
-def _has_unwritten_output(call: Sighting) -> bool:
+def _has_unwritten_output(call: Draft) -> bool:
     return call.reasoning is not None and (call.output or 0) - call.reasoning > _STRAY_TOKENS
 
 
-def _mark_cut(call: Sighting) -> None:
+def _mark_cut(call: Draft) -> None:
     call.finish = call.output = call.reasoning = None
     call.finish_absent = True

@@ -52,7 +52,7 @@ class Message(Struct, gc=False):
         return "\n".join(block.text for block in self.blocks if block.text)
 
 
-class Record(Struct, rename="camel", gc=False):
+class ClaudeRecord(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str | None = None
     uuid: str | None = None
@@ -71,7 +71,7 @@ class Record(Struct, rename="camel", gc=False):
     source: Any = None
 
 
-decode = msgspec.json.Decoder(Record).decode
+decode = msgspec.json.Decoder(ClaudeRecord).decode
 
 # Known, and of no use to us.
 BOOKKEEPING = frozenset(

@@ -10,13 +10,13 @@ import re
 
 import msgspec
 
-from collectors.events import Kind
-from collectors.harnesses.codex.records import Failure, Payload, Record, TokenInfo, Usage, decode
+from collectors.harnesses.codex.records import CodexRecord, Failure, Payload, TokenInfo, Usage, decode
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import moment_of, text_in, type_of
-from collectors.logs.activity import Activity
-from collectors.sighting import Sighting
-from collectors.text import excerpt, one_line
+from collectors.model.events import Kind
+from collectors.model.observation import Draft
+from collectors.model.text import excerpt, one_line
+from collectors.model.views import Activity
 
 _HAS_USAGE_RECORDS = (0, 177)  # the earliest version in which they were seen
 _ERRORS = {
@@ -36,7 +36,7 @@ class CodexReader(Reader):
     model: str | None = None
     window: int | None = None
     scope: str = ""  # the turn's id, or else the thread's; a fork's copies keep it
-    count: int = 0  # of sightings in the scope
+    count: int = 0  # of observations in the scope
     has_usage_records: bool = False
     has_tasks: bool = False
     running_sum: int = 0
@@ -49,7 +49,7 @@ class CodexReader(Reader):
         try:
             record = decode(line)
         except msgspec.ValidationError:
-            record = Record(type_of(line))
+            record = CodexRecord(type_of(line))
             if record.type in ("response_item", "token_usage_record"):
                 raise
         self.reach(moment_of(record.timestamp))
@@ -93,7 +93,7 @@ class CodexReader(Reader):
             call.is_summary = call.is_summary or is_summary or item.type == "compaction"
             self._add(call, item, page)
 
-    def _add(self, call: Sighting, item: Payload, page: Page) -> None:
+    def _add(self, call: Draft, item: Payload, page: Page) -> None:
         script = page.script
         if item.type == "reasoning":
             call.thought = True
@@ -168,7 +168,7 @@ class CodexReader(Reader):
                 call.text = call.tools = call.thought = None  # so its token counts decide
             self._complete(call, last, "token_count", page)
 
-    def _complete(self, call: Sighting, usage: Usage, record_type: str, page: Page) -> None:
+    def _complete(self, call: Draft, usage: Usage, record_type: str, page: Page) -> None:
         call.finish, call.time, call.model, call.window = "completed", self.time, self.model, self.window
         call.prompt = usage.input_tokens or None
         call.output, call.reasoning = usage.output_tokens, usage.reasoning_output_tokens
@@ -184,18 +184,22 @@ class CodexReader(Reader):
             call = call if call is not None and not self.is_suspect else self._fail(None, page)
             call.finish = "max_output_tokens"
         elif "reason: content_filter" in words:
-            call = call if call is not None and call.claim is Kind.REFUSED else self._fail(Kind.REFUSED, page)
+            call = (
+                call
+                if call is not None and call.reported_kind is Kind.REFUSED
+                else self._fail(Kind.REFUSED, page)
+            )
         else:
             if error.status is not None and self.is_suspect:
                 self._settle(page)  # a request that is turned away opens no stream, so that was another call
             had_begun = self.is_suspect
             call = self._fail(None, page)
             page.read_error(call, words, error.status)
-            call.claim = _ERRORS.get(str(error.codex_error_info), call.claim)
-            if had_begun and call.claim in (Kind.UNKNOWN, Kind.NETWORK_ERROR):
-                call.claim = Kind.PREMATURE_END
+            call.reported_kind = _ERRORS.get(str(error.codex_error_info), call.reported_kind)
+            if had_begun and call.reported_kind in (Kind.UNKNOWN, Kind.NETWORK_ERROR):
+                call.reported_kind = Kind.PREMATURE_END
             elif not had_begun and "error sending request" in words:
-                call.claim = Kind.NETWORK_ERROR
+                call.reported_kind = Kind.NETWORK_ERROR
         page.cite(call, excerpt(f"task_complete, error: {one_line(words, 400)}"))
 
     def _compacted(self, page: Page) -> None:
@@ -206,7 +210,7 @@ class CodexReader(Reader):
         self.put(compaction, page)
         self.is_count_due = True
 
-    def _current(self, page: Page) -> Sighting:
+    def _current(self, page: Page) -> Draft:
         """The call that is under way. That a new one has begun settles the one before."""
         if self.call is None or not self.is_open:
             self._settle(page)
@@ -214,16 +218,16 @@ class CodexReader(Reader):
             self.call.text, self.call.tools, self.call.thought = 0, 0, False
         return self.call
 
-    def _new(self, claim: Kind | None) -> Sighting:
+    def _new(self, reported_kind: Kind | None) -> Draft:
         self.count += 1
-        sighting = self.sighting(f"{self.scope} {self.count} {self.running_sum}", claim)
-        sighting.model, sighting.window = self.model, self.window
-        return sighting
+        observation = self.observation(f"{self.scope} {self.count} {self.running_sum}", reported_kind)
+        observation.model, observation.window = self.model, self.window
+        return observation
 
-    def _fail(self, claim: Kind | None, page: Page) -> Sighting:
+    def _fail(self, reported_kind: Kind | None, page: Page) -> Draft:
         """Give the stream that did not complete its cause; if none had opened, the request's."""
         call = self.call if self.is_suspect and self.call else self._current(page)
-        call.claim, self.is_open, self.is_suspect = claim, False, False
+        call.reported_kind, self.is_open, self.is_suspect = reported_kind, False, False
         self.put(call, page)
         return call
 

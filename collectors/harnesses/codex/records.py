@@ -63,11 +63,11 @@ class Metadata(Struct, gc=False):
     compaction_output: bool = False
 
 
-class Record(Struct, gc=False):
+class CodexRecord(Struct, gc=False):
     type: str = ""
     timestamp: str | None = None
     payload: Payload | None = None
     metadata: Metadata | None = None
 
 
-decode = msgspec.json.Decoder(Record).decode
+decode = msgspec.json.Decoder(CodexRecord).decode

@@ -35,12 +35,6 @@ class Cursor(Struct, frozen=True):
         return Cursor(rows[-1]["place"], stamps[-1], max(self.latest, *stamps)) if rows else self
 
 
-def select(connection: sqlite3.Connection, query: str, *values: object) -> list[dict[str, Any]]:
-    found = connection.execute(query, values)
-    names = [column[0] for column in found.description]
-    return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
-
-
 def number(cell: object) -> float:
     """SQLite lets any column hold anything."""
     return cell if isinstance(cell, int | float) else 0

@@ -10,16 +10,16 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from collectors.events import Evidence
 from collectors.harnesses.databases.cursor import Cursor
-from collectors.harnesses.databases.ledger import Ledger
+from collectors.harnesses.databases.pending_events import PendingEvents
 from collectors.harnesses.dialogue import Dialogue
 from collectors.harnesses.harness import subagent_session
 from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.script import Script
-from collectors.journal.database import look, signature
-from collectors.reading.rules import Rules
-from collectors.sighting import MAX_EVIDENCE, Sighting
+from collectors.model.events import Evidence
+from collectors.model.observation import MAX_EVIDENCE, Draft
+from collectors.profiles.rules import Rules
+from collectors.sources.sqlite import look, signature
 
 T = TypeVar("T")
 D = TypeVar("D", bound=Dialogue)
@@ -53,9 +53,9 @@ class Notes(Struct):
 class RowPage(Page):
     table = row = ""
 
-    def cite(self, sighting: Sighting, facts: str) -> None:
-        if len(sighting.evidence) < MAX_EVIDENCE:
-            sighting.evidence += (Evidence(self.path, facts, table=self.table, row=self.row),)
+    def cite(self, observation: Draft, facts: str) -> None:
+        if len(observation.evidence) < MAX_EVIDENCE:
+            observation.evidence += (Evidence(self.path, facts, table=self.table, row=self.row),)
 
 
 class Follower(ABC, Generic[D]):
@@ -64,7 +64,7 @@ class Follower(ABC, Generic[D]):
 
     def __init__(self, path: Path, rules: Rules) -> None:
         self.path, self.rules = path, rules
-        self.ledger, self.notes = Ledger(), Notes()
+        self.pending, self.notes = PendingEvents(), Notes()
         self.dialogues: dict[str, D] = {}  # by the harness's session id, the least recent first
         self.unknown: Counter[str] = Counter()
         self.scripts: defaultdict[str, Script] | None = None  # only while whole turns are wanted

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from collectors.harnesses.databases.cursor import select
 from collectors.harnesses.harness import Harness, HarnessSource
-from collectors.journal.database import is_sqlite, look
-from collectors.reading.rules import Rules, built_in_rules
-from collectors.sighting import Sighting
-from collectors.spec import AgentSpec
-from collectors.turns.model import Attempt, Turn
+from collectors.model.observation import Draft
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import Attempt, Turn
+from collectors.profiles.rules import Rules, built_in_rules
+from collectors.sources.sqlite import is_sqlite, look, select
 
 if TYPE_CHECKING:
     from collectors.harnesses.databases.follower import Follower
@@ -38,14 +37,14 @@ class DatabaseHarness(Harness):
         for follower in self.followers(spec, rules or built_in_rules()):
             scripts: defaultdict[str, Script] = defaultdict(Script)
             follower.scripts = scripts
-            sessions: defaultdict[str, list[Sighting]] = defaultdict(list)
+            sessions: defaultdict[str, list[Draft]] = defaultdict(list)
             with closing(DatabaseSource(follower)) as source:
                 while source.read(None, to_end=True):
                     pass
-            for sighting in source.lane.sightings():
-                sessions[sighting.session or ""].append(sighting)
-            for session, sightings in sessions.items():
-                for turn in scripts.pop(session, Script()).turns(sightings):
+            for observation in source.buffer.observations():
+                sessions[observation.session or ""].append(observation.draft())
+            for session, observations in sessions.items():
+                for turn in scripts.pop(session, Script()).turns(observations):
                     yield structs.replace(turn, attempts=tuple(map(_as_recorded, turn.attempts)))
 
     def home_of(self, spec: AgentSpec) -> Path:

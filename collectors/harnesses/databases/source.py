@@ -1,4 +1,4 @@
-"""A database and its log as one source, with one lane: their records are applied in the order of time."""
+"""A database and its log as one source, with one buffer: their records are applied in the order of time."""
 
 import os
 import sqlite3
@@ -12,24 +12,21 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from collectors.correlate.buffer import DraftBuffer, SavedBuffer
+from collectors.correlate.timeline import JOURNAL_BUFFER
 from collectors.harnesses.databases.follower import Follower, Line, Notes, Step
-from collectors.harnesses.databases.ledger import Ledger
+from collectors.harnesses.databases.pending_events import PendingEvents
 from collectors.harnesses.harness import SavedHarness
-from collectors.journal.database import signature
-from collectors.logs.activity import Activity
-from collectors.logs.tail import Block, Bookmark, Tail
-from collectors.merge.timeline import JOURNAL_LANE
-from collectors.phrases import counted, listed
-from collectors.snapshot import SourceState, SourceView
-from collectors.source import Lane, SavedLane, view_of_error
-from collectors.text import one_line
-
-# File times are coarse, so a commit just after a look can leave the signature as it was.
-_SAME_TICK_S = 0.1
+from collectors.model.phrases import counted, listed
+from collectors.model.text import one_line
+from collectors.model.views import Activity, SourceState, SourceView
+from collectors.sources.source import view_of_error
+from collectors.sources.sqlite import may_change_unseen, size_on_disk
+from collectors.sources.tail import Block, Bookmark, Tail
 
 
-class _Saved(Struct):
-    ledger: Ledger
+class _Saved(Struct, rename={"pending": "ledger"}):
+    pending: PendingEvents
     notes: Notes
     dialogues: msgspec.Raw
     bookmarks: dict[bytes, Bookmark]
@@ -41,7 +38,7 @@ class _Saved(Struct):
 class DatabaseSource:
     def __init__(self, follower: Follower[Any]) -> None:
         self.path, self.follower = follower.path, follower
-        self.lane = Lane(f"{JOURNAL_LANE}{self.path}")
+        self.buffer = DraftBuffer(f"{JOURNAL_BUFFER}{self.path}")
         self.written_at: float | None = None
         self._tails: dict[Path, Tail] = {}
         self._bookmarks: dict[bytes, Bookmark] = {}
@@ -53,8 +50,8 @@ class DatabaseSource:
         self._has_more_rows = True
 
     @property
-    def lanes(self) -> Sequence[Lane]:
-        return [self.lane]
+    def buffers(self) -> Sequence[DraftBuffer]:
+        return [self.buffer]
 
     def read(self, now: float | None, *, to_end: bool) -> bool:
         """A record is applied only after a later look at the other file, which may have an earlier one."""
@@ -68,7 +65,7 @@ class DatabaseSource:
         )
         is_busy = bool(self._rows or self._lines or has_block or self._has_more_rows)
         if not is_busy:
-            is_changed |= self.follower.ledger.release(inf if to_end else now or time.time())
+            is_changed |= self.follower.pending.release(inf if to_end else now or time.time())
         if is_changed:
             self._offer()
         return is_changed or is_busy
@@ -77,12 +74,12 @@ class DatabaseSource:
         if self._rows or self._lines:
             return None
         follower = self.follower
-        still_open = {entry.sighting.serial for entry in follower.ledger.entries}
+        still_open = {entry.observation.serial for entry in follower.pending.entries}
         for dialogue in follower.dialogues.values():
             if dialogue.call is not None and dialogue.call.serial not in still_open:
                 dialogue.call = None
         state = _Saved(
-            follower.ledger,
+            follower.pending,
             follower.notes,
             msgspec.Raw(msgspec.msgpack.encode(follower.dialogues)),
             {bytes(path): tail.bookmark() for path, tail in self._tails.items()},
@@ -90,27 +87,32 @@ class DatabaseSource:
             self._damaged,
             self.written_at,
         )
-        # The second lane is for whoever finds this after the agent's files have moved.
-        lane = self.lane.save()
+        # The second buffer is for whoever finds this after the agent's files have moved.
+        buffer = self.buffer.save()
         return SavedHarness(
-            msgspec.msgpack.encode(state), [lane, SavedLane(follower.ledger.shown(), lane.settled_early)]
+            msgspec.msgpack.encode(state),
+            [buffer, SavedBuffer([one.frozen() for one in follower.pending.shown()], buffer.settled_early)],
         )
 
     def restore(self, saved: SavedHarness) -> None:
         state, follower = msgspec.msgpack.decode(saved.state, type=_Saved), self.follower
         shape = dict[str, follower.dialogue]  # type: ignore[name-defined]
         follower.dialogues = msgspec.msgpack.decode(state.dialogues, type=shape)
-        follower.ledger, follower.notes, follower.unknown = state.ledger, state.notes, Counter(state.unknown)
+        follower.pending, follower.notes, follower.unknown = (
+            state.pending,
+            state.notes,
+            Counter(state.unknown),
+        )
         self._bookmarks, self._damaged, self.written_at = state.bookmarks, state.damaged, state.written_at
         # A dialogue goes on changing its last call, so it must hold the very one that the ledger does.
-        by_serial = {entry.sighting.serial: entry.sighting for entry in state.ledger.entries}
+        by_serial = {entry.observation.serial: entry.observation for entry in state.pending.entries}
         for dialogue in follower.dialogues.values():
             dialogue.call = dialogue.call and by_serial.get(dialogue.call.serial)
-        self.lane.restore(saved.lanes[0])
+        self.buffer.restore(saved.buffers[0])
         self._offer()
 
     def progress(self) -> tuple[int, int]:
-        size = sum(identity[1] for identity in signature(self.path) if identity)
+        size = size_on_disk(self.path)
         done = sum(tail.bytes_done for tail in self._tails.values()) + (0 if self._has_more_rows else size)
         return done, size + sum(tail.bytes_done + tail.bytes_left() for tail in self._tails.values())
 
@@ -144,9 +146,8 @@ class DatabaseSource:
                 self._version = None if isinstance(error, OSError) else version
             return
         self._rows.extend(steps)
-        written_ns = max((identity[2] for identity in signature(self.path) if identity), default=0)
-        may_change_unseen = not to_end and abs(time.time() - written_ns / 1e9) < _SAME_TICK_S
-        self._version, self._problem = None if self._has_more_rows or may_change_unseen else version, None
+        look_again = self._has_more_rows or (not to_end and may_change_unseen(self.path))
+        self._version, self._problem = None if look_again else version, None
 
     def _fetch_lines(self, *, to_end: bool) -> bool:
         """One block of the oldest log that has any; False if none has."""
@@ -186,9 +187,9 @@ class DatabaseSource:
         return count > 0
 
     def _offer(self) -> None:
-        for sighting in self.follower.ledger.close_oldest():
-            self.lane.add(sighting)
-        self.lane.revise(self.follower.ledger.shown())
+        for observation in self.follower.pending.close_oldest():
+            self.buffer.add(observation)
+        self.buffer.revise(self.follower.pending.shown())
 
     def _view(self) -> SourceView:
         follower, state = self.follower, SourceState.OK

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from collectors.events import Kind
 from collectors.harnesses.harness import Found, HarnessSource, SessionFile, folder_in, subagent_session
 from collectors.harnesses.transcripts.harness import TranscriptHarness
 from collectors.harnesses.transcripts.records import bytes_of, string_under
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
+from collectors.model.events import Kind
+from collectors.model.spec import AgentSpec
+from collectors.profiles.rules import Rules
 
 if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader

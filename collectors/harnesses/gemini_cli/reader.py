@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
-from collectors.events import Kind
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import Count, moment_of, string_under, text_in, type_of
-from collectors.sighting import Sighting
-from collectors.text import excerpt, one_line
+from collectors.model.events import Kind
+from collectors.model.observation import Draft
+from collectors.model.text import excerpt, one_line
 
 _COMPRESSED = "Got it. Thanks for the additional context!"
 
@@ -41,7 +41,7 @@ class Part(Struct, rename="camel", gc=False):
     function_response: Raw = Raw()
 
 
-class Record(Struct, rename="camel", gc=False):
+class GeminiRecord(Struct, rename="camel", gc=False):
     id: str | None = None
     type: str | None = None
     timestamp: str | None = None
@@ -69,7 +69,7 @@ class Document(Struct):
     messages: list[Raw]
 
 
-_decode = msgspec.json.Decoder(Record).decode
+_decode = msgspec.json.Decoder(GeminiRecord).decode
 
 
 class GeminiReader(Reader):
@@ -83,7 +83,7 @@ class GeminiReader(Reader):
         try:
             record = _decode(line)
         except msgspec.ValidationError:
-            record = Record(type=type_of(line))
+            record = GeminiRecord(type=type_of(line))
             if record.type in ("gemini", "user"):
                 raise
         self.reach(moment_of(record.timestamp))
@@ -105,15 +105,20 @@ class GeminiReader(Reader):
         elif record.type or not (record.set or record.rewind or record.session_id):
             page.skip(record.type or line.partition(b":")[0].strip(b'{" ').decode(errors="replace"))
 
-    def _reply(self, record: Record, tokens: Tokens, page: Page) -> None:
+    def _reply(self, record: GeminiRecord, tokens: Tokens, page: Page) -> None:
         call = self.call
         if call is None or call.call_id != record.id:
             self._close(page)
-            call = self.call = self.sighting(record.id)
+            call = self.call = self.observation(record.id)
         self.is_copying = False
         call.model, call.prompt = record.model, tokens.input or None
         call.output, call.reasoning, call.thought = tokens.output, tokens.thoughts, bool(record.thoughts)
-        call.text, call.tools, call.claim, call.reason = len(record.text.strip()) or None, None, None, None
+        call.text, call.tools, call.reported_kind, call.reason = (
+            len(record.text.strip()) or None,
+            None,
+            None,
+            None,
+        )
         tools = record.tool_calls or []
         for tool in tools:
             self.note_tool(call, tool.name, bytes(tool.args))
@@ -130,16 +135,16 @@ class GeminiReader(Reader):
                     page.script.result(tool.id, _result_of(tool))
         # A tool call is first written with its thoughts alone; only its output tokens give it away.
         if call.text or tools or tokens.output:
-            call.claim = Kind.OK
+            call.reported_kind = Kind.OK
             self.put(call, page)
         elif not call.thought and not tokens.thoughts:
-            call.claim, call.reason = Kind.EMPTY_RESPONSE, "finished with nothing"
+            call.reported_kind, call.reason = Kind.EMPTY_RESPONSE, "finished with nothing"
 
     def rest(self, page: Page) -> None:
-        if self.call is not None and self.call.claim is not None:
+        if self.call is not None and self.call.reported_kind is not None:
             self.put(self.call, page)
 
-    def _notice(self, record: Record, page: Page) -> None:
+    def _notice(self, record: GeminiRecord, page: Page) -> None:
         """Only interactive sessions keep these."""
         text = record.text
         if text.startswith("Request cancelled"):
@@ -149,9 +154,9 @@ class GeminiReader(Reader):
             page.read_error(failed, text)
             page.cite(failed, excerpt(f"error: {one_line(text, 400)}"))
 
-    def _event(self, record: Record, claim: Kind | None, page: Page) -> Sighting:
+    def _event(self, record: GeminiRecord, reported_kind: Kind | None, page: Page) -> Draft:
         self._close(page)
-        event = self.sighting(record.id, claim)
+        event = self.observation(record.id, reported_kind)
         self.put(event, page)
         return event
 

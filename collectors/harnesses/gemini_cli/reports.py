@@ -18,9 +18,9 @@ from collectors.harnesses.transcripts.catalog import Catalog
 from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.records import bytes_of, moment_of, string_under
 from collectors.harnesses.transcripts.source import TranscriptSource, files_of
-from collectors.reading.rules import Rules
-from collectors.sighting import Sighting
-from collectors.text import excerpt, one_line
+from collectors.model.observation import Draft
+from collectors.model.text import excerpt, one_line
+from collectors.profiles.rules import Rules
 
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z")
 _REWIND = re.compile(rb'(?m)^\{"\$rewindTo":.*\n\{"\$set":\{"lastUpdated":"([^"]+)"')
@@ -28,7 +28,7 @@ _MAX_BYTES = 32 << 20
 _TOGETHER_S = 0.5
 _LONGEST_CALL_S = 900.0
 _LOOK_EVERY_S = 0.9
-_PATIENCE_S = 5.0  # for the report and the transcript both to be written
+_TIMEOUT_S = 5.0  # for the report and the transcript both to be written
 
 
 class _Error(msgspec.Struct):
@@ -73,10 +73,10 @@ class ReportedSource(TranscriptSource):
                 call = self._call_in(path, failed_at, now)
         if call is not None:
             self.put([call])
-        if call is not None or failed_at is None or abs(now - failed_at) > _PATIENCE_S:
+        if call is not None or failed_at is None or abs(now - failed_at) > _TIMEOUT_S:
             self._done.add(path)
 
-    def _call_in(self, path: Path, failed_at: float, now: float) -> Sighting | None:
+    def _call_in(self, path: Path, failed_at: float, now: float) -> Draft | None:
         files = [
             file
             for catalog in self._catalogs
@@ -92,7 +92,7 @@ class ReportedSource(TranscriptSource):
         file = next((file for file in reversed(files) if _failed_then(file, failed_at, tool_id)), None)
         if file is None:
             return None
-        call = GeminiReader(file.id, file.subagent, time=failed_at).sighting(path.name)
+        call = GeminiReader(file.id, file.subagent, time=failed_at).observation(path.name)
         page = Page(str(path), self._rules)
         page.line = 1
         page.read_error(call, report.error.message)

@@ -10,9 +10,9 @@ from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.harness import DatabaseHarness, has_columns, rows_of
 from collectors.harnesses.harness import Found, SessionFile
 from collectors.harnesses.transcripts.records import bytes_of
-from collectors.reading.rules import Rules
-from collectors.reading.stamps import Zone
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.parse.timestamps import Zone
+from collectors.profiles.rules import Rules
 
 if TYPE_CHECKING:
     from collectors.harnesses.hermes.follower import HermesFollower

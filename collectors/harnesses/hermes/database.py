@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from collectors.harnesses.databases.cursor import BATCH_ROWS, Cursor, moment, select
+from collectors.correlate.clock_skew import zone_gap
+from collectors.harnesses.databases.cursor import BATCH_ROWS, Cursor, moment
 from collectors.harnesses.dialogue import ToolCall
-from collectors.reading.loose import decode_json
+from collectors.parse.fields import decode_json
+from collectors.sources.sqlite import select
 
 _RESETS = "'new_session', 'session_reset', 'idle', 'daily', 'suspended', 'resume_pending_expired'"
 _STRUCTURED = "\0json:"
-_QUARTER_S = 900
 _FARTHEST_ZONE_S = 26 * 3600
 _TOGETHER_S = 3.0
 # A session with a parent is a subagent's, unless it carries on from the parent or branches off it.
@@ -114,9 +115,7 @@ def skew_of(connection: sqlite3.Connection, answers: Sequence[tuple[str, float]]
             connection, query, session, time - _FARTHEST_ZONE_S, time + _FARTHEST_ZONE_S, "assistant"
         )
         gaps = (row["timestamp"] - time for row in rows)
-        votes.update(
-            {skew for gap in gaps if abs(gap - (skew := round(gap / _QUARTER_S) * _QUARTER_S)) < _TOGETHER_S}
-        )
+        votes.update({skew for gap in gaps if (skew := zone_gap(gap, _TOGETHER_S)) is not None})
     return max(votes, key=lambda skew: (votes[skew], -abs(skew - known_s)))
 
 

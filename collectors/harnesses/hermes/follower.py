@@ -10,22 +10,22 @@ from typing import Any
 
 import msgspec
 
-from collectors.events import Kind, ResetCause
 from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.follower import Follower, Line, Step
-from collectors.harnesses.databases.ledger import Entry
+from collectors.harnesses.databases.pending_events import PendingEvent
 from collectors.harnesses.dialogue import Dialogue, digest_of, read_failure, tokens
 from collectors.harnesses.hermes import LOG
 from collectors.harnesses.hermes.database import Message, Session, next_batch, sessions_named, skew_of
 from collectors.harnesses.hermes.lines import WORTH_READING, Says, Statement, statement_of
 from collectors.harnesses.hermes.window import window_of
 from collectors.harnesses.transcripts.reader import Page
-from collectors.journal.database import look
-from collectors.logs.activity import Activity
-from collectors.reading.rules import Rules
-from collectors.reading.stamps import Zone
-from collectors.sighting import Sighting
-from collectors.text import one_line
+from collectors.model.events import Kind, ResetCause
+from collectors.model.observation import Draft
+from collectors.model.text import one_line
+from collectors.model.views import Activity
+from collectors.parse.timestamps import Zone
+from collectors.profiles.rules import Rules
+from collectors.sources.sqlite import look
 
 # What an entry may be waiting for.
 _REPLY, _BLANK_REPLY, _PARTIAL_REPLY = "reply", "blank reply", "partial reply"
@@ -103,8 +103,8 @@ class HermesFollower(Follower[HermesDialogue]):
         page, counted = self.line_page(talk, said.line), self._follow_usage(talk)
         talk.doing = _DOING.get(said.says)
         if said.says is Says.TURN_BEGAN:
-            for entry in self.ledger.entries:
-                if entry.sighting.session == talk.session and entry.awaits in (
+            for entry in self.pending.entries:
+                if entry.observation.session == talk.session and entry.awaits in (
                     _REPLY,
                     _BLANK_REPLY,
                     _PARTIAL_REPLY,
@@ -117,40 +117,42 @@ class HermesFollower(Follower[HermesDialogue]):
         elif said.says in (Says.FAILED, Says.DROPPED):
             self._take_failure(said, talk, page)
         elif said.says in _OUTCOMES:
-            call = talk.sighting(None, _OUTCOMES[said.says])
+            call = talk.observation(None, _OUTCOMES[said.says])
             page.cite(call, one_line(said.found[0]))
-            self.ledger.add(call, _PARTIAL_REPLY if said.says is Says.PARTIAL else None)
+            self.pending.add(call, _PARTIAL_REPLY if said.says is Says.PARTIAL else None)
         elif said.says is Says.COMPACTED:
-            self._add_boundary(talk.sighting(None, Kind.COMPACTION), page, said.found[0], "line")
+            self._add_boundary(talk.observation(None, Kind.COMPACTION), page, said.found[0], "line")
         elif said.says is Says.GAVE_UP:
-            reset = talk.sighting(None, Kind.CONTEXT_RESET)
+            reset = talk.observation(None, Kind.CONTEXT_RESET)
             self._add_boundary(reset, page, said.found[0], "line").cause = ResetCause.FULL
 
-    def _follow_usage(self, talk: HermesDialogue) -> Entry | None:
+    def _follow_usage(self, talk: HermesDialogue) -> PendingEvent | None:
         """The session's last usage line, if this is the first thing to follow it. It need wait no more."""
         serial, talk.counted = talk.counted, None
-        entries = reversed(self.ledger.entries) if serial else ()
-        entry = next((one for one in entries if one.sighting.serial == serial), None)
+        entries = reversed(self.pending.entries) if serial else ()
+        entry = next((one for one in entries if one.observation.serial == serial), None)
         if entry is not None:
             entry.is_held = False
         return entry
 
     def _take_usage(self, said: Statement, talk: HermesDialogue, page: Page) -> None:
-        call = talk.sighting(None)
+        call = talk.observation(None)
         call.prompt, call.output = tokens(int(said.found["prompt"])), int(said.found["output"])
         self._name_model(call, said.found["model"])
         page.cite(call, one_line(said.found[0]))
         # It reads like a success, and the next line may say that the reply was blank.
-        self.ledger.add(call, _REPLY, is_held=True)
+        self.pending.add(call, _REPLY, is_held=True)
         talk.has_usage, talk.counted = True, call.serial
 
-    def _take_blank(self, said: Statement, talk: HermesDialogue, page: Page, counted: Entry | None) -> None:
+    def _take_blank(
+        self, said: Statement, talk: HermesDialogue, page: Page, counted: PendingEvent | None
+    ) -> None:
         """The notice's wording depends on how often Hermes has retried, and not on what came back."""
-        entry = counted or self.ledger.add(talk.sighting(None))
-        call, entry.awaits = entry.sighting, _BLANK_REPLY
+        entry = counted or self.pending.add(talk.observation(None))
+        call, entry.awaits = entry.observation, _BLANK_REPLY
         call.text = call.tools = 0
         if counted is None and talk.has_usage is False:
-            call.claim = Kind.REASONING_ONLY if "-only" in said.found[0] else Kind.EMPTY_RESPONSE
+            call.reported_kind = Kind.REASONING_ONLY if "-only" in said.found[0] else Kind.EMPTY_RESPONSE
         elif counted is None or call.output == 1 or not (call.prompt or call.output):
             call.finish_absent = True
         else:
@@ -158,16 +160,19 @@ class HermesFollower(Follower[HermesDialogue]):
         page.cite(call, said.found[0])
 
     def _take_failure(self, said: Statement, talk: HermesDialogue, page: Page) -> None:
-        call, found = talk.sighting(None), said.found.groupdict()
+        call, found = talk.observation(None), said.found.groupdict()
         words = read_failure(call, found["words"], page)
-        if call.claim is Kind.UNKNOWN:  # the class of the exception may say more than its message
-            call.claim = None
+        if call.reported_kind is Kind.UNKNOWN:  # the class of the exception may say more than its message
+            call.reported_kind = None
             read_failure(call, f"{found['type']}: {found['words']}", page)
-        if found.get("chunks") not in (None, "0") and call.claim in (Kind.NETWORK_ERROR, Kind.UNKNOWN):
-            call.claim = Kind.PREMATURE_END
+        if found.get("chunks") not in (None, "0") and call.reported_kind in (
+            Kind.NETWORK_ERROR,
+            Kind.UNKNOWN,
+        ):
+            call.reported_kind = Kind.PREMATURE_END
         self._name_model(call, found.get("model"))
         page.cite(call, f"{'Stream drop' if said.says is Says.DROPPED else 'API call failed'}: {words}")
-        self.ledger.add(call)
+        self.pending.add(call)
 
     def _take_row(self, row: dict[str, Any], sessions: dict[str, Session]) -> None:
         message, time = msgspec.convert(row, Message), moment(row["timestamp"])
@@ -179,7 +184,9 @@ class HermesFollower(Follower[HermesDialogue]):
             talk.result(message.tool_call_id or "", text, page)
         elif text.startswith(_SUMMARIES):
             if time > talk.summarised_at + _AT_ONCE_S:
-                self._add_boundary(talk.sighting(None, Kind.COMPACTION), page, "a summary was stored", "row")
+                self._add_boundary(
+                    talk.observation(None, Kind.COMPACTION), page, "a summary was stored", "row"
+                )
             talk.summarised_at = max(time, talk.summarised_at)
         elif message.role == "user":
             # A compaction stores the prompt in hand again, with the summary's time.
@@ -212,7 +219,7 @@ class HermesFollower(Follower[HermesDialogue]):
         line = next(lines, None)
         if line is None and _is_no_call(message, session, talk):
             return
-        call = talk.sighting(None)
+        call = talk.observation(None)
         call.finish = message.finish_reason and one_line(message.finish_reason, 40)
         doing = talk.doing
         talk.reply(call, page, text, message.reasoning or message.reasoning_content or None, tools)
@@ -229,16 +236,16 @@ class HermesFollower(Follower[HermesDialogue]):
         if not is_cut_short:
             talk.has_usage = False
             self._name_model(call, session.model)
-        self.ledger.add(call)
+        self.pending.add(call)
 
-    def _lines_before(self, record: str, talk: HermesDialogue) -> list[Entry]:
+    def _lines_before(self, record: str, talk: HermesDialogue) -> list[PendingEvent]:
         time = talk.time or 0
         return [
-            one for one in self.ledger.awaiting(record, talk.session, time) if one.time <= time + _AT_ONCE_S
+            one for one in self.pending.awaiting(record, talk.session, time) if one.time <= time + _AT_ONCE_S
         ]
 
-    def _join(self, line: Entry, call: Sighting, text: str, talk: HermesDialogue) -> None:
-        logged = line.sighting
+    def _join(self, line: PendingEvent, call: Draft, text: str, talk: HermesDialogue) -> None:
+        logged = line.observation
         if talk.counted == logged.serial:
             talk.counted = None
         # Hermes stores a cut stream as `stop`. Each word costs a token, so the count gives it away.
@@ -247,30 +254,30 @@ class HermesFollower(Follower[HermesDialogue]):
         )
         if logged.finish_absent or is_uncounted or line.awaits == _PARTIAL_REPLY:
             call.finish, call.finish_absent = None, True
-        self.ledger.join(line, call)
+        self.pending.join(line, call)
 
     def _take_reset(self, row: dict[str, Any]) -> None:
         talk = self.dialogue_of(str(row["id"]), None, moment(row["ended_at"]))
         page, talk.doing = self.row_page(talk, "sessions", row["id"]), None
         reset = self._add_boundary(
-            talk.sighting(None, Kind.CONTEXT_RESET), page, f"end_reason: {row['end_reason']}", "row"
+            talk.observation(None, Kind.CONTEXT_RESET), page, f"end_reason: {row['end_reason']}", "row"
         )
         reset.cause = reset.cause or ResetCause.REQUESTED
 
-    def _add_boundary(self, event: Sighting, page: Page, facts: str, record: str) -> Sighting:
+    def _add_boundary(self, event: Draft, page: Page, facts: str, record: str) -> Draft:
         """A compaction or a reset. Either file may tell first, and under the old session or the new."""
         page.cite(event, facts)
         time = event.time or 0
-        for entry in reversed(self.ledger.awaiting(f"{event.claim} {record}", None, time)):
+        for entry in reversed(self.pending.awaiting(f"{event.reported_kind} {record}", None, time)):
             # Older versions store their rows only when the turn ends.
-            is_late_row = record == "row" and entry.sighting.session == event.session
+            is_late_row = record == "row" and entry.observation.session == event.session
             if abs(time - entry.time) <= (_SAME_BOUNDARY_S if is_late_row else _AT_ONCE_S):
-                (self.ledger.join if record == "row" else self.ledger.add_to)(entry, event)
-                return entry.sighting
-        self.ledger.add(event, f"{event.claim} {'line' if record == 'row' else 'row'}")
+                (self.pending.join if record == "row" else self.pending.add_to)(entry, event)
+                return entry.observation
+        self.pending.add(event, f"{event.reported_kind} {'line' if record == 'row' else 'row'}")
         return event
 
-    def _name_model(self, call: Sighting, model: str | None) -> None:
+    def _name_model(self, call: Draft, model: str | None) -> None:
         if model:
             call.model, call.window = one_line(model), call.window or window_of(self.path.parent, model)
 

@@ -1,14 +1,23 @@
 """The size of a model's window, from the two YAML files in which Hermes may have it."""
 
-import re
 from pathlib import Path
 
-from collectors.harnesses.settings import setting
+from msgspec import Struct
 
-_MODEL_SECTION = re.compile(rb"(?m)^model:[^\n]*\n((?:(?:[ \t#][^\n]*)?\r?\n)*)")
-_DEFAULT = re.compile(rb"(?m)^ {1,4}default: *['\"]?([^\s'\"#]+)")
-_LENGTH = re.compile(rb"(?m)^ {1,4}context_length: *['\"]?(\d[\d_]{0,12})['\"]? *(?:#|\r?$)")
-_CACHED = re.compile(rb"(?m)^ +['\"]?([^\s@'\"]+)@\S+: *(\d{1,12})\s*$")
+from collectors.harnesses.settings import loose_yaml, setting
+
+
+class _Model(Struct):
+    default: str | None = None
+    context_length: int | None = None
+
+
+class _Config(Struct):
+    model: _Model | str | None = None
+
+
+class _Cache(Struct):
+    context_lengths: dict[str, int] = {}  # by "model@address"
 
 
 def window_of(home: Path, model: str | None) -> int | None:
@@ -20,10 +29,9 @@ def window_of(home: Path, model: str | None) -> int | None:
 
 
 def _configured(text: bytes) -> tuple[str | None, int | None]:
-    section = _MODEL_SECTION.search(text + b"\n")
-    default, length = (pattern.search(section[1] if section else b"") for pattern in (_DEFAULT, _LENGTH))
-    return default[1].decode() if default else None, int(length[1]) if length else None
+    model = loose_yaml(text, _Config).model
+    return (model.default, model.context_length) if isinstance(model, _Model) else (model, None)
 
 
 def _cached(text: bytes) -> dict[str, int]:
-    return {model.decode(): int(length) for model, length in _CACHED.findall(text)}
+    return {key.partition("@")[0]: size for key, size in loose_yaml(text, _Cache).context_lengths.items()}

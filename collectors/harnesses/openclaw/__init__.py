@@ -14,9 +14,9 @@ from collectors.harnesses.openclaw import places
 from collectors.harnesses.pi import session_in
 from collectors.harnesses.transcripts.catalog import identify
 from collectors.harnesses.transcripts.harness import TranscriptHarness
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
-from collectors.turns.model import Turn
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import Turn
+from collectors.profiles.rules import Rules
 
 if TYPE_CHECKING:
     from collectors.harnesses.openclaw.follower import OpenClawFollower

@@ -14,17 +14,17 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct, field
 
-from collectors.harnesses.databases.cursor import BATCH_ROWS, moment, number, select
+from collectors.harnesses.databases.cursor import BATCH_ROWS, moment, number
 from collectors.harnesses.databases.follower import Follower, Line, Step
 from collectors.harnesses.dialogue import read_failure, tokens
 from collectors.harnesses.openclaw.places import TABLE
 from collectors.harnesses.pi.entries import PiReader
 from collectors.harnesses.transcripts.records import moment_of
-from collectors.journal.database import look
-from collectors.reading.loose import decode_json
-from collectors.reading.rules import Rules
-from collectors.sighting import Sighting
-from collectors.text import one_line
+from collectors.model.observation import Draft
+from collectors.model.text import one_line
+from collectors.parse.fields import decode_json
+from collectors.profiles.rules import Rules
+from collectors.sources.sqlite import look, select
 
 MAX_EVENT_BYTES = 8 << 20  # twice what OpenClaw allows itself
 _LONGEST_RUN_S = 3600.0
@@ -116,10 +116,10 @@ class OpenClawFollower(Follower[OpenClawDialogue]):
         return batch
 
     def _add_windows(self) -> None:
-        for entry in self.ledger.entries:
-            self._add_window(entry.sighting)
+        for entry in self.pending.entries:
+            self._add_window(entry.observation)
 
-    def _add_window(self, call: Sighting) -> None:
+    def _add_window(self, call: Draft) -> None:
         call.window = call.window or self.notes.windows.get(call.model or "")
 
     def _take_row(self, row: dict[str, Any], parents: dict[str, str]) -> None:
@@ -133,23 +133,23 @@ class OpenClawFollower(Follower[OpenClawDialogue]):
         talk.began_at = talk.began_at or time
         page = self.row_page(talk, TABLE, row["place"])
         talk.feed(event.replace(b"\n", b" "), 0, page)
-        for sighting in page.found:
-            if (time, sighting.call_id) != talk.last_event:
-                talk.last_event, talk.run = (time, sighting.call_id or ""), sighting.link
-                self._add(sighting)
+        for observation in page.found:
+            if (time, observation.call_id) != talk.last_event:
+                talk.last_event, talk.run = (time, observation.call_id or ""), observation.link
+                self._add(observation)
         if page.damaged:
             raise ValueError("the event is not JSON")
 
-    def _add(self, call: Sighting) -> None:
+    def _add(self, call: Draft) -> None:
         self._add_window(call)
         has_failed = call.is_call and (
-            call.claim is not None or call.finish not in ("stop", "toolUse", "length")
+            call.reported_kind is not None or call.finish not in ("stop", "toolUse", "length")
         )
-        logged = self.ledger.awaiting(f"row of {call.link}", call.session, 0) if has_failed else []
+        logged = self.pending.awaiting(f"row of {call.link}", call.session, 0) if has_failed else []
         if logged:
-            self.ledger.join(logged[-1], call)
+            self.pending.join(logged[-1], call)
         else:
-            self.ledger.add(call, f"line of {call.link}" if has_failed else None)
+            self.pending.add(call, f"line of {call.link}" if has_failed else None)
         for entry in logged:
             entry.awaits = None
 
@@ -158,18 +158,18 @@ class OpenClawFollower(Follower[OpenClawDialogue]):
         if name is None:
             return
         talk = self.dialogue_of(name, None, time)
-        call, page = talk.sighting(None), self.line_page(talk, line)
+        call, page = talk.observation(None), self.line_page(talk, line)
         call.model, call.link = failure.model and one_line(failure.model), failure.run_id
         talk.run, talk.doing = failure.run_id, None
         words = read_failure(call, failure.raw_error_preview or failure.error or "", page)
         page.cite(call, f"{_FAILURE}: {words}")
         self._add_window(call)
         # The log is written a moment late, so the row may be there already.
-        stored = self.ledger.awaiting(f"line of {call.link}", call.session, 0)
+        stored = self.pending.awaiting(f"line of {call.link}", call.session, 0)
         if stored:
-            self.ledger.add_to(stored[-1], call)
+            self.pending.add_to(stored[-1], call)
         else:
-            self.ledger.add(call, f"row of {call.link}")
+            self.pending.add(call, f"row of {call.link}")
 
     def _session_running(self, run: str | None, time: float) -> str | None:
         """For a run that the database does not name: one that we know, or else the one awaiting a reply."""

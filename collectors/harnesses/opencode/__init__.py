@@ -10,8 +10,8 @@ from msgspec import structs
 from collectors.harnesses.databases.harness import DatabaseHarness, has_columns
 from collectors.harnesses.harness import Found, SessionFile, folder_in
 from collectors.harnesses.opencode.stores import Database, Files
-from collectors.reading.rules import Rules
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.profiles.rules import Rules
 
 if TYPE_CHECKING:
     from collectors.harnesses.opencode.follower import OpencodeFollower

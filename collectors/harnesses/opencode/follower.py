@@ -10,7 +10,6 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from collectors.events import Kind
 from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.follower import Follower, Line, Step
 from collectors.harnesses.dialogue import Dialogue, facts_of, read_failure, tokens
@@ -19,10 +18,11 @@ from collectors.harnesses.opencode.stores import Database, Files
 from collectors.harnesses.opencode.window import Windows, windows_for
 from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.records import moment_of
-from collectors.logs.activity import Activity
-from collectors.reading.rules import Rules
-from collectors.sighting import Sighting
-from collectors.text import one_line
+from collectors.model.events import Kind
+from collectors.model.observation import Draft
+from collectors.model.text import one_line
+from collectors.model.views import Activity
+from collectors.profiles.rules import Rules
 
 _FIELD = re.compile(r'([\w.]+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
 _LONGEST_LINE = 8000
@@ -139,9 +139,9 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
 
     def _blame_overflow(self, talk: OpencodeDialogue, page: Page) -> None:
         """The call that overflowed has no error of its own: only the compaction after it says so."""
-        for entry in self.ledger.entries:
-            if (call := entry.sighting) is talk.call and call.finish is None and call.vague:
-                call.claim, call.vague, entry.is_held = Kind.CONTEXT_OVERFLOW, False, False
+        for entry in self.pending.entries:
+            if (call := entry.observation) is talk.call and call.finish is None and call.is_weak:
+                call.reported_kind, call.is_weak, entry.is_held = Kind.CONTEXT_OVERFLOW, False, False
                 page.cite(call, "type: compaction, overflow: true")
 
     def _take_request(self, message: Message, request: Request, time: float, retry: Request | None) -> None:
@@ -165,17 +165,17 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
             call.finish = one_line(finish, 40) if finish else "tool-calls" if call.tools else "stop"
         page.cite(call, facts_of(call, finish, words))
         if call.is_summary and call.finish == "stop" and call.text:
-            call.claim, call.is_summary = Kind.COMPACTION, False
+            call.reported_kind, call.is_summary = Kind.COMPACTION, False
         talk.doing = None if is_last else Activity.CALLING
         if call.finish is not None:
-            self.ledger.add(call)
+            self.pending.add(call)
         elif retry is not None:
             self._add_break(call, until=retry.parts[0].written_at)
         else:
             self._add_last_failure(call, message, request)
 
-    def _call_of(self, message: Message, request: Request, talk: OpencodeDialogue, page: Page) -> Sighting:
-        info, call, ending = message.info, talk.sighting(None), request.ending
+    def _call_of(self, message: Message, request: Request, talk: OpencodeDialogue, page: Page) -> Draft:
+        info, call, ending = message.info, talk.observation(None), request.ending
         call.is_summary, call.model = info.summary is True, info.model and one_line(info.model)
         if ending is not None:
             counts = ending.tokens or info.tokens
@@ -195,60 +195,62 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
                 talk.result(tool.id, result, page)
         return call
 
-    def _add_break(self, call: Sighting, until: float) -> None:
+    def _add_break(self, call: Draft, until: float) -> None:
         """A stream that broke may have been logged, between its last part and the retry's first."""
-        logged = self.ledger.awaiting(_BROKEN_OFF, call.session, 0)
+        logged = self.pending.awaiting(_BROKEN_OFF, call.session, 0)
         if line := next((one for one in logged if (call.time or 0) <= one.time <= until), None):
-            self.ledger.join(line, call)
+            self.pending.join(line, call)
         else:
-            self.ledger.add(call, _BREAK_LINE).until = until
+            self.pending.add(call, _BREAK_LINE).until = until
 
-    def _add_last_failure(self, call: Sighting, message: Message, request: Request) -> None:
+    def _add_last_failure(self, call: Draft, message: Message, request: Request) -> None:
         time = call.time or 0
         logged = [
             entry
             for record in (_REJECTED, _BROKEN_OFF)
-            for entry in self.ledger.awaiting(record, call.session, 0)
+            for entry in self.pending.awaiting(record, call.session, 0)
             if max(message.created, time - _TOGETHER_S) <= entry.time <= time
         ]
-        is_unexplained = call.claim is None and not request.has_begun
+        is_unexplained = call.reported_kind is None and not request.has_begun
         if is_unexplained:
-            call.claim, call.vague = Kind.UNKNOWN, True
-        if call.claim is Kind.CANCELLED:  # while it waited to retry, perhaps: the line is of another request
-            self.ledger.add(call)
+            call.reported_kind, call.is_weak = Kind.UNKNOWN, True
+        if (
+            call.reported_kind is Kind.CANCELLED
+        ):  # while it waited to retry, perhaps: the line is of another request
+            self.pending.add(call)
         elif logged:
-            self.ledger.join(max(logged, key=lambda entry: entry.time), call)
+            self.pending.join(max(logged, key=lambda entry: entry.time), call)
         else:
-            self.ledger.add(call, _LAST_LINE, is_held=is_unexplained).until = time
+            self.pending.add(call, _LAST_LINE, is_held=is_unexplained).until = time
 
     def _take_failure(self, line: Line, fields: dict[str, str], time: float) -> None:
         name = fields.get("session.id", "")
         if name not in self.dialogues:
             return  # another project's, or a session that has been deleted
         talk = self.dialogue_of(name, None, time)
-        call, page = talk.sighting(None), self.line_page(talk, line)
+        call, page = talk.observation(None), self.line_page(talk, line)
         error = fields.get("error.error") or fields.get("error", "")
         is_rejected = error.startswith(_HTTP_ERROR)
         call.is_summary = fields.get("agent") == "compaction"
         page.cite(call, f"stream error: {read_failure(call, error.removeprefix(_HTTP_ERROR), page)}")
-        if call.claim is Kind.NETWORK_ERROR and not is_rejected:
-            call.claim = Kind.PREMATURE_END
+        if call.reported_kind is Kind.NETWORK_ERROR and not is_rejected:
+            call.reported_kind = Kind.PREMATURE_END
         # The log is written a moment late, so the row may be there already.
         stored = [
             one
-            for one in self.ledger.awaiting(_LAST_LINE, talk.session, time)
+            for one in self.pending.awaiting(_LAST_LINE, talk.session, time)
             if one.time - time <= _TOGETHER_S
         ]
         if not is_rejected:
             stored += [
-                one for one in self.ledger.awaiting(_BREAK_LINE, talk.session, time) if one.time <= time
+                one for one in self.pending.awaiting(_BREAK_LINE, talk.session, time) if one.time <= time
             ]
         if stored:
-            self.ledger.add_to(stored[0], call)
+            self.pending.add_to(stored[0], call)
         elif is_rejected:
-            self.ledger.add(call, _REJECTED)
+            self.pending.add(call, _REJECTED)
         else:  # words that no rule knows may yet be explained by the row
-            self.ledger.add(call, _BROKEN_OFF, is_held=call.claim is Kind.UNKNOWN)
+            self.pending.add(call, _BROKEN_OFF, is_held=call.reported_kind is Kind.UNKNOWN)
 
     def _page(self, talk: OpencodeDialogue, message: Message) -> Page:
         return self.row_page(talk, "message", message.stored.id)
@@ -260,14 +262,14 @@ def _activity_of(message: Message, request: Request) -> Activity | None:
     return Activity.COMPACTING if message.info.summary is True else Activity.CALLING
 
 
-def _read_error(call: Sighting, error: Error, page: Page) -> str:
+def _read_error(call: Draft, error: Error, page: Page) -> str:
     window, call.window = call.window, None
     status = error.data.status_code
     words = read_failure(
         call, error.data.message or error.name, page, status if status and 0 < status < 1000 else None
     )
     if error.name in _NAMED_ERRORS:
-        call.claim, call.vague = _NAMED_ERRORS[error.name], False
+        call.reported_kind, call.is_weak = _NAMED_ERRORS[error.name], False
     call.window = call.window or window
     return f"{one_line(error.name, 40)}: {words}"
 

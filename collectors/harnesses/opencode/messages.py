@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from collectors.harnesses.databases.cursor import moment
-from collectors.reading.loose import decode_json
+from collectors.parse.fields import decode_json
 
 if TYPE_CHECKING:
     from collectors.harnesses.dialogue import ToolCall

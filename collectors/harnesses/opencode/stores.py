@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct, field
 
-from collectors.harnesses.databases.cursor import BATCH_ROWS, Cursor, moment, select
+from collectors.harnesses.databases.cursor import BATCH_ROWS, Cursor, moment
 from collectors.harnesses.databases.harness import rows_of
 from collectors.harnesses.harness import SessionFile
 from collectors.harnesses.opencode.messages import Stored
 from collectors.harnesses.transcripts.records import bytes_of
-from collectors.journal.database import look, signature
+from collectors.sources.sqlite import look, select, signature
 
 _MAX_FILE_BYTES = 32 << 20
 _MESSAGES = """

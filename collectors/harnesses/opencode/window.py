@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from collectors.harnesses.dialogue import tokens
@@ -49,7 +50,7 @@ def _in_config(text: bytes) -> Windows:
 
 
 def _in_catalogue(text: bytes) -> Windows:
-    return _windows(loose_json(text, dict[str, _Provider]))
+    return _windows(msgspec.json.decode(text, type=dict[str, _Provider]))
 
 
 def _windows(providers: dict[str, _Provider]) -> Windows:

@@ -8,8 +8,8 @@ from msgspec import Struct, structs
 
 from collectors.harnesses.harness import SessionFile, folder_in
 from collectors.harnesses.transcripts.harness import TranscriptHarness
-from collectors.spec import AgentSpec
-from collectors.text import one_line
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
 
 if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader

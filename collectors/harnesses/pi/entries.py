@@ -8,15 +8,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
-from collectors.events import Kind, ResetCause
 from collectors.harnesses.dialogue import Dialogue, ToolCall, digest_of, facts_of, read_failure, tokens
 from collectors.harnesses.harness import folder_in
 from collectors.harnesses.pi import HOME_VARIABLE
 from collectors.harnesses.settings import loose_json, setting
 from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.records import moment_of
-from collectors.sighting import Sighting
-from collectors.text import one_line
+from collectors.model.events import Kind, ResetCause
+from collectors.model.observation import Draft
+from collectors.model.text import one_line
 
 _OTHER_ENTRIES = frozenset(
     {"session", "model_change", "thinking_level_change", "custom", "custom_message", "branch_summary"}
@@ -115,7 +115,7 @@ class PiReader(Dialogue):
             page.skip(f"message from {message.role}")
 
     def _take_reply(self, entry: Entry, message: Message, page: Page) -> None:
-        call, usage, error = self.sighting(_key(entry, page)), message.usage or Usage(), None
+        call, usage, error = self.observation(_key(entry, page)), message.usage or Usage(), None
         call.model = message.model and one_line(message.model)
         call.link = message.run.run_id if message.run else None
         call.prompt = tokens(usage.input, usage.cache_read, usage.cache_write)
@@ -138,7 +138,7 @@ class PiReader(Dialogue):
         page.cite(call, facts_of(call, message.stop_reason, error))
         self.put(call, page)
 
-    def _check_ending(self, call: Sighting) -> None:
+    def _check_ending(self, call: Draft) -> None:
         """`stop` is pi's default. Usage comes last in a stream, so a `stop` without it never finished."""
         if call.prompt or call.output:
             self.has_usage = True
@@ -150,7 +150,7 @@ class PiReader(Dialogue):
     def _take_boundary(self, entry: Entry, page: Page) -> None:
         # A compaction that keeps nothing but itself is how a session is cleared between runs.
         is_reset = entry.type == "reset" or (entry.id is not None and entry.first_kept_entry_id == entry.id)
-        event = self.sighting(_key(entry, page), Kind.CONTEXT_RESET if is_reset else Kind.COMPACTION)
+        event = self.observation(_key(entry, page), Kind.CONTEXT_RESET if is_reset else Kind.COMPACTION)
         if is_reset:
             event.cause = ResetCause.REQUESTED
         else:
@@ -165,7 +165,7 @@ def _key(entry: Entry, page: Page) -> str:
     return f"{entry.id or page.line}@{entry.timestamp or page.path}"
 
 
-def _read_error(call: Sighting, words: str, page: Page) -> str:
+def _read_error(call: Draft, words: str, page: Page) -> str:
     if finish := _FINISH_IN_ERROR.match(words):
         call.finish = finish[1][:40]
         return finish[0][:80]

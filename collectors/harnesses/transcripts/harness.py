@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from collectors.discovery.walk import files_under
 from collectors.harnesses.harness import Found, Harness, HarnessSource, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog, identify
-from collectors.reading.rules import Rules, built_in_rules
-from collectors.spec import AgentSpec
-from collectors.turns.model import Turn
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import Turn
+from collectors.profiles.rules import Rules, built_in_rules
+from collectors.sources.walk import files_under
 
 if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader

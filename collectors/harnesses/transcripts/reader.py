@@ -1,4 +1,4 @@
-"""One transcript's lines in, sightings out. Each harness has its own `Reader`."""
+"""One transcript's lines in, observations out. Each harness has its own `Reader`."""
 
 import io
 import zlib
@@ -6,14 +6,14 @@ from collections import Counter
 
 from msgspec import Struct
 
-from collectors.events import Evidence, Kind
 from collectors.harnesses.transcripts.records import mended
 from collectors.harnesses.transcripts.script import Script
-from collectors.logs.activity import Activity
-from collectors.reading.rules import Rules
-from collectors.reading.wording import Wording, kind_of_status
-from collectors.sighting import MAX_EVIDENCE, Sighting, Timing
-from collectors.text import one_line
+from collectors.model.events import Evidence, Kind
+from collectors.model.observation import MAX_EVIDENCE, Draft, Timing
+from collectors.model.text import one_line
+from collectors.model.views import Activity
+from collectors.profiles.rules import Rules
+from collectors.profiles.wording import Wording, kind_of_status
 
 _MAX_UNKNOWN_TYPES = 50
 _COMPARED_BYTES = 1024  # at each end of a result
@@ -27,27 +27,27 @@ class Page:
         self.path, self.rules = path, rules
         self.script = script  # there is one only while whole turns are wanted
         self.line = 0
-        self.found: list[Sighting] = []
+        self.found: list[Draft] = []
         self.unknown: Counter[str] = Counter()
         self.damaged: list[int] = []
 
     def skip(self, record_type: str) -> None:
         self.unknown[one_line(record_type, 40) if len(self.unknown) < _MAX_UNKNOWN_TYPES else "others"] += 1
 
-    def cite(self, sighting: Sighting, facts: str) -> None:
+    def cite(self, observation: Draft, facts: str) -> None:
         """Add this line to the evidence. `facts` is stored, so it holds nothing of the conversation."""
-        if len(sighting.evidence) < MAX_EVIDENCE:
-            sighting.evidence += (Evidence(self.path, facts, self.line),)
+        if len(observation.evidence) < MAX_EVIDENCE:
+            observation.evidence += (Evidence(self.path, facts, self.line),)
 
-    def read_error(self, call: Sighting, words: str, status: int | None = None) -> None:
+    def read_error(self, call: Draft, words: str, status: int | None = None) -> None:
         """Let the rules say what an error's words mean; failing that, its status."""
         Wording(words, self.rules).read_into(call, about_model=True, about_other=False)
         status = status if status in range(100, 600) else None
         call.status, call.gauge = status or call.status, None
-        if status and status >= 400 and (call.claim is None or call.vague):
-            call.claim, call.vague = kind_of_status(status), True
-        if call.claim is None or not call.is_call:
-            call.claim, call.vague = Kind.UNKNOWN, True
+        if status and status >= 400 and (call.reported_kind is None or call.is_weak):
+            call.reported_kind, call.is_weak = kind_of_status(status), True
+        if call.reported_kind is None or not call.is_call:
+            call.reported_kind, call.is_weak = Kind.UNKNOWN, True
         if self.script is not None:
             self.script.say(call, error=words)
 
@@ -55,8 +55,8 @@ class Page:
 class Reader(Struct):
     """Its fields are saved in the history, so they hold nothing of the conversation.
 
-    A sighting is shown once `put` has it, so put a call only when it cannot turn out to be in flight. The
-    one in `call` may still be changed after that. Of sightings with one `call_id`, in any transcripts of
+    An observation is shown once `put` has it, so put a call only when it cannot turn out to be in flight. The
+    one in `call` may still be changed after that. Of observations with one `call_id`, in any transcripts of
     the agent, only the first counts.
     """
 
@@ -64,7 +64,7 @@ class Reader(Struct):
     subagent: bool = False
     turn: int = 0
     time: float | None = None  # of the latest record that was read
-    call: Sighting | None = None
+    call: Draft | None = None
     doing: Activity | None = None
     tool_sum: int = 0  # of the tools that `call` asked for, and of their results so far
     tool_results: int = 0
@@ -100,29 +100,29 @@ class Reader(Struct):
         if time is not None and (self.time is None or time > self.time):
             self.time = time
 
-    def sighting(self, call_id: str | None, claim: Kind | None = None) -> Sighting:
-        return Sighting(
+    def observation(self, call_id: str | None, reported_kind: Kind | None = None) -> Draft:
+        return Draft(
             time=self.time,
             timing=Timing.ZONED,
             turn=self.turn or None,
             call_id=call_id,
             session=self.session,
             subagent=self.subagent,
-            claim=claim,
+            reported_kind=reported_kind,
         )
 
-    def put(self, sighting: Sighting, page: Page) -> None:
+    def put(self, observation: Draft, page: Page) -> None:
         """Harmless to repeat."""
-        if sighting.serial == 0:
-            sighting.serial = -1  # its source gives it a real one
-            page.found.append(sighting)
+        if observation.serial == 0:
+            observation.serial = -1  # its source gives it a real one
+            page.found.append(observation)
 
     def begin_turn(self, page: Page, prompt: str = "") -> None:
         self.turn += 1
         if page.script is not None:
             page.script.prompt(self.turn, prompt)
 
-    def note_tool(self, call: Sighting, name: str, arguments: bytes) -> None:
+    def note_tool(self, call: Draft, name: str, arguments: bytes) -> None:
         if not call.tools:
             self.tool_sum = self.tool_results = 0
         call.tools, call.tool_digest = (call.tools or 0) + 1, None

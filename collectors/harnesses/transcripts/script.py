@@ -1,17 +1,17 @@
-"""What was said in one transcript, gathered beside its sightings when whole turns are asked for."""
+"""What was said in one transcript, gathered beside its observations when whole turns are asked for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from collectors.classify import classify, to_event
-from collectors.sighting import Sighting
-from collectors.turns.model import Attempt, ToolUse, Turn
+from collectors.correlate.classify import classify, to_event
+from collectors.model.observation import Draft
+from collectors.model.turn import Attempt, ToolUse, Turn
 
 
 @dataclass
 class _Said:
-    call: Sighting  # held so that its `id` stays its own
+    call: Draft  # held so that its `id` stays its own
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
     tools: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -27,27 +27,27 @@ class Script:
     def prompt(self, turn: int, text: str) -> None:
         self._prompts[turn] = text
 
-    def say(self, call: Sighting, *, text: str = "", reasoning: str = "", error: str | None = None) -> None:
+    def say(self, call: Draft, *, text: str = "", reasoning: str = "", error: str | None = None) -> None:
         said = self._of(call)
         said.texts += [text] if text and text not in said.texts else []
         said.thoughts += [reasoning] if reasoning and reasoning not in said.thoughts else []
         said.error = error or said.error
 
-    def tool(self, call: Sighting, tool_id: str, name: str, arguments: str) -> None:
+    def tool(self, call: Draft, tool_id: str, name: str, arguments: str) -> None:
         self._of(call).tools[tool_id] = (name, arguments)
 
     def result(self, tool_id: str, text: str) -> None:
         self._results[tool_id] = text
 
-    def turns(self, sightings: Sequence[Sighting]) -> Iterator[Turn]:
-        calls = (one for one in sightings if one.is_call)
+    def turns(self, observations: Sequence[Draft]) -> Iterator[Turn]:
+        calls = (one for one in observations if one.is_call)
         for (session, number), group in groupby(calls, key=lambda call: (call.session, call.turn or 0)):
             yield Turn(number, tuple(map(self._attempt, group)), self._prompts.get(number), session)
 
-    def _of(self, call: Sighting) -> _Said:
+    def _of(self, call: Draft) -> _Said:
         return self._said.setdefault(id(call), _Said(call))
 
-    def _attempt(self, call: Sighting) -> Attempt:
+    def _attempt(self, call: Draft) -> Attempt:
         said = self._of(call)
         return Attempt(
             to_event(call, classify(call), call.time),

@@ -1,4 +1,4 @@
-"""All of one agent's transcripts as one source, with one lane in the order of time."""
+"""All of one agent's transcripts as one source, with one buffer in the order of time."""
 
 import hashlib
 import heapq
@@ -13,17 +13,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from collectors.correlate.buffer import DraftBuffer, SavedBuffer
+from collectors.correlate.timeline import JOURNAL_BUFFER
 from collectors.harnesses.harness import SavedHarness, SessionFile
 from collectors.harnesses.transcripts.catalog import Catalog
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.transcript import Transcript
-from collectors.logs.activity import Activity
-from collectors.merge.timeline import JOURNAL_LANE
-from collectors.phrases import counted, listed
-from collectors.reading.rules import Rules
-from collectors.sighting import Sighting
-from collectors.snapshot import SourceState, SourceView
-from collectors.source import Lane, SavedLane, view_of_error
+from collectors.model.observation import Draft
+from collectors.model.phrases import counted, listed
+from collectors.model.views import Activity, SourceState, SourceView
+from collectors.profiles.rules import Rules
+from collectors.sources.source import view_of_error
 
 _ROLE = "journal"
 _REST_S = 2.0  # the lines of one reply, and a note that corrects it, are written within this time
@@ -51,7 +51,7 @@ class TranscriptSource:
         rules: Rules,
     ) -> None:
         self.path = catalogs[0].root
-        self.lane = Lane(f"{JOURNAL_LANE}{self.path}")
+        self.buffer = DraftBuffer(f"{JOURNAL_BUFFER}{self.path}")
         self.transcripts: dict[Path, Transcript] = {}
         self._catalogs, self._project, self._new_reader, self._rules = catalogs, project, new_reader, rules
         self._indexes: list[object] = []
@@ -62,7 +62,7 @@ class TranscriptSource:
         self._queued: set[Path] = set()
         self._unrested: set[Path] = set()
         self._troubled: set[Path] = set()
-        self._held: list[tuple[float, int, int, Sighting]] = []  # a heap: another file may have earlier ones
+        self._held: list[tuple[float, int, int, Draft]] = []  # a heap: another file may have earlier ones
         self._seen: set[int] = set()
         self._serial = 0
         self._unknown: Counter[str] = Counter()
@@ -71,8 +71,8 @@ class TranscriptSource:
         self._bytes_done = self._bytes_due = 0
 
     @property
-    def lanes(self) -> Sequence[Lane]:
-        return [self.lane]
+    def buffers(self) -> Sequence[DraftBuffer]:
+        return [self.buffer]
 
     @property
     def written_at(self) -> float | None:
@@ -92,30 +92,30 @@ class TranscriptSource:
             is_changed |= self._rest(path, moment, to_end=to_end)
         return self._release() or is_changed
 
-    def put(self, sightings: Sequence[Sighting], rank: int = 0) -> None:
-        for sighting in sightings:
-            sighting.serial = self._serial = self._serial + 1
-            heapq.heappush(self._held, (sighting.time or 0, rank, sighting.serial, sighting))
+    def put(self, observations: Sequence[Draft], rank: int = 0) -> None:
+        for observation in observations:
+            observation.serial = self._serial = self._serial + 1
+            heapq.heappush(self._held, (observation.time or 0, rank, observation.serial, observation))
 
     def save(self) -> SavedHarness:
         for path in self._unsaved:
             self._encoded[bytes(path)] = self.transcripts[path].save()
         self._unsaved.clear()
         state = _Saved(self._encoded, array("q", self._seen).tobytes(), self._serial, dict(self._unknown))
-        held = SavedLane([entry[-1] for entry in sorted(self._held)], set())
-        return SavedHarness(msgspec.msgpack.encode(state), [self.lane.save(), held])
+        held = SavedBuffer([entry[-1].frozen() for entry in sorted(self._held)], set())
+        return SavedHarness(msgspec.msgpack.encode(state), [self.buffer.save(), held])
 
     def restore(self, saved: SavedHarness) -> None:
         state = msgspec.msgpack.decode(saved.state, type=_Saved)
         self._encoded, self._serial, self._unknown = state.transcripts, state.serial, Counter(state.unknown)
         self._seen = set(array("q", state.seen))
-        self.lane.restore(saved.lanes[0])
-        self._held = [(one.time or 0, 0, one.serial, one) for one in saved.lanes[1].final]
+        self.buffer.restore(saved.buffers[0])
+        self._held = [(one.time or 0, 0, one.serial, one.draft()) for one in saved.buffers[1].final]
         heapq.heapify(self._held)
         self._take_in_catalogs(time.time())
         self._encoded = {key: self._encoded[key] for key in map(bytes, self._files) if key in self._encoded}
-        # A reader goes on changing its last call, so it must hold the very one that the lane does.
-        unsettled = {one.serial: one for lane in saved.lanes for one in lane.final}
+        # A reader goes on changing its last call, so it must hold the very one that the buffer does.
+        unsettled = {one.serial: one for one in (*self.buffer.final, *(held[-1] for held in self._held))}
         for reader in (transcript.reader for transcript in self.transcripts.values()):
             if reader.call is not None:
                 reader.call = unsettled.get(reader.call.serial, reader.call)
@@ -237,15 +237,15 @@ class TranscriptSource:
     def _release(self) -> bool:
         """Pass on what no unread line can come before. A fork's copies come after the originals."""
         horizon = self._unread[0][0] if self._unread else inf
-        held, final, count = self._held, self.lane.final, len(self._held)
+        held, final, count = self._held, self.buffer.final, len(self._held)
         while held and held[0][0] < horizon:
-            sighting = heapq.heappop(held)[-1]
-            if is_repeat(sighting, self._seen):
+            observation = heapq.heappop(held)[-1]
+            if is_repeat(observation, self._seen):
                 continue
-            if final and _order(sighting) < _order(final[-1]):
-                insort(final, sighting, key=_order)
+            if final and _order(observation) < _order(final[-1]):
+                insort(final, observation, key=_order)
             else:
-                final.append(sighting)
+                final.append(observation)
         return len(held) < count
 
 
@@ -255,18 +255,18 @@ def files_of(
     return index.get(project, ()) if project else [file for files in index.values() for file in files]
 
 
-def is_repeat(sighting: Sighting, seen: set[int]) -> bool:
+def is_repeat(observation: Draft, seen: set[int]) -> bool:
     """Resumed and forked sessions copy earlier records. It is added to `seen`."""
-    if sighting.call_id is None:
+    if observation.call_id is None:
         return False
-    key = int.from_bytes(hashlib.blake2b(sighting.call_id.encode(), digest_size=8).digest(), signed=True)
+    key = int.from_bytes(hashlib.blake2b(observation.call_id.encode(), digest_size=8).digest(), signed=True)
     count = len(seen)
     seen.add(key)
     return len(seen) == count
 
 
-def _order(sighting: Sighting) -> float:
-    return sighting.time or 0
+def _order(observation: Draft) -> float:
+    return observation.time or 0
 
 
 def _trouble_of(transcript: Transcript) -> SourceView:

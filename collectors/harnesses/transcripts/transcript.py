@@ -7,7 +7,7 @@ from msgspec import Raw, Struct, msgpack, structs
 
 from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import bytes_of
-from collectors.logs.logfile import LogFile, Place
+from collectors.sources.logfile import LogFile, Place
 
 _MAX_DOCUMENT_BYTES = 100 << 20
 
@@ -51,7 +51,7 @@ class Transcript:
 
     def save(self) -> bytes:
         reader = self.reader
-        if reader.call is not None and reader.call.serial:  # the lane or the history has its evidence
+        if reader.call is not None and reader.call.serial:  # the buffer or the history has its evidence
             reader = structs.replace(reader, call=structs.replace(reader.call, evidence=()))
         return msgpack.encode((self.position, reader))
 

@@ -5,12 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breaker.alerts import formats
-from breaker.alerts.ledger import Letter
 from breaker.alerts.notice import Notice
+from breaker.alerts.queue import QueuedAlert
 from breaker.settings import Secret
 
 URL = Secret("https://chat.example/sub/topic?thread_id=7")
-LOOP = Letter(Notice("my_bot", "k", "critical", "Death loop", "Too long.", 198_000, 200_000, "Reset it."), 0)
+LOOP = QueuedAlert(
+    Notice("my_bot", "k", "critical", "Death loop", "Too long.", 198_000, 200_000, "Reset it."), 0
+)
 TEXT = "🔴 my_bot: Death loop\nToo long.\nContext: 198,000 of 200,000 tokens (99%)\nNext: Reset it."
 PIECES = [
     "@everyone",
@@ -44,7 +46,7 @@ def test_ntfy_gets_json_at_its_root():
 
 
 def test_unknown_tokens_are_not_zero():
-    fields = formats.as_json(Letter(Notice("sol", "k", "info", "Hello", "There."), 0), 0)
+    fields = formats.as_json(QueuedAlert(Notice("sol", "k", "info", "Hello", "There."), 0), 0)
     assert (fields["tokens"], fields["text"]) == (None, "🔵 sol: Hello\nThere.")
 
 
@@ -54,17 +56,17 @@ def test_a_late_alert_says_when_it_was_raised():
 
 @given(hostile, hostile, hostile)
 def test_no_text_pings_formats_or_outgrows_a_limit(agent, title, body):
-    letter = Letter(Notice(agent, "k", "warning", title, body, advice="Reset it."), 0)
-    content = formats.discord(URL, letter, 0).json["content"]
-    slack = formats.slack(URL, letter, 0).json["text"]
-    ntfy = formats.ntfy(URL, letter, 0).json
+    alert = QueuedAlert(Notice(agent, "k", "warning", title, body, advice="Reset it."), 0)
+    content = formats.discord(URL, alert, 0).json["content"]
+    slack = formats.slack(URL, alert, 0).json["text"]
+    ntfy = formats.ntfy(URL, alert, 0).json
     assert len(content.encode("utf-16-le")) // 2 <= 2000
     assert len(slack) < 4000
     assert len(ntfy["message"].encode()) < 4096
     assert len(ntfy["title"].encode()) < 1024
     assert not re.search(r"[*`\[<#]|__", re.sub(r"\\.", "", content))
     assert not re.search("[<>]", slack)
-    for text in (content, slack, ntfy["message"], formats.as_json(letter, 0)["text"]):
+    for text in (content, slack, ntfy["message"], formats.as_json(alert, 0)["text"]):
         assert text.endswith("Next: Reset it.")
         assert not re.search("@everyone|<@1|<!here|://|\x1b", text)
         assert json.dumps(text, ensure_ascii=False).encode()

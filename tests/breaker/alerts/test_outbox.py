@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from breaker.alerts.courier import Pace
-from breaker.alerts.ledger import KEEP_WAITING_S, MAX_WAITING, Ledger, Letter
 from breaker.alerts.notice import Notice
 from breaker.alerts.outbox import Outbox, send_test
+from breaker.alerts.queue import KEEP_WAITING_S, MAX_WAITING, AlertQueue, QueuedAlert
+from breaker.alerts.sender import Pace
 from breaker.settings import AlertTarget, Secret
-from tests.waiting import wait_for
-from tests.webhook_server import TOKEN, Answer, WebhookServer
+from tests.support.waiting import wait_for
+from tests.support.webhook_server import TOKEN, Answer, WebhookServer
 
 QUICK = Pace(first_retry_s=0.02, idle_s=0.05)
 SENDER = """
@@ -301,15 +301,15 @@ def test_a_test_alert_reports_on_each_target(server):
 
 
 def test_a_witnessed_notice_repeats_only_one_of_the_same_moment():
-    ledger = Ledger()
+    queue = AlertQueue()
     for moment, witnessed in ((0, True), (2, True), (500, False), (600, True)):
-        ledger.add(Letter(notice("a", witnessed=witnessed), moment))
-    assert [letter.time for letter in ledger.waiting] == [0, 600]
+        queue.add(QueuedAlert(notice("a", witnessed=witnessed), moment))
+    assert [alert.time for alert in queue.waiting] == [0, 600]
 
 
 def test_a_queue_gives_up_its_oldest_when_too_long_or_too_old():
-    ledger = Ledger()
+    queue = AlertQueue()
     for number in range(MAX_WAITING + 1):
-        ledger.add(Letter(notice(str(number)), number))
-    assert ledger.overdue(1000) == ledger.waiting[:1]
-    assert ledger.overdue(KEEP_WAITING_S + 3) == ledger.waiting[:3]
+        queue.add(QueuedAlert(notice(str(number)), number))
+    assert queue.overdue(1000) == queue.waiting[:1]
+    assert queue.overdue(KEEP_WAITING_S + 3) == queue.waiting[:3]

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from breaker.alerts.triggers import Triggers
-from collectors.events import Event, Evidence, Incident, IncidentKind, Kind
-from collectors.snapshot import AgentView, ContextView, NotesView, Status, Verdict
+from collectors.model.events import Event, Evidence, Incident, IncidentKind, Kind
+from collectors.model.views import AgentView, ContextView, NotesView, Status, Verdict
 
 NOW = 1_800_000_000.0
 DAY_AGO = NOW - 86400

@@ -7,13 +7,13 @@ import sys
 import pytest
 
 from breaker.presets.step import describe_preset
+from breaker.reset.suggest import suggest_steps
 from breaker.settings import ArchiveStep, BreakerSettings, HttpStep, Pm2Step, PresetStep, Secret
-from breaker.suggest import suggest_steps
 from breaker.views import Refusal
-from collectors.events import Kind
 from collectors.harnesses.registry import NAMES
-from collectors.snapshot import ContextView
-from collectors.spec import AgentSpec
+from collectors.model.events import Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.views import ContextView
 from tests.breaker.bench import Bench, event, view_of
 from tests.breaker.presets.homes import (
     Hermes,

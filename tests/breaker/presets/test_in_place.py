@@ -14,7 +14,7 @@ from breaker.presets import hermes as hermes_preset
 from breaker.presets import processes
 from breaker.settings import PresetStep
 from breaker.views import Refusal
-from collectors.events import Kind
+from collectors.model.events import Kind
 from tests.breaker.bench import event, mark, view_of
 from tests.breaker.presets.homes import Hermes, Pi, bench_for
 

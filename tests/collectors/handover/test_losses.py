@@ -3,8 +3,8 @@ from contextlib import closing
 from pathlib import Path
 
 from breaker.settings import ArchiveStep
-from collectors.events import Event, Kind
 from collectors.handover.losses import LossWatch, Size, losses_between, sizes_of
+from collectors.model.events import Event, Kind
 from tests.breaker.bench import Bench, python
 from tests.collectors.turns.journals import call, database
 

@@ -208,7 +208,7 @@ class Watch:
     def start(self):
         while self.monitor.catch_up():
             pass
-        self.monitor.go_live()
+        self.monitor.go_live(time.time())
         return self
 
     def look(self, after_s=3.0):

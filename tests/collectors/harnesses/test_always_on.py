@@ -2,16 +2,16 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collectors import checkpoint
-from collectors.events import IncidentKind, Kind
 from collectors.harnesses.registry import found_in, harness_of, usual_agents
-from collectors.snapshot import SourceState
+from collectors.model.events import IncidentKind, Kind
+from collectors.model.views import SourceState
 from tests.collectors.harnesses.scribes import SECRET, Watch, kinds, read
 from tests.collectors.harnesses.writers.hermes import Hermes
 from tests.collectors.harnesses.writers.opencode import Opencode
@@ -63,9 +63,9 @@ def test_live_reading_equals_one_read_however_the_writes_are_split(home, writer,
         shown = kinds(watch.look(0.01))
         assert shown == expected(script)[: len(shown)], "nothing is shown that is later taken back"
         if looks == restart_at:
-            saved, watch = checkpoint.save(watch.monitor), (watch.monitor.close(), Watch())[1]
-            checkpoint.restore(watch.monitor, saved)
-            watch.monitor.go_live()
+            saved, watch = watch.monitor.save(), (watch.monitor.close(), Watch())[1]
+            watch.monitor.restore(saved)
+            watch.monitor.go_live(time.time())
         looks += 1
     live = watch.look(0.01).events
     watch.monitor.close()
@@ -91,7 +91,7 @@ def test_the_same_tool_with_the_same_result_is_a_loop(home, writer):
 def test_neither_conversation_nor_keys_are_saved_or_shown(home, writer):
     writer(home).play(*script_of([FAULTS, ["tool"]]), "prompt", "tool").save()
     watch = Watch().start()
-    kept = checkpoint.save(watch.monitor) + repr(watch.look()).encode()
+    kept = watch.monitor.save() + repr(watch.look()).encode()
     assert b"204118" in kept
     assert SECRET.encode() not in kept
     assert KEY.encode() not in kept

@@ -4,16 +4,16 @@ import json
 
 import pytest
 
-from collectors.events import ResetCause
 from collectors.harnesses.openclaw.follower import MAX_EVENT_BYTES
 from collectors.harnesses.registry import found_in, harness_of, usual_agents
-from collectors.snapshot import SourceState
+from collectors.model.events import ResetCause
+from collectors.model.views import SourceState
 from tests.collectors.harnesses.scribes import SECRET, Watch, kinds, read
 from tests.collectors.harnesses.writers.hermes import Hermes
 from tests.collectors.harnesses.writers.opencode import Opencode
 from tests.collectors.harnesses.writers.pi import TEXT, THINKING, OpenClaw, Pi, compressed
 from tests.collectors.harnesses.writers.writer import append, execute
-from tests.waiting import wait_for
+from tests.support.waiting import wait_for
 
 
 def kinds_by_agent():

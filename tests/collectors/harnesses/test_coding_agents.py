@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collectors import checkpoint
-from collectors.events import FAILED, IncidentKind, Kind
 from collectors.harnesses.registry import found_in, harness_of, usual_agents
-from collectors.snapshot import SourceState
+from collectors.model.events import FAILED, IncidentKind, Kind
+from collectors.model.views import SourceState
 from tests.collectors.harnesses.scribes import (
     SECRET,
     TEXT,
@@ -109,7 +108,7 @@ def test_no_odd_value_in_any_field_stops_the_reading(home, scribe, data):
     (spec,) = found_in([session.home]).agents
     watch = Watch(spec).start()
     assert watch.look().context.tokens == 1234
-    assert checkpoint.save(watch.monitor)
+    assert watch.monitor.save()
     assert list(harness_of(spec).turns(spec))[-1].attempts[-1].event.prompt_tokens == 1234
 
 

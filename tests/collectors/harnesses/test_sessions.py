@@ -9,13 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.settings import BreakerSettings
-from collectors import checkpoint
 from collectors.harnesses.registry import found_in, harness_of, usual_agents
-from collectors.snapshot import Status
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
+from collectors.model.views import Status
 from tests.collectors.harnesses.scribes import SECRET, Claude, Codex, Gemini, Watch, kinds, read
 from turnwatch.config.model import AgentConfig, Config
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 DAY_S = 86_400
 STEPS = {
@@ -26,7 +25,7 @@ STEPS = {
 
 
 def names(paths=(), config=None):
-    return sorted(agent.spec.name for agent in Roster(paths, config or Config()).agents())
+    return sorted(agent.spec.name for agent in AgentRegistry(paths, config or Config()).agents())
 
 
 @pytest.mark.parametrize("scribe", STEPS)
@@ -44,10 +43,10 @@ def test_live_reading_with_restarts_gives_what_one_read_does(home, scribe, data)
         unfinished[data.draw(st.integers(0, len(unfinished) - 1))].save(data.draw(st.integers(150, 1500)))
         watch.look(after_s=data.draw(st.sampled_from([0.0, 3.0])))
         if data.draw(st.booleans()):
-            saved = checkpoint.save(watch.monitor)
+            saved = watch.monitor.save()
             assert SECRET.encode() not in saved
             watch = Watch(spec)
-            checkpoint.restore(watch.monitor, saved)
+            watch.monitor.restore(saved)
             watch.start()
     assert watch.look(after_s=30).events == read(spec).events
 
@@ -79,7 +78,7 @@ def test_a_path_may_be_a_transcript_a_copy_or_a_state_folder(home, tmp_path, scr
     scribe(home).play("prompt", "ok").save()
     copy, state = Path(shutil.copy(session.path, tmp_path)), home / session.path.relative_to(home).parts[0]
     for path, calls in ((session.path, 1), (copy, 1), (tmp_path, 1), (session.path.parent, 2), (state, 2)):
-        (agent,) = Roster([path], Config()).agents()
+        (agent,) = AgentRegistry([path], Config()).agents()
         assert (agent.spec.harness, kinds(read(agent.spec))) == (usual_agents()[0].harness, ["ok"] * calls)
 
 
@@ -90,7 +89,7 @@ def test_the_config_takes_over_a_found_agent_by_either_name(home, spec):
     Codex(home).play("prompt", "ok").save()
     breaker = BreakerSettings(threshold=7)
     for paths in ([], [home]):
-        (agent,) = Roster(paths, Config(agents=(AgentConfig(spec, breaker),))).agents()
+        (agent,) = AgentRegistry(paths, Config(agents=(AgentConfig(spec, breaker),))).agents()
         assert (agent.spec.name, agent.spec.harness_home, agent.breaker) == (
             spec.name,
             home / ".codex",

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 
 START = datetime(2026, 3, 10, 17, 50, tzinfo=UTC).timestamp()
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from collectors.events import Event, Evidence, Kind
-from collectors.spec import AgentSpec
+from collectors.model.events import Event, Evidence, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.turn import MAX_ATTEMPTS, ToolUse
 from collectors.turns.assembly import assemble
 from collectors.turns.lookup import NoJournal, last_good_turn, numbered_turn, search_turns, turn_of_event
-from collectors.turns.model import MAX_ATTEMPTS, ToolUse
 from collectors.turns.records import Record
 from tests.collectors.turns.journals import START, answered, at, call, cut, database, json_lines, log
 

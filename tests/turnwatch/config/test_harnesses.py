@@ -1,7 +1,7 @@
 import pytest
 
 from breaker.settings import PresetStep
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 from turnwatch.config.load import load_config
 from turnwatch.config.model import Config
 from turnwatch.config.save import save_steps

@@ -20,8 +20,8 @@ from breaker.settings import (
     Secret,
     SignalStep,
 )
-from collectors.events import IncidentKind
-from collectors.spec import AgentSpec
+from collectors.model.events import IncidentKind
+from collectors.model.spec import AgentSpec
 from turnwatch.config.load import load_config
 from turnwatch.config.model import Config, user_config_path
 from turnwatch.config.schema import all_keys
@@ -311,3 +311,10 @@ def test_the_manual_has_every_key_and_its_examples_load(load):
     examples = re.findall(r"```toml\n(.*?)```", manual + others, re.S)
     assert examples
     assert all(load(example).path for example in examples)
+
+
+@given(
+    st.text(st.characters(categories=["L", "S", "P", "N"], exclude_characters="'"), min_size=1, max_size=30)
+)
+def test_a_name_in_utf_8_is_never_taken_for_another_encoding(load, name):
+    assert load(f"[agents.sol]\npm2 = '{name}'\n".encode()).agents[0].spec.pm2 == name

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from breaker.settings import ArchiveStep, HttpStep, Pm2Step, PruneStep, RunStep, Secret, SignalStep
 from breaker.views import Refusal
-from collectors.spec import AgentSpec
+from collectors.model.spec import AgentSpec
 from turnwatch.config.load import load_config
 from turnwatch.config.model import Config, user_config_path
 from turnwatch.config.save import save_steps

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from breaker.alerts.spool import Spool
-from tests.command import reported, turnwatch, watcher
-from tests.night import append
+from tests.support.command import reported, turnwatch, watcher
+from tests.support.night import append
 from turnwatch.config.load import load_config
 
 OLD_HOME = "/tmp/" + "home-of-format-1".ljust(95, "_")

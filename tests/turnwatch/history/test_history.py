@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import reported, turnwatch, watcher
-from tests.night import Night, append
-from tests.waiting import wait_for
+from tests.support.command import reported, turnwatch, watcher
+from tests.support.night import Night, append
+from tests.support.waiting import wait_for
 from turnwatch.history.history import History
 from turnwatch.places import state_dir
 

@@ -1,17 +1,18 @@
 """What is stored, and read again, around an open record, a change of watcher and a change of rules."""
 
 import json
+import time
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 import pytest
 
-from collectors.events import Kind
+from collectors.model.events import Kind
+from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
-from collectors.spec import AgentSpec
-from tests.command import reported, turnwatch, watcher
-from tests.night import append
+from tests.support.command import reported, turnwatch, watcher
+from tests.support.night import append
 from turnwatch.history.history import History
 from turnwatch.history.recorder import Recorder
 
@@ -40,7 +41,7 @@ def start(log, tmp_path):
             stack.callback(recorder.close, 99)
             while monitor.catch_up():
                 pass
-            monitor.go_live()
+            monitor.go_live(time.time())
             recorder.tick(monitor, (), 0, changed=True)
             return recorder, monitor
 

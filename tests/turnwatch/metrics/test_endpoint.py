@@ -5,11 +5,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.command import turnwatch, watcher
-from tests.night import Night
+from tests.support.command import turnwatch, watcher
+from tests.support.night import Night
+from tests.support.waiting import wait_for
 from tests.turnwatch.metrics.scraping import events, scrape, url_of
 from tests.turnwatch.sol import armed_config, wedge
-from tests.waiting import wait_for
 from turnwatch.metrics.server import MAX_CONNECTIONS
 
 METRICS = ("--metrics", "127.0.0.1:0")

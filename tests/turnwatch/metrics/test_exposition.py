@@ -5,12 +5,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from breaker.settings import Mode
-from breaker.views import BreakerView, Phase
-from collectors.events import Kind
-from collectors.snapshot import AgentView, SourceState, SourceView, Status, Verdict
-from tests.night import START, Night, read
+from breaker.views import AgentSnapshot, BreakerView, Phase, Snapshot
+from collectors.model.events import Kind
+from collectors.model.views import AgentView, SourceState, SourceView, Status, Verdict
+from tests.support.night import START, Night, read
 from tests.turnwatch.metrics.scraping import events, needs_prometheus, samples
-from tui.backend import AgentSnapshot, Snapshot
 from turnwatch.metrics.exposition import MAX_LABEL_CHARS, Exposition
 from turnwatch.metrics.families import MAX_SOURCES
 

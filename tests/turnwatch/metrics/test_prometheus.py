@@ -9,11 +9,11 @@ from pathlib import Path
 
 import httpx
 
-from tests.command import watcher
-from tests.night import Night
+from tests.support.command import watcher
+from tests.support.night import Night
+from tests.support.waiting import wait_for
 from tests.turnwatch.metrics.scraping import needs_prometheus, url_of
 from tests.turnwatch.sol import wedge
-from tests.waiting import wait_for
 from turnwatch.metrics.families import FAMILIES
 
 RULES = Path(__file__).parents[3] / "prometheus" / "alerts.yml"

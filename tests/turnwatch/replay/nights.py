@@ -6,9 +6,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 from breaker.settings import BreakerSettings
-from collectors.events import Event, Evidence, Kind
-from collectors.snapshot import AgentView, Status, Verdict
-from collectors.spec import AgentSpec
+from collectors.model.events import Event, Evidence, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.views import AgentView, Status, Verdict
 from turnwatch.config.model import AgentConfig
 from turnwatch.replay.track import Track
 
@@ -18,7 +18,7 @@ KINDS = {
     "x": Kind.PREMATURE_END,
     "r": Kind.REASONING_ONLY,
     "0": Kind.CONTEXT_RESET,
-    "=": Kind.READING,
+    "=": Kind.CONTEXT_SAMPLE,
 }
 OVERFLOW = "Error: 400 prompt is too long: 204118 tokens > 200000 maximum"
 

@@ -1,15 +1,15 @@
 import pytest
 from click.testing import CliRunner
 
+from tests.support.waiting import eventually
 from tests.tui.driving import watching
 from tests.turnwatch.replay.nights import OVERFLOW, write_false_reset
-from tests.waiting import eventually
 from turnwatch.commands.replay import replay
 from turnwatch.config.load import load_config
 from turnwatch.live.backend import LiveBackend
 from turnwatch.live.engine import Engine, Options
 from turnwatch.places import state_dir
-from turnwatch.roster import Roster
+from turnwatch.registry import AgentRegistry
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ async def test_a_turn_is_found_by_its_text_which_stays_text(tmp_path, opened):
 async def test_p_replays_with_times_of_arrival_while_the_watch_goes_on(tmp_path):
     log = tmp_path / "sol-out.log"
     log.write_text(f"{OVERFLOW}\n")
-    engine = Engine(Roster([log], load_config(None)), Options(state_dir()))
+    engine = Engine(AgentRegistry([log], load_config(None)), Options(state_dir()))
 
     async def fail_again(count):
         with log.open("a") as file:
@@ -96,7 +96,9 @@ async def test_the_history_is_replayed_after_a_flush_with_another_threshold(tmp_
     log, config = tmp_path / "sol.log", tmp_path / "named.toml"
     log.write_text("".join(f"2026-03-10T17:0{minute}:00Z {OVERFLOW}\n" for minute in (1, 3)))
     config.write_text('[agents.sol]\nlogs = "sol.log"\n')
-    async with watching(LiveBackend(Engine(Roster([], load_config(config)), Options(state_dir())))) as user:
+    async with watching(
+        LiveBackend(Engine(AgentRegistry([], load_config(config)), Options(state_dir())))
+    ) as user:
         await user.sees("The last two calls failed")
     log.write_text("")
     async with watching(opened("--config", config, "--threshold", 2)) as user:
@@ -107,7 +109,7 @@ async def test_the_history_is_replayed_after_a_flush_with_another_threshold(tmp_
 
 async def test_the_live_screen_has_the_handovers_and_the_stakes(night):
     async with watching(
-        LiveBackend(Engine(Roster([night], load_config(None)), Options(state_dir())))
+        LiveBackend(Engine(AgentRegistry([night], load_config(None)), Options(state_dir())))
     ) as user:
         await user.sees("False reset")
         await user.press("h")

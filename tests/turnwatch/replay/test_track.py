@@ -5,11 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from breaker.views import Phase, Refusal
-from collectors.events import Event, Evidence, Kind
-from collectors.health.story import Story, Surroundings
+from breaker.views import Feature, Move, Phase, Refusal
+from collectors.health.state import AgentState, RuntimeInfo
+from collectors.model.events import Event, Evidence, Kind
 from tests.turnwatch.replay.nights import KINDS, START, events_of, moment, track_of
-from tui.playhead import Feature, Move
 from turnwatch.replay import targets
 from turnwatch.replay.logs import logs_around
 from turnwatch.replay.player import Player
@@ -30,15 +29,15 @@ def test_any_order_of_seeks_shows_what_reading_that_far_would(monkeypatch, scrip
     events = events_of(script)
     track = track_of(events)
     for index in (seek % len(events) for seek in seeks):
-        story, at = Story(), events[index].time
-        story.extend(events[: index + 1])
-        assert track.at(at).view == story.view("sol", Surroundings(last_record_at=at), at)
+        state, at = AgentState(), events[index].time
+        state.extend(events[: index + 1])
+        assert track.at(at).view == state.view("sol", RuntimeInfo(last_record_at=at), at)
 
 
 @given(scripts, stamps)
 def test_steps_visit_every_call_however_the_times_are_missing_equal_or_backwards(script, times):
     events = [replace(event, time=time) for event, time in zip(events_of(script), times, strict=False)]
-    listed = [event for event in events if event.kind is not Kind.READING]
+    listed = [event for event in events if event.kind is not Kind.CONTEXT_SAMPLE]
     track = track_of(events)
     player = Player(track, track.end)
     for event in reversed(listed):

@@ -4,15 +4,15 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from collectors.events import Event, Kind
+from collectors.model.events import Event, Kind
 from tests.collectors.turns.journals import START, answered, log
+from turnwatch.batch import idle_circuit
 from turnwatch.commands import output
 from turnwatch.commands.act import reset
-from turnwatch.commands.options import roster_of
+from turnwatch.commands.options import registry_of
 from turnwatch.commands.report import events, report
 from turnwatch.report.digest import Digest, Span
 from turnwatch.report.page import MarkdownPage
-from turnwatch.survey import idle_circuit
 
 CUT = "turn 85 finishReason: undefined prompt_tokens=250000 output_tokens=536 reasoning_tokens=536"
 
@@ -82,7 +82,7 @@ def test_a_time_of_day_goes_with_the_end_of_the_span(night):
 
 
 def test_losses_are_told_only_without_a_path(night):
-    idle_circuit(roster_of((), None).named("sol")).record("STATE.md vanished: it held 9 bytes.", False)
+    idle_circuit(registry_of((), None).named("sol")).record("STATE.md vanished: it held 9 bytes.", False)
     assert "Loss: STATE.md vanished" in run(report).stdout
     assert "**Loss:** STATE.md vanished" in run(report, "--markdown").stdout
     assert (len(agent()["losses"]), agent(night)["losses"]) == (1, [])

@@ -72,9 +72,9 @@ class Opencode(Writer):
         return self.part("step-finish", reason=reason, tokens=tokens).complete(finish=reason, tokens=tokens)
 
     def prompt(self):
-        return self.settle().message("user").part("text", text=SECRET)
+        return self.finalize().message("user").part("text", text=SECRET)
 
-    def settle(self):
+    def finalize(self):
         assert self.call is None, "a failure that is retried needs an ending"
         return self
 
@@ -115,5 +115,5 @@ class Opencode(Writer):
         return self.message("user").part("compaction", auto=True, overflow=True)
 
     def compact(self):
-        self.settle().message("user").part("compaction", auto=True)
+        self.finalize().message("user").part("compaction", auto=True)
         return self.stream(summary=True).part("text", text=SECRET).finish("stop")

@@ -1,0 +1,1 @@
+"""Plan and carry out a reset, an undo or a pruning."""

@@ -1,0 +1,151 @@
+"""Decide what pruning keeps of a notes file. Pure: bytes in, bytes out, and kept lines never change."""
+
+import re
+from dataclasses import dataclass, field
+
+from collectors.model.views import BYTES_PER_TOKEN
+
+OWN_HEADING = "## turnwatch: "
+OWN_END = "<!-- end of turnwatch note -->"
+POINTER = "<!-- turnwatch: older notes are in "
+
+_HEADING = re.compile(rb"(#{1,6})[ \t]")
+_FENCE = re.compile(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+_DATE = re.compile(rb"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?")
+_PIN_IN_HEADING = re.compile(r"(?i)\bpinned\b|[\[(]pin[\])]|📌".encode())
+_PIN_IN_TEXT = re.compile(rb"(?i)<!--\s*(?:pin|pinned|keep)\s*-->")
+_HEAD_LINES = 10
+
+
+@dataclass(eq=False, slots=True)
+class _Section:
+    level: int = 0  # 0 for the head
+    parent: "_Section | None" = None
+    date: bytes = b""
+    pinned: bool = False
+    blocks: list[int] = field(default_factory=list)  # its own, not its children's
+    children: int = 0
+
+    def is_pinned(self) -> bool:
+        return self.pinned or (self.parent is not None and self.parent.is_pinned())
+
+
+def tokens_in(size: int) -> int:
+    return size // BYTES_PER_TOKEN
+
+
+def trimmed(notes: bytes, keep_tokens: int, archive: str) -> bytes:
+    """Drop the oldest parts until the rest fits, leaving a line that says where they went.
+
+    The head, pinned sections and the newest line stay, even if they alone do not fit.
+    """
+    limit = keep_tokens * BYTES_PER_TOKEN
+    if len(notes) <= limit:
+        return notes
+    blocks = _blocks(notes)
+    pointer = f"{POINTER}{archive} -->\n".encode()
+    dropped = {number for number, block in enumerate(blocks) if block.startswith(POINTER.encode())}
+    size = len(notes) + len(pointer) - sum(len(blocks[number]) for number in dropped)
+    head, sections, own_notes = _outline(blocks)
+    # All but the last of our own notes go in any case: only the last one says anything current.
+    stale = [number for note in own_notes[:-1] for number in note]
+    for part in [stale, *_oldest_first(blocks, head, sections)]:
+        size -= sum(len(blocks[number]) for number in part if number not in dropped)
+        dropped.update(part)
+        if size <= limit:
+            break
+    if size >= len(notes) or not dropped:
+        return notes
+    blocks[min(dropped)] = pointer
+    dropped.remove(min(dropped))
+    return b"".join(block for number, block in enumerate(blocks) if number not in dropped)
+
+
+def _blocks(notes: bytes) -> list[bytes]:
+    """Lines, except that fenced code is one block: it is never cut, and its `#` lines are no headings."""
+    blocks: list[bytes] = []
+    code: list[bytes] = []
+    fence = b""
+    for line in notes.splitlines(keepends=True):
+        if fence:
+            code.append(line)
+            if line.strip().startswith(fence) and not line.strip().strip(fence[:1]):
+                blocks.append(b"".join(code))
+                code, fence = [], b""
+        elif opening := _FENCE.match(line):
+            code, fence = [line], opening[1]
+        else:
+            blocks.append(line)
+    return blocks + code  # A fence that is never closed is no fence.
+
+
+def _outline(blocks: list[bytes]) -> tuple[_Section, list[_Section], list[list[int]]]:
+    """The head, the agent's sections, and our own notes, which may sit in the middle of either."""
+    head = current = _Section()
+    sections: list[_Section] = []
+    own_notes: list[list[int]] = []
+    in_own_note, blank_so_far = False, True
+    for number, block in enumerate(blocks):
+        heading = _HEADING.match(block)
+        if block.startswith(OWN_HEADING.encode()):
+            own_notes.append([])
+            in_own_note = True
+        elif heading:
+            in_own_note = False
+            is_title = blank_so_far and len(heading[1]) == 1 and not _DATE.search(block)
+            if not is_title:
+                current = _section_after(current, len(heading[1]), block)
+                sections.append(current)
+        if in_own_note:
+            own_notes[-1].append(number)
+            in_own_note = not block.startswith(OWN_END.encode())
+        else:
+            current.blocks.append(number)
+            current.pinned |= bool(_PIN_IN_TEXT.search(block))
+            blank_so_far &= not block.strip()
+    return head, sections, own_notes
+
+
+def _section_after(previous: _Section, level: int, heading: bytes) -> _Section:
+    parent: _Section | None = previous
+    while parent is not None and not 0 < parent.level < level:
+        parent = parent.parent
+    if parent is not None:
+        parent.children += 1
+    dated = _DATE.search(heading)
+    date = dated[0].replace(b"T", b" ") if dated else parent.date if parent else b""
+    return _Section(level, parent, date, pinned=bool(_PIN_IN_HEADING.search(heading)))
+
+
+def _oldest_first(blocks: list[bytes], head: _Section, sections: list[_Section]) -> list[list[int]]:
+    """What may go, in the order in which it goes: whole sections, then the newest one line by line."""
+    if not sections:
+        lines = head.blocks[_head_length(blocks, head) : -1]
+        return [] if head.pinned else [[number] for number in lines]
+    leaves = [section for section in sections if not section.children and not section.is_pinned()]
+    if not leaves:
+        return []
+    dated = [section for section in leaves if section.date]
+    if dated and dated[0].date > dated[-1].date:
+        dated.reverse()  # The newest is on top, so it is within one day too.
+    dated.sort(key=lambda section: section.date)
+    # Beside a dated log, a section without a date is a standing one, such as the goals.
+    order = dated + [section for section in leaves if not section.date]
+    newest = dated[-1] if dated else order[-1]
+    old = [_with_emptied_parents(section) for section in order if section is not newest]
+    return old + [[number] for number in newest.blocks[1:-1]]
+
+
+def _with_emptied_parents(section: _Section) -> list[int]:
+    parent = section.parent
+    if parent is None:
+        return section.blocks
+    parent.children -= 1
+    return section.blocks if parent.children else section.blocks + _with_emptied_parents(parent)
+
+
+def _head_length(blocks: list[bytes], head: _Section) -> int:
+    """Without sections, the head is the title and the first paragraph."""
+    first = [blocks[number] for number in head.blocks[:_HEAD_LINES]]
+    ends = (count for count in range(1, len(first)) if not first[count].strip())
+    return next((end for end in ends if first[end - 1].strip() and first[end - 1][:1] != b"#"), _HEAD_LINES)

@@ -1,0 +1,140 @@
+"""The merged order of one agent's events: a settled past, and a recent part that is merged afresh.
+
+A late line or row can change what a recent call was. Merging the recent part again from its observations,
+instead of patching events, makes the result independent of the order in which the sources were read.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat, takewhile
+from math import inf
+
+from collectors.correlate.buffer import Buffer
+from collectors.correlate.classify import classify
+from collectors.correlate.clock_skew import find_days, find_skew, unique_times
+from collectors.correlate.match import merge
+from collectors.correlate.node import Node
+from collectors.model.observation import Observation, Timing
+
+# How far one source may lag behind another, in events, and still be merged with it.
+UNSETTLED = 300
+_MERGED_AHEAD_S = 1000.0
+JOURNAL_BUFFER = "journal:"
+_DAYS = "days"
+_WITHOUT_ZONE = (Timing.LOCAL, Timing.DATELESS)
+_DATED = (Timing.LOCAL, Timing.ZONED)
+
+Times = list[float | None]
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
+
+    def merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Sequence[Buffer]] = ()) -> list[Node]:
+        """`unfinished` holds each group of buffers that are read together and have more to come."""
+        contents = [
+            (buffer.name, observations) for buffer in buffers if (observations := buffer.observations())
+        ]
+        self._learn_skews(contents)
+        times = {name: self._times(name, observations) for name, observations in contents}
+        # A quiet error log may be months ahead of a busy one; that part of it can wait.
+        horizon = min((_reach(source, times) for source in unfinished), default=inf) + _MERGED_AHEAD_S
+        merged: list[Node] = []
+        marks = {buffer.name: buffer.written for buffer in buffers}
+        # Lanes with facts go first: the thinner ones then find their partners already there.
+        for name, observations in sorted(contents, key=lambda content: _thinness(content[1])):
+            serials = [one.serial for one in observations]
+            members = zip(zip(repeat(name), serials))
+            due = _up_to(horizon, times[name])
+            written = map(marks[name].get, serials) if marks[name] else repeat(None)
+            nodes = list(map(Node, observations, map(classify, observations), due, members, written))
+            merged = merge(merged, nodes)
+        return merged
+
+    def _times(self, name: str, observations: list[Observation]) -> Times:
+        zone_s = self.skews.get(_family(name))
+        # Calls that two buffers share by id or size have settled the date as well as the zone.
+        days_s = self.skews.get(_DAYS, 0.0) if zone_s is None else zone_s
+        if zone_s or days_s:
+            shifts: dict[Timing | None, float] = {Timing.LOCAL: zone_s or 0.0, Timing.DATELESS: days_s}
+            return [_time(one, shifts) for one in observations]
+        return [one.time for one in observations]
+
+    def _learn_skews(self, contents: Sequence[tuple[str, list[Observation]]]) -> None:
+        if len(contents) < 2:
+            return
+        zoned: dict[object, float] = {}
+        local: dict[str, list[Observation]] = {}
+        for name, observations in contents:
+            timing = next((one.timing for one in observations[:20] if one.timing), None)
+            if timing in _WITHOUT_ZONE and len(observations) > len(local.get(_family(name), ())):
+                local[_family(name)] = observations
+            elif timing is Timing.ZONED:
+                zoned |= unique_times(observations)
+        if not zoned and len(local) == 2:
+            zoned = unique_times(local.pop("log"))
+        for family, observations in local.items():
+            if zoned and (skew := find_skew(observations, zoned)) is not None:
+                self.skews[family] = skew
+        dateless = [
+            one for _, observations in contents for one in observations if one.timing is Timing.DATELESS
+        ]
+        if dateless:
+            dated = [one for _, observations in contents for one in observations if one.timing in _DATED]
+            if (days := find_days(dateless, dated)) is not None:
+                self.skews[_DAYS] = days
+
+
+def frontier(merged: list[Node], unfinished: Sequence[Sequence[Buffer]]) -> tuple[int, int | None]:
+    """How far every unfinished source reaches in the merged order, and which of them is furthest behind."""
+    source_of = {buffer.name: index for index, buffers in enumerate(unfinished) for buffer in buffers}
+    waiting = set(range(len(unfinished)))
+    if not waiting:
+        return len(merged), None
+    for at in range(len(merged) - 1, -1, -1):
+        for name, _ in merged[at].members:
+            if waiting == {source_of.get(name)}:
+                return at, source_of[name]
+            waiting.discard(source_of.get(name, -1))
+    return 0, min(waiting)
+
+
+def finalize(nodes: Sequence[Node], buffers: Sequence[Buffer]) -> None:
+    """Let the buffers forget what these nodes were made from."""
+    serials: defaultdict[str, set[int]] = defaultdict(set)
+    for node in nodes:
+        for name, serial in node.members:
+            serials[name].add(serial)
+    for buffer in buffers:
+        if buffer.name in serials:
+            buffer.finalize(serials[buffer.name])
+
+
+def _reach(buffers: Sequence[Buffer], times: Mapping[str, Times]) -> float:
+    """The latest time in a source's buffers; if they have none, they may lie anywhere."""
+    return max(
+        filter(None, chain.from_iterable(times.get(buffer.name, ()) for buffer in buffers)), default=inf
+    )
+
+
+def _up_to(horizon: float, times: Times) -> Times:
+    if max(filter(None, times), default=0) <= horizon:
+        return times
+    return list(takewhile(lambda time: (time or 0) <= horizon, times))
+
+
+def _family(buffer_name: str) -> str:
+    return "journal" if buffer_name.startswith(JOURNAL_BUFFER) else "log"
+
+
+def _time(observation: Observation, shifts: Mapping[Timing | None, float]) -> float | None:
+    if observation.time is not None and observation.timing in shifts:
+        return observation.time + shifts[observation.timing]
+    return observation.time
+
+
+def _thinness(observations: list[Observation]) -> int:
+    if any(one.has_facts for one in observations):
+        return 0
+    return 1 if any(one.is_call for one in observations) else 2

@@ -1,0 +1,71 @@
+"""What each incident says: a summary of what happened, and the next step."""
+
+from collections.abc import Sequence
+
+from collectors.model.events import Event, IncidentKind, Kind
+from collectors.model.phrases import counted, duration, listed, sentence
+
+ADVICE = {
+    IncidentKind.FALSE_RESET: "Retry on a missing finish reason; do not reset.",
+    IncidentKind.REASONING_LOOP: "Reset the context: a retry sends the same prompt.",
+    IncidentKind.DEATH_LOOP: "Reset it locally: a retry, a summary or a fork sends the same prompt.",
+    IncidentKind.RESET_LOOP: "Something that survives the reset is too big, such as its notes. Prune that.",
+    IncidentKind.CRASH_LOOP: "Read the error log and fix the cause; a reset helps only if the session is it.",
+    IncidentKind.TOOL_LOOP: "Look at what it is trying to do, or reset it.",
+    IncidentKind.COMPACTION_LOOP: "Reset the context: summarising no longer makes it smaller.",
+    IncidentKind.STALL: "Look at the log and the process.",
+    IncidentKind.NOTES_OVERFLOW: "Prune the notes: they are loaded again after every reset.",
+}
+
+
+def false_reset(cuts: Sequence[Event]) -> str:
+    were = "was" if len(cuts) == 1 else "were"
+    details = filter(None, (_reasoning_spent(cuts), "no finish reason"))
+    streams = sentence(counted(len(cuts), "stream"))
+    return f"{streams} {were} cut ({', '.join(details)}); the model was not stuck."
+
+
+def reasoning_loop(calls: Sequence[Event]) -> str:
+    exhausted = all(call.kind is Kind.REASONING_EXHAUSTED for call in calls)
+    what = "spent the whole output limit on reasoning" if exhausted else "held only reasoning"
+    spent = _reasoning_spent(calls)
+    return f"{sentence(counted(len(calls), 'reply', 'replies'))} in a row {what}" + (
+        f" ({spent})." if spent else "."
+    )
+
+
+def death_loop(calls: Sequence[Event]) -> str:
+    last = calls[-1]
+    sizes = ""
+    if last.prompt_tokens:
+        sizes = f" ({last.prompt_tokens:,} tokens" + (f" against {last.window:,})" if last.window else ")")
+    prompts = sentence(counted(len(calls), "prompt"))
+    return f"{prompts} in a row did not fit{sizes}."
+
+
+def reset_loop(resets: Sequence[Event]) -> str:
+    return f"{sentence(counted(len(resets), 'reset'))} with no good call between them."
+
+
+def crash_loop(exits: Sequence[Event], last_error: str | None) -> str:
+    span = duration((exits[-1].time or 0) - (exits[0].time or 0) + 1)
+    why = (
+        f"Last error: {last_error}"
+        if last_error
+        else f"{sentence(exits[-1].reason)}, and no error was logged."
+    )
+    return f"{sentence(counted(len(exits), 'exit'))} within {span}. {why}"
+
+
+def tool_loop(calls: Sequence[Event]) -> str:
+    return f"The same tool call gave the same result {counted(len(calls), 'time')} in a row."
+
+
+def compaction_loop(compactions: Sequence[Event]) -> str:
+    return f"{sentence(counted(len(compactions), 'compaction'))} in a row freed nothing."
+
+
+def _reasoning_spent(calls: Sequence[Event]) -> str | None:
+    if not all(call.reasoning_tokens for call in calls):
+        return None
+    return f"{listed([f'{call.reasoning_tokens:,}' for call in calls])} reasoning tokens"

@@ -1,0 +1,114 @@
+"""The incidents that only a live watcher can see, because they lie in what does not happen."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+from msgspec import structs
+
+from collectors.health.incident_text import ADVICE
+from collectors.model.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind
+from collectors.model.phrases import counted, duration
+from collectors.model.views import Activity, NotesView
+
+_HABIT_CALLS = 200
+_MIN_HABIT_GAPS = 4
+_SHORTEST_STALL_S = 300.0
+_TIMES_THE_LONGEST_GAP = 3
+_TIMES_THE_USUAL_GAP = 10
+_STEADY_SPREAD = 6  # an agent whose longest gap is within this many usual ones works to a clock
+_LONG_JOB_S = 3600.0  # a tool or a compaction that takes longer than this has hung
+
+
+class StallDetector:
+    def __init__(self, stall_after_s: float | None) -> None:
+        self.incidents: list[Incident] = []
+        self._stall_after_s = stall_after_s
+        self._open: dict[IncidentKind, int] = {}
+        self._alive = False  # it has been seen at work, so that its silence is news
+        self._has_looked = False
+        self._last_ok: Event | None = None
+        self._last_ok_at: float | None = None  # by our own clock, which no time zone can upset
+
+    def watch_progress(
+        self,
+        events: Sequence[Event],
+        doing: Activity | None,
+        last_record_at: float | None,
+        now: float,
+        *,
+        running: bool,
+    ) -> None:
+        recent = [event for event in events[-_HABIT_CALLS:] if not event.subagent]
+        good = [event for event in recent if event.kind in PRODUCTIVE]
+        is_first_look, self._has_looked = not self._has_looked, True
+        if not good:
+            return
+        self._note_last_ok(good[-1], now, is_first_look=is_first_look)
+        times = [event.time for event in good if event.time is not None]
+        gaps = [later - earlier for earlier, later in pairwise(times) if later >= earlier]
+        timeout_s = self._stall_after_s or _timeout_s(gaps)
+        if timeout_s is None or self._last_ok_at is None:
+            return
+        if not self._alive and last_record_at is not None and now - last_record_at < timeout_s:
+            self._alive = True
+            # Stale until now, or its stamps are in another zone: either way, the wait begins here.
+            self._last_ok_at = self._last_ok_at if is_first_look else now
+        failures = 0
+        for event in reversed(recent):
+            if event is good[-1]:
+                break
+            failures += event.kind in FAILED
+        in_long_job = doing is Activity.COMPACTING or (
+            good[-1].awaits_tool and not failures and doing is None
+        )
+        is_trying = bool(failures) or doing is Activity.CALLING
+        is_due = self._stall_after_s is not None or (
+            bool(gaps) and max(gaps) <= _STEADY_SPREAD * median(gaps)
+        )
+        is_idle = doing is Activity.SLEEPING or not (is_trying or is_due or in_long_job)
+        waited_s = now - self._last_ok_at
+        if self._alive and running and not is_idle and waited_s > max(timeout_s, _LONG_JOB_S * in_long_job):
+            habit = f"; it usually makes one every {duration(median(gaps))}" if gaps else ""
+            since = f" {counted(failures, 'call').capitalize()} failed since." if failures else ""
+            self._raise(
+                IncidentKind.STALL, f"No good call for {duration(waited_s)}{habit}.{since}", now, good[-1:]
+            )
+
+    def end_stall(self, now: float) -> None:
+        self._end(IncidentKind.STALL, now)
+
+    def watch_notes(self, notes: NotesView | None, now: float) -> None:
+        if notes is not None and notes.budget is not None and notes.tokens > notes.budget:
+            summary = f"The notes hold about {notes.tokens:,} tokens, over their budget of {notes.budget:,}."
+            self._raise(IncidentKind.NOTES_OVERFLOW, summary, now, ())
+        else:
+            self._end(IncidentKind.NOTES_OVERFLOW, now)
+
+    def _note_last_ok(self, event: Event, now: float, *, is_first_look: bool) -> None:
+        before = self._last_ok
+        self._last_ok = event
+        if is_first_look:
+            self._last_ok_at = min(event.time or now, now)
+        elif before is None or (before != event and not set(before.evidence) & set(event.evidence)):
+            self._last_ok_at, self._alive = now, True
+            self._end(IncidentKind.STALL, now)
+
+    def _raise(self, kind: IncidentKind, summary: str, now: float, events: Sequence[Event]) -> None:
+        if kind in self._open:
+            at = self._open[kind]
+            self.incidents[at] = structs.replace(self.incidents[at], summary=summary)
+            return
+        number = 1 + sum(incident.kind is kind for incident in self.incidents)
+        self._open[kind] = len(self.incidents)
+        self.incidents.append(Incident(kind, number, now, summary, ADVICE[kind], events=tuple(events)))
+
+    def _end(self, kind: IncidentKind, now: float) -> None:
+        if (at := self._open.pop(kind, None)) is not None:
+            self.incidents[at] = structs.replace(self.incidents[at], open=False, end=now)
+
+
+def _timeout_s(gaps: Sequence[float]) -> float | None:
+    if len(gaps) < _MIN_HABIT_GAPS:
+        return None
+    return max(_SHORTEST_STALL_S, _TIMES_THE_LONGEST_GAP * max(gaps), _TIMES_THE_USUAL_GAP * median(gaps))

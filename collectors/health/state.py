@@ -1,0 +1,149 @@
+"""One agent's events so far, and the view that they add up to. Live, replay and report all end here."""
+
+import copy
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+
+from msgspec import Struct
+
+from collectors.health.context import context_view, session_views
+from collectors.health.idle import as_history, ended_if_idle, is_idle_session
+from collectors.health.reset_history import ResetHistory
+from collectors.health.tracker import Health
+from collectors.health.verdict import verdict_of
+from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind
+from collectors.model.spec import AgentSpec
+from collectors.model.views import (
+    AgentView,
+    ContextPoint,
+    ContextView,
+    NotesView,
+    ProcessView,
+    SourceView,
+    Status,
+    Verdict,
+)
+
+LISTED_EVENTS = 3000
+CHART_POINTS = 600
+_NOT_ON_CHART = frozenset({Kind.CONTEXT_OVERFLOW, Kind.COMPACTION})
+
+
+class RuntimeInfo(Struct, frozen=True):
+    """What is known about an agent besides its events."""
+
+    window: int | None = None
+    estimated_tokens: int | None = None
+    last_record_at: float | None = None
+    process: ProcessView | None = None
+    sources: tuple[SourceView, ...] = ()
+    notes: NotesView | None = None
+    live_incidents: tuple[Incident, ...] = ()
+    compacting: bool = False
+    in_call: bool = False
+    reading: float | None = None
+    interactive: bool = False
+
+
+class HarnessTraits(Struct, frozen=True):
+    """What judging needs to know of a known harness. Its sessions are judged apart."""
+
+    title: str
+    hidden: frozenset[Kind]
+
+
+class AgentState:
+    def __init__(self, spec: AgentSpec | None = None, harness: HarnessTraits | None = None) -> None:
+        self._harness = harness
+        self._project = str(spec.project) if spec and spec.project else None
+        self.health = Health(sessions_are_real=self._harness is not None)
+        self.resets = ResetHistory(spec.context_window if spec else None, self.health)
+        self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
+        self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
+
+    def extend(self, events: Sequence[Event]) -> None:
+        health, resets, chart = self.health, self.resets, self.chart
+        self.events.extend([event for event in events if event.kind is not CONTEXT_SAMPLE])
+        for event in events:
+            kind, tokens = event.kind, event.prompt_tokens
+            if kind is CONTEXT_RESET or resets.is_waking:
+                resets.apply(event)
+            else:
+                health.apply(event)
+            if event.subagent or kind in _NOT_ON_CHART:
+                continue
+            if kind is CONTEXT_RESET:
+                chart.append(ContextPoint(event.time, None))
+            elif (
+                tokens is not None
+                and (session := health.sessions.get(health.current))
+                and tokens == session.tokens
+            ):
+                chart.append(ContextPoint(event.time, tokens))
+
+    def copy(self) -> "AgentState":
+        twin = copy.copy(self)
+        twin.resets, twin.events, twin.chart = self.resets.copy(), self.events.copy(), self.chart.copy()
+        twin.health = twin.resets.health
+        return twin
+
+    def view(self, name: str, runtime: RuntimeInfo, now: float) -> AgentView:
+        health = self.health
+        if health.exits:
+            health = health.copy()
+            health.advance(now)
+        chart = tuple(self.chart)
+        context = context_view(health.session, chart, runtime.window, runtime.estimated_tokens)
+        incidents = tuple(health.incidents)
+        if self._may_go_idle(runtime):
+            incidents = tuple(ended_if_idle(one, health, now) for one in incidents)
+        if runtime.live_incidents:
+            incidents = tuple(sorted(incidents + runtime.live_incidents, key=lambda one: one.start or -inf))
+        return AgentView(
+            name=name,
+            verdict=self._verdict(health, incidents, context, runtime, now),
+            context=context,
+            chart=chart,
+            events=tuple(self.events),
+            events_before=sum(health.counts.values()) - len(self.events),
+            counts=dict(health.counts),
+            incidents=incidents,
+            streaks=health.streaks(),
+            last_ok=health.last_ok,
+            last_record_at=runtime.last_record_at,
+            process=runtime.process,
+            sources=runtime.sources,
+            notes=runtime.notes,
+            compacting=runtime.compacting,
+            in_call=runtime.in_call,
+            reading=runtime.reading,
+            harness=self._harness.title if self._harness else None,
+            project=self._project,
+            sessions=session_views(health.sessions, runtime.window),
+            hidden=self._harness.hidden if self._harness else frozenset(),
+            interactive=runtime.interactive,
+        )
+
+    def _verdict(
+        self,
+        health: Health,
+        incidents: Sequence[Incident],
+        context: ContextView,
+        runtime: RuntimeInfo,
+        now: float,
+    ) -> Verdict:
+        process, sources = runtime.process, runtime.sources
+        judge = partial(verdict_of, last_record_at=runtime.last_record_at, now=now)
+        verdict = judge(health, incidents, context, process, sources)
+        is_idle = self._may_go_idle(runtime) and is_idle_session(health, health.current, now)
+        if not is_idle or any(one.open for one in incidents):
+            return verdict
+        at_its_end = [one for one in health.incidents if one.session == health.current]
+        then = judge(health, at_its_end, context, process, sources)
+        return verdict if then.status is Status.HEALTHY else as_history(then, health, now)
+
+    def _may_go_idle(self, runtime: RuntimeInfo) -> bool:
+        """Under PM2 the process is known to go on, and so does its loop."""
+        return self._harness is not None and runtime.process is None

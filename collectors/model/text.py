@@ -1,0 +1,50 @@
+"""Make text from outside safe to show and to store."""
+
+from collectors.model.patterns import lazy
+
+EXCERPT_CHARS = 1_200
+
+_ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
+# C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
+_CONTROLS = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECRET_HINT = lazy(r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://")
+_SECRETS = lazy(
+    r"""(?x)
+      \b(?:sk-|gh[pousr]_|xox[a-z]-|AIza|AKIA|eyJ)[\w.*-]{12,}
+    | (?P<cookies>(?i:cookies?)\\?["']?\s?[:=]\s?\[?\s?\\?["']?) [\w.-]+=[^\s"';\\]*(?:;\ ?[^\s"';\\]+)*
+    | (?P<label>
+          (?i:\b(?:bearer|basic)\ )(?=\S{12})
+        | (?i:(?:api[_-]?key|[?&]key|secret(?:_?key)?|passw(?:or)?d|token|cookie)\\?["']?\s?[:=]\s?\\?["']?)
+          (?=[^\s"',&\\]{6})
+        | /api/(?:v\d+/)?webhooks/ | hooks\.slack\.com/ | api\.telegram\.org/bot
+      ) [^\s"',&\\]+
+    | (?P<scheme>://)[^\s/:@]+:[^\s/@]+(?=@)
+    """
+)
+
+
+def printable(text: str) -> str:
+    """Drop everything that a terminal would obey. Newlines stay, and tabs become spaces."""
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub("", _ESCAPES.sub("", text)).replace("\t", "    ")
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return shorten(" ".join(printable(text[: limit * 8]).split()), limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def mask_secrets(text: str) -> str:
+    """Hide API keys, tokens, passwords, cookies and webhook addresses."""
+    if not _SECRET_HINT.search(text.lower()):
+        return text
+    return _SECRETS.sub(lambda found: f"{found[found.lastgroup] if found.lastgroup else ''}[hidden]", text)
+
+
+def excerpt(text: str) -> str:
+    """A record as it is kept for evidence."""
+    return shorten(mask_secrets(printable(text[: EXCERPT_CHARS + 200])), EXCERPT_CHARS)

@@ -1,0 +1,1 @@
+"""Bytes and text in, stamps and fields out. Nothing here knows what they mean."""

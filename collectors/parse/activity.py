@@ -1,0 +1,30 @@
+"""What an agent says that it is doing between calls."""
+
+from collectors.model.patterns import lazy
+from collectors.model.views import Activity
+
+REQUEST = lazy(
+    rb"(?i)\b(?:requesting|calling|sending|querying|invoking|asking) (?:the |a )?"
+    rb"(?:model|llm|completion|request|api|provider|prompt|openai|anthropic|claude|gemini)"
+    rb"|\bthinking(?:\.\.\.|\xe2\x80\xa6)|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
+)
+ANSWERED = lazy(rb'(?i)(?:completions|messages|responses|GenerateContent)\S* "HTTP/[\d.]+ 200')
+_COMPACTING = lazy(
+    rb"(?i)\b(?:compacting|summari[sz]ing|compressing)\b"
+    rb"|\b(?:compaction|compression|summari[sz]ation)[ _.](?:start|begin|began|triggered|in progress)"
+    rb"|\bstarting (?:context |auto.?)?(?:compaction|compression|summari[sz]ation)"
+)
+_SLEEPING = lazy(
+    rb"(?i)\b(?:sleeping|going to sleep|idle|idling"
+    rb"|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
+    rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
+)
+_RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
+
+
+def activity_of(line: bytes) -> Activity | None:
+    if _COMPACTING.search(line):
+        return Activity.COMPACTING
+    if REQUEST.search(line):
+        return Activity.CALLING
+    return Activity.SLEEPING if _SLEEPING.search(line) and not _RETRYING.search(line) else None

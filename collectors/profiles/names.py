@@ -1,0 +1,100 @@
+"""What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
+
+from functools import lru_cache
+
+from collectors.model.patterns import lazy
+from collectors.profiles.measures import measure_of
+from collectors.profiles.slots import Slot
+
+_WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
+_TEXT = r"(text|content|reply|answer|response|visible|output|message)"
+_THINKING = r"(reasoning|thinking|thoughts?|think|musings?|monologue|scratchpad|cot)"
+_TOOLS = r"(tool|function)(calls?|uses?)"
+
+# The first pattern that matches the whole name decides. Names of counts are left to `measures`.
+_NAMES = {
+    Slot.RAW_FINISH: r"(raw|native)(finish|stop)reason",
+    Slot.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason|(end|ending)reason"
+    r"|(finish|stop)(cause|code|why)|why(it)?(stopped|finished|ended)|(stopped|finished)(because|by|for)",
+    Slot.INCOMPLETE: r"incomplete(details|reason)",
+    Slot.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|modelusage|iterations|steps"
+    r"|(response|request)?headers|stack|stacktrace|config|options|params|settings|env",
+    Slot.PROMPT: r"promptevalcount|ptok",
+    Slot.OUTPUT: r"evalcount|ctok",
+    Slot.BARE_INPUT: r"in|input|prompt",
+    Slot.BARE_OUTPUT: r"out|output|completion|gen",
+    Slot.REASONING_SIZE: rf"(has|had){_THINKING}",
+    Slot.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
+    Slot.TEXT_SIZE: rf"(has|had){_TEXT}|(text|content|reply|answer)size|messagelen(gth)?",
+    Slot.BLOCK_TYPES: r"(content|block|part|output)(block)?(types|kinds)",
+    Slot.TOOLS: rf"(n|num|has)?({_TOOLS}|tools)(json|count|made|used|called)?|tool(count|names)",
+    Slot.TOOL_RESULTS: r"(tool|function)(results?|outputs?|responses?)(json|text)?",
+    Slot.REPLY: r"(assistant|model|ai|agent)(text|message|reply|response|output|content)|assistant"
+    r"|(reply|answer|response|output|completion)(text|content|preview)|reply|answer|response|generation",
+    Slot.CONTENT: r"(content|text)(json|preview)?|parts|blocks|contentblocks",
+    Slot.GAUGE: r"ntokens|context|ctx",
+    Slot.MODEL: r"model(id|name|version)?",
+    Slot.TURN: r"turn(number|no|num|id|index|idx)?|(step|iteration|iter|tick|cycle|wake|round)(number|no|num)?",
+    Slot.ATTEMPT: r"attempt(number|no)?|try",
+    Slot.CALL_ID: r"id|(response|completion|message|generation)id",
+    Slot.SESSION: r"(session|conversation|thread)(id|key)?",
+    Slot.SPEAKER: r"role|speaker|author|sender",
+    Slot.END_TIME: rf"(end|ended|finished|completed|done|responded|updated){_WHEN}|finish(time|ts)",
+    Slot.START_TIME: rf"(start|started|began|begun|requested|sent|queued){_WHEN}",
+    Slot.DURATION_MS: r"(duration|latency|elapsed|took)(ms|millis)",
+    Slot.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)"
+    r"|t|date|datetime|asctime|when",
+    Slot.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
+    Slot.SUCCESS: r"ok|success|succeeded",
+    Slot.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
+    r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|responsebody|traceback",
+    Slot.MESSAGE: r"message|msg|reason|details?|description|note|why|because|body|cause",
+    Slot.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object|topic",
+    Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
+    Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
+    Slot.DELTA: r"delta",
+    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request(body)?\w*"
+    r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
+    r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff|subject",
+}
+# What a user can map a column to. Each is a name that the patterns above know.
+MEANINGS = tuple(
+    """time started_at turn session model role status error event finish_reason prompt_tokens input_tokens
+    cache_read_tokens output_tokens reasoning_tokens context_window reply reasoning tool_calls tool_results
+    user_message""".split()  # noqa: SIM905
+)
+COUNTABLE = frozenset(
+    {
+        Slot.PROMPT,
+        Slot.INPUT,
+        Slot.BARE_INPUT,
+        Slot.OUTPUT,
+        Slot.BARE_OUTPUT,
+        Slot.REPLY,
+        Slot.GAUGE,
+        Slot.TOOLS,
+    }
+    | {Slot.REASONING_TOKENS, Slot.REASONING, Slot.REASONING_SIZE, Slot.TEXT_SIZE}
+    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE}
+)
+_PATTERNS = [(slot, lazy(pattern)) for slot, pattern in _NAMES.items()]
+_SOMEONE_ELSES = frozenset(
+    {Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.TOOLS, Slot.TOOL_RESULTS}
+    | {Slot.BARE_INPUT, Slot.BARE_OUTPUT}
+)
+
+
+@lru_cache(maxsize=4096)
+def slot_of(key: str) -> Slot | None:
+    # In "usage.input_tokens" and "gen_ai.response.model" the last part is the name.
+    last = key[-60:].rpartition(".")[2]
+    name = "".join(filter(str.isalnum, last.lower()))
+    return next(
+        (slot for slot, pattern in _PATTERNS if name and pattern.fullmatch(name)), None
+    ) or measure_of(last)
+
+
+@lru_cache(maxsize=4096)
+def is_quoted(key: str) -> bool:
+    """Whether the value is conversation or tool output, which is never evidence."""
+    return slot_of(key) in _SOMEONE_ELSES

@@ -1,0 +1,182 @@
+"""Wordings as data: load the rules, and find the ones that a text matches.
+
+RE2 takes time in proportion to the text whatever the pattern, so no rule and no line can hang us.
+"""
+
+import tomllib
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import re2
+from msgspec import Struct
+
+from collectors.model.events import Kind
+from collectors.model.patterns import lazy
+
+
+class Mark(StrEnum):
+    """What a rule can emit besides an event."""
+
+    QUOTE = "quote"
+    ASIDE = "aside"
+    MODEL = "model"
+    PROVIDER = "provider"
+    OTHER_SERVICE = "other_service"
+    TOTALS = "totals"
+    STATUS = "status"
+    SIZE = "size"
+    OVERFLOW_SIZE = "overflow_size"
+    COMPACTION_SIZE = "compaction_size"
+    RESET_FULL = "reset_full"
+    RESET_REQUESTED = "reset_requested"
+    RESET_STUCK = "reset_stuck"
+
+
+class Sample(Struct, frozen=True):
+    line: str
+    kind: Kind | None = None
+    tokens: int | None = None
+    window: int | None = None
+
+
+class Rule(Struct, frozen=True, forbid_unknown_fields=True):
+    id: str
+    emits: str  # a Kind or a Mark
+    pattern: str
+    unless: str | None = None
+    own_service: bool = False  # other services use these words too, so it yields when one is named
+    needs_model: bool = False  # the words are so common that the line must also speak of the model
+    vague: bool = False
+    matches: tuple[str | Sample, ...] = ()
+    ignores: tuple[str, ...] = ()
+
+
+_CLASS_OR_SPACE = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
+_NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
+_GROUPS = frozenset(
+    {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools", "text"}
+)
+_MAX_PROGRAM_SIZE = 5000
+_LINE_START = lazy(r"(?<![\[\\])\^")
+_EVENTS = frozenset(Kind) | {Mark.STATUS}
+
+
+def _options(*, capture: bool) -> Any:
+    options = re2.Options()
+    options.case_sensitive = False
+    options.log_errors = False
+    options.never_capture = not capture
+    options.max_mem = 32 << 20
+    return options
+
+
+def _loosened(pattern: str) -> bytes:
+    return _CLASS_OR_SPACE.sub(lambda part: "[ _.-]?" if part[0][0] == " " else part[0], pattern).encode()
+
+
+class CompiledRule:
+    """Compiled at first use: most runs need the groups of only a few rules."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.emits = rule.emits
+        self.is_event = rule.emits in _EVENTS
+
+    @cached_property
+    def _pattern(self) -> Any:
+        return re2.compile(_loosened(self.rule.pattern), _options(capture=True))
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, int]]:
+        return [
+            (name.decode() if isinstance(name, bytes) else name, index)
+            for name, index in self._pattern.groupindex.items()
+        ]
+
+    def span(self, text: bytes) -> tuple[int, int]:
+        start, end = self._pattern.search(text).span()
+        return start, end
+
+    def groups(self, text: bytes) -> dict[str, str]:
+        found = self._pattern.search(text)
+        return {name: found[index].decode() for name, index in self._groups if found[index] is not None}
+
+
+class Rules:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = tuple(rules)
+        self._compiled = [CompiledRule(rule) for rule in rules]
+        self._set = re2.Set.SearchSet(_options(capture=False))
+        for rule in rules:
+            self._set.Add(_loosened(rule.pattern))
+        self._vetoes = {
+            index: self._set.Add(_loosened(rule.unless)) for index, rule in enumerate(rules) if rule.unless
+        }
+        self._set.Compile()
+
+    def matching(self, text: bytes) -> list[CompiledRule]:
+        """In the order of the rules."""
+        hits = self._set.Match(text) or ()
+        count = len(self._compiled)
+        return [
+            self._compiled[index]
+            for index in sorted(hits)
+            if index < count and self._vetoes.get(index) not in hits
+        ]
+
+    def searcher(self, also: str) -> Any:
+        """One pattern for whole blocks, which finds every line that could make an event or move the gauge.
+
+        It matches from where it is put to the end of the first hit, which spares RE2 a search backwards.
+        """
+        wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits == Mark.SIZE]
+        union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in [*wanted, also]))
+        union = _LINE_START.sub("", union)  # in a block, a stamp may stand before the line's own start
+        options = _options(capture=False)
+        options.never_nl = True
+        return re2.compile(rb"(?m)\C*?(?:%s)" % _loosened(union), options)
+
+
+def fault_in(rule: Rule) -> str | None:
+    """Why a user's rule cannot be used."""
+    for pattern in filter(None, (rule.pattern, rule.unless)):
+        try:
+            compiled = re2.compile(_loosened(pattern), _options(capture=True))
+        except re2.error as error:
+            why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+            return f"{why}. Patterns are RE2: no look-around and no back-references."
+        if compiled.search(b""):
+            return "it matches every line. Give the words to look for."
+        if compiled.programsize > _MAX_PROGRAM_SIZE:
+            return "it is too large to search quickly. Use smaller repeat counts."
+    groups = set(_NAMED_GROUP.findall(rule.pattern))
+    if unknown := groups - _GROUPS:
+        return f"there is no use for a group named {min(unknown)}. The names: {', '.join(sorted(_GROUPS))}."
+    if rule.emits == Mark.STATUS and "status" not in groups:
+        return "it needs a group for the code, like (?P<status>\\d+)."
+    return None
+
+
+@cache
+def built_in_list() -> tuple[Rule, ...]:
+    text = Path(__file__).with_name("rules.toml").read_text(encoding="utf-8")
+    tables = tomllib.loads(text)["rule"]
+    for table, key in product(tables, ("pattern", "unless")):
+        if isinstance(table.get(key), list):
+            table[key] = "|".join(table[key])
+    return msgspec.convert(tables, tuple[Rule, ...])
+
+
+@cache
+def rules_with(own: tuple[Rule, ...] = (), off: frozenset[str] = frozenset()) -> Rules:
+    """A user's own rules come first, so they decide."""
+    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)])
+
+
+def built_in_rules() -> Rules:
+    return rules_with((), frozenset())

@@ -1,0 +1,71 @@
+"""Part a line of text into its fields and the harness's own words, leaving out what it only quotes."""
+
+from typing import NamedTuple
+
+from collectors.model.patterns import lazy
+from collectors.parse import fields as loose
+from collectors.profiles.names import is_quoted, slot_of
+from collectors.profiles.rules import Mark, Rules
+from collectors.profiles.wording import Wording
+
+_QUOTATION = lazy(r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^\n]*?'(?!\w)|“[^”\n]*”)""")
+_FIELD_NAME = lazy(r"(?:(\w+): |=\s?|\[|, )$")
+_SPEECH_VERB = lazy(
+    r"(?i)\b(?:sa(?:ys?|id|ying)|wrote|replied|asked|answered|reply|answer|assistant|user|ai):? ?$"
+)
+# Without one of these outside the quotation marks, an error inside them is a title, a query or a remark.
+_SIGN_OF_TROUBLE = lazy(
+    r"(?i)err|fail|exception|warn|fatal|crit|oops|broke|could ?n[o']t|can ?not|can't|unable|reject|retry|http"
+    r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*$"
+)
+_MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
+_PAIR_FIRST = lazy(r"\W{0,3}\w+=")
+_TRAILING_FACTS = lazy(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
+
+
+class Sentence(NamedTuple):
+    fields: loose.Fields
+    own_words: str
+    wording: Wording
+    quotes: bool = False  # it ends in someone else's words, which may go on in the lines below
+
+
+def read_sentence(text: str, rules: Rules) -> Sentence:
+    spoken = None
+    if ("'" in text or '"' in text or "“" in text) and "{" not in text:
+        text, spoken = _without_quotations(text)
+    fields, own_words = loose.parse(text, is_quoted)
+    if spoken is not None:
+        fields[loose.SPOKEN_KEY] = spoken
+    wording = Wording(own_words, rules)
+    if not wording.has(Mark.QUOTE):
+        return Sentence(fields, own_words, wording)
+    before, after = wording.cut_at(Mark.QUOTE)
+    if _MODEL_SPEAKS.match(own_words, len(before)):
+        if _PAIR_FIRST.match(after):  # "[assistant] finish_reason=stop" is a tag, not a speaker
+            return Sentence(fields, own_words, wording)
+        if facts := _TRAILING_FACTS.search(after[-200:]):  # "bot: Good morning! (stop, 900 in / 12 out)"
+            before += facts[0]
+            return Sentence(loose.parse(before, is_quoted)[0], before, Wording(before, rules), quotes=True)
+    return Sentence(loose.parse(before, is_quoted)[0], before, wording, quotes=True)
+
+
+def _without_quotations(text: str) -> tuple[str, str | None]:
+    """The text without them, and the first of them."""
+    quotations = list(_QUOTATION.finditer(text, 0, 4000))
+    if not quotations:
+        return text, None
+    reports_trouble = _SIGN_OF_TROUBLE.search(_QUOTATION.sub("", text[:4000])) is not None
+    kept, position, first = [], 0, None
+    for quotation in quotations:
+        lead = text[position : quotation.start()]
+        if not _ends_in_field_name(lead[-40:]) and (not reports_trouble or _SPEECH_VERB.search(lead[-12:])):
+            kept.append(_SPEECH_VERB.sub("", lead) if len(lead) < 300 else lead)
+            position, first = quotation.end(), quotation[0][1:-1] if first is None else first
+    return "".join(kept) + text[position:], first
+
+
+def _ends_in_field_name(lead: str) -> bool:
+    """Then the quotation is a value, which the fields account for. A name that we do not know is only a word."""
+    name = _FIELD_NAME.search(lead)
+    return name is not None and (name[1] is None or slot_of(name[1]) is not None)

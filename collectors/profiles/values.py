@@ -1,0 +1,46 @@
+"""What a value is, going by the value, where its name does not say."""
+
+import re
+from collections.abc import Sequence
+
+from collectors.model.patterns import lazy
+
+# No other kind of record uses these words as a value.
+_TELLING = (
+    r"end_turn|tool_use|tool[_-]calls|max_(?:output_)?tokens|content[_-]filter|stop_sequence|MAX_TOKENS"
+)
+_COMMON = r"stop|length|refusal|STOP|SAFETY|RECITATION"
+_TELLING_VALUE = lazy(rf"{_TELLING}|FinishReason\.\w+")
+_ANY_VALUE = lazy(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
+_IN_SENTENCE = lazy(
+    rf"(?:^|(?<=[\s(\[|,/]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
+)
+_NOTICE = lazy(
+    r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
+)
+_ERROR = lazy(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
+
+
+def bare_finish(values: Sequence[str], words: str, *, has_counts: bool, in_journal: bool) -> str | None:
+    """`values` are the record's one-word values, and `words` its sentence."""
+    for value in values:
+        is_plausible = (_ANY_VALUE if has_counts or in_journal else _TELLING_VALUE).fullmatch(value)
+        if is_plausible and (has_counts or value not in ("tool_use", "tool_calls")):  # these also name events
+            return value.rpartition(".")[2]
+    found = _IN_SENTENCE.search(words, 0, 600)
+    if found is None or not (has_counts or found[1]):
+        return None
+    return found[1] or found[2]
+
+
+def without_finish(words: str) -> str:
+    return _IN_SENTENCE.sub("", words)
+
+
+def is_error(value: str) -> bool:
+    return _ERROR.match(value) is not None
+
+
+def is_notice(value: str) -> bool:
+    """Whether a "system" message is the harness's remark on what happened, and not its prompt."""
+    return is_error(value) or _NOTICE.match(value) is not None

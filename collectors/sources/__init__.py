@@ -1,0 +1,1 @@
+"""Everything that opens a file, a database or a socket in order to read an agent."""

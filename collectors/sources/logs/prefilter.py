@@ -1,0 +1,32 @@
+"""The search that picks out of a block the few lines that are worth parsing."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from collectors.profiles.rules import Rules
+
+# Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
+_CUES = (
+    r'(finish|stop|done) reason|\b(finish|stop)"?\s?[=:]|end turn',
+    r'tok\w*\\?["\x27]?\s?[=:]|usage|eval count|n prompt|(prompt|input) size|\b(in|input|prompt|ctx)=\d',
+    r"(prompt|input|toks?|tokens):?\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
+    r"\dk?\x20(in|prompt|input)\b.*\d\S*\x20(out|comp)",
+    r"\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\b(text|content|reply|tool) (chars|len|length|calls)\b",
+    r'"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)=',
+    r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)",
+)
+
+# Between two offsets. `[0][1]` of what it gives is where the first hit ends, or -1.
+Searcher = Callable[[bytes, int, int], list[tuple[int, int]]]
+
+
+@cache
+def searcher_for(rules: Rules, *, every_line: bool) -> Searcher:
+    pattern: Any = re.compile(rb"\s*\S") if every_line else rules.searcher("|".join(_CUES))
+
+    def search(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        return [hit.span() if (hit := pattern.match(data, start, end)) else (-1, -1)]
+
+    return search

@@ -1,0 +1,84 @@
+"""The guard as its own process, and the requests that tests and the benchmark send through it."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from tests.support.command import COMMAND
+from tests.support.waiting import TIMEOUT_S, wait_for
+
+PATHS = {
+    "anthropic": "/v1/messages",
+    "chat": "/v1/chat/completions",
+    "responses": "/v1/responses",
+    "gemini": "/v1beta/models/toy:streamGenerateContent?alt=sse",
+}
+
+
+class RunningGuard:
+    def __init__(self, upstream, *options, journal="guard.jsonl"):
+        self._home = tempfile.TemporaryDirectory(prefix="tw")
+        home = Path(self._home.name)
+        self.journal = home / journal
+        self._errors = home / "stderr"
+        command = [*COMMAND, "guard", "--upstream", upstream, "--port", "0", "--journal", self.journal]
+        with self._errors.open("w") as errors:
+            self.process = subprocess.Popen(
+                [*command, "--backoff", "0", *options],
+                cwd=home,
+                env={"HOME": str(home), "TMPDIR": str(home), "PM2_HOME": str(home / ".pm2")},
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+            )
+        self.greeting = self.process.stdout.readline()
+        assert self.greeting, self.said
+        self.url = self.greeting.split()[-1]
+        self.http = httpx.Client(base_url=self.url, timeout=TIMEOUT_S, trust_env=False)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.stop()
+        said = self.said
+        self._home.cleanup()
+        assert "Traceback" not in said, said
+        assert "Please report" not in said, said
+
+    @property
+    def said(self):
+        return self._errors.read_text()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.stdout.close()
+        return self.process.wait(TIMEOUT_S)
+
+    def records(self, at_least=0):
+        def lines():
+            return self.journal.read_text().split("\n")[:-1] if self.journal.exists() else []
+
+        wait_for(lambda: len(lines()) >= at_least)
+        return [json.loads(line) for line in lines()]
+
+    def outcomes(self, at_least):
+        return [record["outcome"] for record in self.records(at_least)]
+
+    def stream(self, dialect="chat", **request):
+        return self.http.stream("POST", PATHS[dialect], json={"model": "toy", "stream": True, **request})
+
+    def ask(self, dialect="chat", **request):
+        """The response, its body as far as it came, and whether HTTP ended properly."""
+        body = b""
+        with self.stream(dialect, **request) as response:
+            try:
+                for chunk in response.iter_bytes():
+                    body += chunk
+            except httpx.RemoteProtocolError:
+                return response, body, False
+        return response, body, True

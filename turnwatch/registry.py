@@ -1,0 +1,197 @@
+"""Which agents to look at: those in the named paths, else those in the config, and those that are found."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from breaker.settings import BreakerSettings
+from collectors.discovery.paths import agents_in, listing_of
+from collectors.discovery.under_pm2 import agents_under, find_journal, linked_to_pm2
+from collectors.harnesses.registry import agents_at, found_in, harness_of, harnesses, usual_agents
+from collectors.model.spec import AgentSpec
+from collectors.model.text import one_line
+from collectors.monitor import Monitor
+from collectors.sources.paths import expand
+from collectors.sources.pm2.home import Pm2Home
+from collectors.sources.pm2.names import default_home
+from turnwatch.config.model import AgentConfig, Config
+from turnwatch.errors import UserError
+from turnwatch.history.history import OnEvents
+from turnwatch.places import state_dir
+
+
+class AgentRegistry:
+    def __init__(self, paths: Sequence[Path], config: Config, state: Path | None = None) -> None:
+        self.paths, self.config = tuple(paths), config
+        self.state = state or state_dir()  # where these agents' history and breakers are kept
+        self._homes: dict[Path, Pm2Home] = {}
+        self._in_paths: tuple[object, list[AgentSpec]] | None = None
+        self._journals: dict[str, Path] = {}
+
+    def agents(self) -> list[AgentConfig]:
+        """Cheap enough to ask every few seconds. Journals under PM2 are added by `with_journal`."""
+        if self.paths:
+            found = self._specs_in_paths()
+            configured = self._configured([spec for spec in found if spec.harness and _is_usual(spec)])
+            return [_as_configured(spec, configured) for spec in found]
+        is_wanted = self.config.discover or any(_is_only_a_name(one.spec) for one in self.config.agents)
+        usual = usual_agents() if is_wanted else []
+        configured = self._configured(usual)
+        usual = [spec for spec in usual if not any(_covers(one.spec, spec) for one in configured)]
+        taken = {name for one in configured for name in (one.spec.name, one.spec.pm2)}
+        found = agents_under(self._home(None)) + usual if self.config.discover else []
+        return configured + [AgentConfig(spec, BreakerSettings()) for spec in found if spec.name not in taken]
+
+    def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
+        """An agent that is known only by its PM2 name may keep a journal in its folder."""
+        spec = agent.spec
+        if spec.journal is not None or spec.logs or spec.harness or spec.pm2 is None:
+            return agent
+        if (
+            search
+            and spec.name not in self._journals
+            and (found := find_journal(spec, self._home(spec.pm2_home)))
+        ):
+            self._journals[spec.name] = found
+        return AgentConfig(structs.replace(spec, journal=self._journals.get(spec.name)), agent.breaker)
+
+    def named(self, name: str) -> AgentConfig:
+        agents = self.agents()
+        return self.with_journal(agents[choose(name, [agent.spec.name for agent in agents])])
+
+    def monitor(self, spec: AgentSpec, on_settled: OnEvents | None = None) -> Monitor:
+        return Monitor(spec, self._home(spec.pm2_home) if spec.pm2 else None, on_settled, self.config.rules)
+
+    def looked_in(self) -> tuple[str, ...]:
+        if self.paths:
+            return tuple(map(str, self.paths))
+        config = str(self.config.path) if self.config.path else "./turnwatch.toml (there is none)"
+        if not self.config.discover:
+            return (config,)
+        homes = (f"{harness.title}, in {harness.homes()[0]}" for harness in harnesses())
+        return (config, f"PM2, in {default_home()}", *homes)
+
+    def _configured(self, found: Sequence[AgentSpec]) -> list[AgentConfig]:
+        return [
+            AgentConfig(self._linked(_resolved(one.spec, found)), one.breaker) for one in self.config.agents
+        ]
+
+    def _home(self, path: Path | None) -> Pm2Home:
+        path = path or default_home()
+        return self._homes.setdefault(path, Pm2Home(path))
+
+    def _linked(self, spec: AgentSpec) -> AgentSpec:
+        return linked_to_pm2(spec, self._home(spec.pm2_home))
+
+    def _specs_in_paths(self) -> list[AgentSpec]:
+        of_harnesses, claimed = found_in(self.paths)
+        paths = [path for path in self.paths if path not in claimed]
+        listing = (listing_of(paths), claimed)
+        if self._in_paths is None or self._in_paths[0] != listing:
+            self._in_paths = (listing, [self._with_workspace(spec) for spec in agents_in(paths, claimed)])
+        others = self._in_paths[1]
+        if len(of_harnesses) == len(others) == 1 and others[0].journal in self.paths and not others[0].logs:
+            return [
+                structs.replace(of_harnesses[0], journal=others[0].journal)
+            ]  # the guard's, named beside it
+        return of_harnesses + others
+
+    def _with_workspace(self, spec: AgentSpec) -> AgentSpec:
+        running = self._home(spec.pm2_home).processes() if spec.pm2 else None
+        folder = next((one.cwd for one in running or () if one.name == spec.pm2), None)
+        return structs.replace(
+            spec, workspace=folder or next((path for path in self.paths if path.is_dir()), None)
+        )
+
+
+def choose(name: str, names: Sequence[str]) -> int:
+    if name in names:
+        return names.index(name)
+    if not names:
+        raise UserError(
+            f"There is no agent {one_line(name)}: none was found under PM2, in a config "
+            "or in a harness's usual place. "
+            "`turnwatch init` writes a config."
+        )
+    import difflib
+
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {one_line(close[0])}?" if close else ""
+    raise UserError(
+        f"There is no agent {one_line(name)}.{hint} The agents: {', '.join(map(one_line, names))}."
+    )
+
+
+def _is_only_a_name(spec: AgentSpec) -> bool:
+    return not (spec.logs or spec.journal or spec.harness_home or spec.project) and spec.pm2 in (
+        None,
+        spec.name,
+    )
+
+
+def _is_usual(spec: AgentSpec) -> bool:
+    harness = harness_of(spec)
+    return harness is not None and spec.harness_home in harness.homes()
+
+
+def _resolved(spec: AgentSpec, found: Sequence[AgentSpec]) -> AgentSpec:
+    """Fill in what the config leaves out about a harness's agent, from the one that was found."""
+    matches = [one for one in found if one.name == spec.name and spec.harness in (None, one.harness)]
+    if (harness := harness_of(spec)) is not None and not (matches and _is_only_a_name(spec)):
+        homes = [spec.harness_home] if spec.harness_home else harness.homes()
+        there = [one for home in homes for one in agents_at(harness, home)]
+        matches = [one for one in there if _is_same_place(one.project, spec.project)]
+        if not matches:  # it has not run yet, or it stands for every project
+            return structs.replace(spec, harness_home=homes[0], workspace=spec.workspace or spec.project)
+    elif not matches or not _is_only_a_name(spec):
+        return spec
+    one = matches[0]
+    return structs.replace(
+        spec,
+        harness=one.harness,
+        harness_home=one.harness_home,
+        project=one.project,
+        workspace=spec.workspace or one.workspace,
+        pm2=spec.pm2 if spec.harness else None,
+    )
+
+
+def _is_same_place(first: Path | None, second: Path | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first == second or os.path.realpath(first) == os.path.realpath(second)
+
+
+def _covers(configured: AgentSpec, found: AgentSpec) -> bool:
+    return (
+        found.harness is not None
+        and configured.harness == found.harness
+        and _is_same_place(configured.harness_home, found.harness_home)
+        and (configured.project is None or configured.project == found.project)
+    )
+
+
+def _as_configured(found: AgentSpec, configured: Sequence[AgentConfig]) -> AgentConfig:
+    """The config's settings apply to files that are its agent's own, never to a copy under the same name."""
+    for agent in configured:
+        spec = agent.spec
+        # A reset acts on the agent's newest session, which a named transcript need not be.
+        if _covers(spec, found) and spec.project == found.project and not found.transcripts:
+            return agent
+        is_same_app = found.pm2 is not None and (found.pm2, found.pm2_home) == (spec.pm2, spec.pm2_home)
+        if is_same_app or _files(found) & _files(spec):
+            files = {name: getattr(found, name) for name in ("logs", "journal", "pm2_log", "named_in_logs")}
+            return AgentConfig(structs.replace(spec, **files), agent.breaker)
+    for agent in configured:
+        if agent.spec.name == found.name:
+            found = structs.replace(
+                found, context_window=agent.spec.context_window, timezone=agent.spec.timezone
+            )
+    return AgentConfig(found, BreakerSettings())
+
+
+def _files(spec: AgentSpec) -> set[str]:
+    patterns = [*spec.logs, *filter(None, [spec.journal])]
+    return {os.path.realpath(path) for pattern in patterns for path in expand(pattern)}

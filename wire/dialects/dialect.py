@@ -1,0 +1,41 @@
+"""What the guard has to know of one provider's API."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from wire import sse
+from wire.dialects.shapes import Json, count, text
+from wire.tally import Tally
+
+
+class Ask(NamedTuple):
+    """What a request asks for."""
+
+    model: str | None = None
+    streams: bool = False
+    choices: int = 1
+    repeatable: bool = True
+
+
+class Dialect(ABC):
+    name: str
+    error_event: str | None = None  # the name of the frame that carries an error
+
+    @abstractmethod
+    def serves(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def read(self, data: Json, tally: Tally) -> bool:
+        """Count one frame, or a reply that was not streamed. False if it is not of this dialect."""
+
+    @abstractmethod
+    def error_body(self, message: str) -> Json:
+        """A failure of the server, in the shape that this dialect's clients raise."""
+
+    def ask(self, path: str, request: Json) -> Ask:
+        return Ask(
+            text(request.get("model")) or None, request.get("stream") is True, count(request.get("n")) or 1
+        )
+
+    def error_frame(self, message: str) -> bytes:
+        return sse.encode(self.error_body(message), self.error_event)
