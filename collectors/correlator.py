@@ -144,7 +144,7 @@ class Correlator:
         if self._on_settled is not None and settled:
             self._on_settled(settled)
         self._nodes = nodes[count:reached] if unfinished else nodes[count:]
-        for outdated in ("recent", "story"):
+        for outdated in ("recent", "state"):
             vars(self).pop(outdated, None)
 
 

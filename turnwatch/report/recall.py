@@ -48,8 +48,8 @@ def turn_lines(agent: str, turn: Turn, *, full: bool) -> Iterator[str]:
 def match_line(agent: str, turn: Turn, wanted: str) -> str:
     found = next((text for text in texts_of(turn) if wanted.casefold() in text.casefold()), "")
     start = max(found.lower().find(wanted.lower()) - _AROUND_MATCH, 0)
-    runtime = one_line(found[start:], len(wanted) + 2 * _AROUND_MATCH)
-    return f"{_title(agent, turn)}: {'…' if start else ''}{runtime}"
+    nearby = one_line(found[start:], len(wanted) + 2 * _AROUND_MATCH)
+    return f"{_title(agent, turn)}: {'…' if start else ''}{nearby}"
 
 
 def _title(agent: str, turn: Turn) -> str:

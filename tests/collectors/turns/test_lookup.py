@@ -11,7 +11,7 @@ from collectors.model.spec import AgentSpec
 from collectors.model.turn import MAX_ATTEMPTS, ToolUse
 from collectors.turns.assembly import assemble
 from collectors.turns.lookup import NoJournal, last_good_turn, numbered_turn, search_turns, turn_of_event
-from collectors.turns.records import Record
+from collectors.turns.records import JournalEntry
 from tests.collectors.turns.journals import START, answered, at, call, cut, database, json_lines, log
 
 LS = '{"path": "."}'
@@ -207,7 +207,7 @@ VALUES = st.recursive(
 
 @given(st.lists(st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=5), max_size=6))
 def test_no_record_is_in_two_turns_whatever_it_holds(rows):
-    records = [Record(row, Evidence("j", "", line)) for line, row in enumerate(rows)]
+    records = [JournalEntry(row, Evidence("j", "", line)) for line, row in enumerate(rows)]
     turns = list(assemble(AgentSpec("sol"), records))
     lines = [one.line for turn in turns for attempt in turn.attempts for one in attempt.event.evidence]
     assert len(lines) == len(set(lines))
