@@ -7,12 +7,20 @@ from collectors.harnesses.harness import HarnessSource
 from collectors.harnesses.registry import harness_of
 from collectors.model.spec import AgentSpec
 from collectors.parse.timestamps import DatePart, Zone, parse_stamp
+from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
-from collectors.sources.journal.schema import Mapping, mapping_of
+from collectors.sources.document import DocumentSource, is_document
+from collectors.sources.journal.schema import ColumnMap, mapping_of
 from collectors.sources.journal.source import JournalSource
 from collectors.sources.logs.calendar import Calendar
 from collectors.sources.logs.source import LogSource
-from collectors.sources.paths import DATABASE_SUFFIXES, JSON_LINES_SUFFIXES, expand, size_of
+from collectors.sources.paths import (
+    DATABASE_SUFFIXES,
+    DOCUMENT_SUFFIXES,
+    JSON_LINES_SUFFIXES,
+    expand,
+    size_of,
+)
 from collectors.sources.pm2.exits import apps_started, zone_of_daemon
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.rotation import original_of
@@ -22,9 +30,10 @@ from collectors.sources.sqlite import is_sqlite
 class AgentFiles:
     def __init__(self, spec: AgentSpec, rules: Rules, pm2: Pm2Home | None) -> None:
         self.spec = spec
-        self.sources: dict[Path, LogSource | JournalSource | HarnessSource] = {}
+        self.sources: dict[Path, LogSource | JournalSource | DocumentSource | HarnessSource] = {}
         self.unmatched: list[Path] = []  # globs that match nothing yet
         self.rules, self._pm2 = rules, pm2
+        self.voter = Voter(rules, spec.profile)
         self._zone = _zone_of(spec)
         self._calendar = Calendar(self._zone, self._first_start())
         self.harness = harness_of(spec)
@@ -40,12 +49,16 @@ class AgentFiles:
         for path in sorted(self._logs(), key=lambda path: -(size_of([path]) or (0,))[0]):
             if path not in self.sources:
                 is_journal = path.suffix in JSON_LINES_SUFFIXES + DATABASE_SUFFIXES or is_sqlite(path)
+                is_journal = is_journal or is_document(path, self.voter)
                 self.sources[path] = self._journal(path) if is_journal else self._log(path, is_journal=False)
         if spec.journal is not None and spec.journal not in self.sources:
             self.sources[spec.journal] = self._journal(spec.journal)
+        for path in spec.histories:
+            if path not in self.sources:
+                self.sources[path] = DocumentSource(path, self.voter, self._zone)
         if spec.pm2_log is not None and spec.pm2_log not in self.sources and spec.pm2_log.exists():
             self.sources[spec.pm2_log] = LogSource(
-                spec.pm2_log, spec.pm2 or spec.name, self.rules, self._zone, self._calendar
+                spec.pm2_log, spec.pm2 or spec.name, self.voter, self._zone, self._calendar
             )
         return len(self.sources) > count
 
@@ -87,15 +100,20 @@ class AgentFiles:
 
     def _log(self, path: Path, *, is_journal: bool) -> LogSource:
         app = (self.spec.pm2 or self.spec.name) if self.spec.named_in_logs else ""
-        return LogSource(path, app, self.rules, self._zone, self._calendar, is_journal=is_journal)
+        crashes = self.spec.pm2_log is None or not self.spec.pm2_log.exists()
+        return LogSource(
+            path, app, self.voter, self._zone, self._calendar, is_journal=is_journal, crashes=crashes
+        )
 
-    def _journal(self, path: Path) -> LogSource | JournalSource:
+    def _journal(self, path: Path) -> LogSource | JournalSource | DocumentSource:
         has_content = (size_of([path]) or (0,))[0] > 0
+        if is_document(path, self.voter) if has_content else path.suffix in DOCUMENT_SUFFIXES:
+            return DocumentSource(path, self.voter, self._zone)
         is_text = path.suffix in JSON_LINES_SUFFIXES or (has_content and path.suffix not in DATABASE_SUFFIXES)
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
         return JournalSource(
-            path, mapping_of(self.spec) if path == self.spec.journal else Mapping(), self.rules, self._zone
+            path, mapping_of(self.spec) if path == self.spec.journal else ColumnMap(), self.voter, self._zone
         )
 
     def _first_start(self) -> float | None:

@@ -18,19 +18,23 @@ from collectors.harnesses.harness import SavedHarness
 from collectors.model.observation import Observation
 from collectors.profiles.redaction import for_storage
 from collectors.profiles.rules import Rules, built_in_list
+from collectors.sources.document import DocumentSource, SavedDocument
 from collectors.sources.journal.source import JournalSource, SavedJournal
+from collectors.sources.logs.reader import upgraded
 from collectors.sources.logs.source import LogSource, SavedLog
 from collectors.sources.source import Source
 
+Saved = SavedLog | SavedJournal | SavedDocument | SavedHarness
+
 
 class Checkpoint(Struct):
-    sources: dict[str, SavedLog | SavedJournal | SavedHarness]
+    sources: dict[str, Saved]
     own: SavedBuffer
     own_count: int
     orphans: dict[str, SavedBuffer]
     skews: dict[str, float]
     settled_until: float | None
-    read_with: str = ""  # a digest of the user's rules and journal mapping; empty if there are none
+    read_with: str = ""  # a digest of the user's rules, profile and journal mapping; empty if there are none
 
 
 def save(files: AgentFiles, correlator: Correlator) -> bytes | None:
@@ -74,6 +78,8 @@ def restore(files: AgentFiles, correlator: Correlator, data: bytes) -> None:
         source = sources.get(key)
         if isinstance(source, LogSource) and isinstance(saved, SavedLog):  # noqa: SIM114 - for the types
             source.restore(saved)
+        elif isinstance(source, DocumentSource) and isinstance(saved, SavedDocument):  # noqa: SIM114
+            source.restore(saved)
         elif isinstance(source, JournalSource) and isinstance(saved, SavedJournal):
             source.restore(saved)
         elif key in of_harness and isinstance(saved, SavedHarness):
@@ -106,6 +112,7 @@ def _read_with(files: AgentFiles) -> str:
         spec.journal_table,
         spec.journal_query,
         sorted(spec.journal_columns),
+        *([msgspec.to_builtins(spec.profile)] if spec.profile else []),
     )
     return hashlib.sha256(ascii(own).encode()).hexdigest() if any(own) else ""
 
@@ -119,7 +126,7 @@ def _changes_in(rules: Rules) -> list[object]:
         for one in rules.rules
         if one not in built_in
     ]
-    return [*added, *sorted(one.id for one in built_in if one not in rules.rules)]
+    return [*added, *sorted(rules.off)]
 
 
 def _key(path: object) -> str:
@@ -127,20 +134,21 @@ def _key(path: object) -> str:
 
 
 def _buffers(
-    saved: SavedLog | SavedJournal | SavedHarness,
+    saved: Saved,
 ) -> Iterator[tuple[SavedBuffer, list[Observation]]]:
     """Each buffer with its observations, those that its reader holds included."""
     if isinstance(saved, SavedHarness):
         yield from ((buffer, buffer.final) for buffer in saved.buffers)
         return
+    if isinstance(saved, SavedDocument):
+        yield saved.buffer, saved.buffer.final + saved.assembly.observations()
+        return
     if isinstance(saved, SavedJournal):
         for state, buffer in saved.tables.values():
-            yield buffer, buffer.final + [recent.observation for recent in state.recent if recent.observation]
+            recent = [row.observation for row in state.recent if row.observation]
+            yield buffer, buffer.final + state.assembly.observations() + recent
         return
     for reader in saved.readers.values():
-        yield (
-            reader.buffer,
-            reader.buffer.final + ([reader.state.open.observation] if reader.state.open else []),
-        )
+        yield reader.buffer, reader.buffer.final + upgraded(reader.state).assembly.observations()
     if saved.exits is not None:
         yield saved.exits[1], saved.exits[1].final

@@ -14,7 +14,7 @@ from collectors.correlate.debouncer import EventDebouncer
 from collectors.correlate.node import Node
 from collectors.correlate.timeline import UNSETTLED, Timeline, finalize, frontier
 from collectors.health.state import AgentState
-from collectors.model.events import Event, Kind
+from collectors.model.events import Event, Kind, Proof
 from collectors.model.observation import Observation, Timing
 from collectors.sources.arrivals import Arrivals
 from collectors.sources.source import Source
@@ -67,6 +67,7 @@ class Correlator:
                     reason=reset.reason,
                     cause=reset.cause,
                     by_turnwatch=True,
+                    proof=Proof.OBSERVED,
                 )
             )
 
@@ -131,6 +132,7 @@ class Correlator:
     def _merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Source]) -> None:
         owners = [(source, group) for source in unfinished for group in _read_together(source.buffers)]
         waiting = [group for _, group in owners]
+        self.timeline.shows_model |= self.past.health.has_calls
         nodes = self.timeline.merge(buffers, waiting)
         reached, behind = frontier(nodes, waiting)
         self._behind = None if behind is None else owners[behind][0]

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from collectors.correlate.classify import classify, explain
 from collectors.model.events import Kind
+from collectors.model.profile import Role
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
-from collectors.profiles.interpret import interpret_text
+from collectors.profiles.entries import Voter
+from collectors.profiles.record import record_of_line
 from collectors.profiles.rules import Mark, Rule, Rules, Sample
 
-_SILENCING = (Mark.QUOTE, Mark.ASIDE, Mark.OTHER_SERVICE, Mark.TOTALS)
+_NO_EVENT = (Role.NOISE, Role.QUOTATION, Role.TOTAL, Role.PART, Role.REQUEST, Role.OTHER_SERVICE)
+_SILENCING = (Mark.QUOTE, Mark.ASIDE, Mark.OTHER_SERVICE, Mark.SIDE_SERVICE, Mark.TOTALS)
 
 
 class Judgement(NamedTuple):
@@ -20,9 +23,11 @@ class Judgement(NamedTuple):
 
 
 def judge(line: str, rules: Rules) -> Judgement:
-    meaning = interpret_text(split_own_stamp(split_supervisor_prefix(line)[1].strip())[1], rules)
-    seen = meaning.observation
-    if seen is None or meaning.is_fragment:
+    """By its words, even where a whole log would show it to be a guess."""
+    vote = Voter(rules).vote(record_of_line(split_own_stamp(split_supervisor_prefix(line)[1].strip())[1]))
+    seen = vote.facts
+    is_event = vote.role not in _NO_EVENT or (vote.role is Role.REQUEST and seen.reported_kind is not None)
+    if not is_event or vote.needs_request or (vote.role is Role.REPLY and vote.quotes):
         return Judgement()
     kind, tokens = classify(seen), seen.prompt or seen.gauge
     if kind is Kind.CONTEXT_SAMPLE:

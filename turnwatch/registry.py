@@ -182,7 +182,10 @@ def _as_configured(found: AgentSpec, configured: Sequence[AgentConfig]) -> Agent
             return agent
         is_same_app = found.pm2 is not None and (found.pm2, found.pm2_home) == (spec.pm2, spec.pm2_home)
         if is_same_app or _files(found) & _files(spec):
-            files = {name: getattr(found, name) for name in ("logs", "journal", "pm2_log", "named_in_logs")}
+            files = {
+                name: getattr(found, name)
+                for name in ("logs", "journal", "histories", "pm2_log", "named_in_logs")
+            }
             return AgentConfig(structs.replace(spec, **files), agent.breaker)
     for agent in configured:
         if agent.spec.name == found.name:

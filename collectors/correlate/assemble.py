@@ -1,89 +1,234 @@
-"""Fold the neighbouring lines of one log that speak of the same call."""
+"""Join the neighbouring records of one source that speak of the same call.
 
-import zlib
+A statement is written once for each call, so the same template again means another call. "attempt 1 failed"
+twice is two calls; "attempt 3 failed" and then "giving up" is one.
+"""
 
 from msgspec import Struct, structs
 
 from collectors.correlate.classify import classify
 from collectors.correlate.likeness import agreement, in_different_turns, may_be_same
-from collectors.model.events import Kind
-from collectors.model.observation import (
-    Facts,
-    Observation,
-    Timing,
-    is_diagnosis,
-    is_surely_productive,
-    joined,
-)
-from collectors.model.patterns import lazy
+from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.observation import Observation, Timing, is_diagnosis, is_surely_productive, joined
+from collectors.model.profile import Joins, Role
+from collectors.profiles.profile import Piece
 
+NEAR_RECORDS = 5
 _TOGETHER_S = 2.0
 _OVERTAKEN_S = 0.2
-_FAULT = lazy(r"\w*(?:Error|Exception)\b|\berror\b|(?<![.,:\w])[45]\d\d\b")
-_WORDS = lazy(r"\b[^\W\d]+\b")
+_LONGEST_CALL_S = 900.0
+_ERROR_BODY_S = 60.0  # from a bad status to the words that explain it
+_OPEN_CALLS = 6
+# What can go wrong after a 200, at any time; and what a gateway may put inside one at once.
+_LATE_FAILURES = frozenset(
+    {Kind.PREMATURE_END, Kind.TRUNCATED, Kind.REFUSED, Kind.CANCELLED, Kind.PROVIDER_ERROR}
+    | {Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE}
+)
+_WRAPPED_FAILURES = frozenset({Kind.CONTEXT_OVERFLOW, Kind.REQUEST_ERROR, Kind.QUOTA_EXHAUSTED})
 
 
 class OpenCall(Struct, frozen=True, gc=False, rename={"observation": "sighting"}):
-    """The latest observation, which the next line may add to."""
+    """An observation that a later record may add to."""
 
     observation: Observation
-    aspects: frozenset[str]
-    before_reset: "OpenCall | None" = None  # a complaint whose call may yet be logged, after this reset
+    aspects: frozenset[str]  # its templates, and which of an ending, a text and token counts it has
+    before_reset: "OpenCall | None" = None  # only in checkpoints of format 1
+    position: int = 0  # of its last record
+    traceback: int | None = None
+    in_run: bool = False
+    awaits: bool = False  # only its HTTP status is known
+
+
+class Assembly(Struct, frozen=True):
+    calls: tuple[OpenCall, ...] = ()
+    requested_at: int = -1  # the position of the last request
+    is_asking: bool = False  # that request was to a model, and nothing has answered it
+    ahead: Observation | None = None  # what has been said of the call to come
+    other_failure: tuple[int, int] | None = None  # the status and position of another service's last
 
     def observations(self) -> list[Observation]:
-        return [self.before_reset.observation, self.observation] if self.before_reset else [self.observation]
+        return [call.observation for call in self.calls]
 
 
-def aspects_of(observation: Facts, text: str) -> frozenset[str]:
-    """A call shows each aspect once, so the same aspect again means another call.
+def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Assembly:
+    """Take in one piece. The observations that nothing more can be added to go into `closed`."""
+    new, role = piece.observation, piece.role
+    if role is Role.OTHER_SERVICE:
+        return structs.replace(assembly, other_failure=(new.status, piece.position) if new.status else None)
+    if role is Role.REQUEST:
+        is_asking = not piece.needs_request or assembly.is_asking
+        assembly = structs.replace(assembly, requested_at=piece.position, is_asking=is_asking, ahead=None)
+        return _opened(assembly, piece, closed) if new.reported_kind is Kind.CONTEXT_SAMPLE else assembly
+    if piece.joins is Joins.NEXT:
+        return structs.replace(assembly, ahead=_summed(assembly.ahead, new) if assembly.ahead else new)
+    if assembly.ahead is not None and role in (Role.CALL, Role.ERROR):
+        piece = structs.replace(piece, observation=_summed(new, assembly.ahead))
+        assembly = structs.replace(assembly, ahead=None)
+    if _is_anothers(assembly, piece):
+        return assembly
+    if (at := _call_for(assembly, piece)) is not None:
+        calls = (*assembly.calls[:at], _extended(assembly.calls[at], piece), *assembly.calls[at + 1 :])
+        return structs.replace(assembly, calls=calls)
+    if role is Role.PART or _is_about_the_last_reply(assembly, piece):
+        return assembly
+    if piece.needs_request and not assembly.is_asking:
+        if new.last_error is None:
+            return assembly
+        piece = structs.replace(piece, observation=structs.replace(new, reported_kind=Kind.CONTEXT_SAMPLE))
+    return _opened(assembly, piece, closed)
 
-    The aspect of a complaint is the statement that logged it: "attempt # failed" twice is two calls,
-    but "attempt # failed" and then "giving up" is one.
-    """
+
+def as_row(piece: Piece | None) -> Piece | None:
+    """A row of a table or an item of a list is a whole call, unless a profile says that it has others."""
+    if piece is None or piece.joins is not Joins.PREVIOUS:
+        return piece
+    return None if piece.role is Role.PART else structs.replace(piece, joins=Joins.NONE)
+
+
+def _opened(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Assembly:
+    new = piece.observation
+    call = OpenCall(
+        new,
+        _aspects_of(piece),
+        None,
+        piece.position,
+        piece.traceback,
+        piece.joins is Joins.RUN,
+        new.status_only,
+    )
+    closed += [one.observation for one in assembly.calls[: 1 - _OPEN_CALLS]]
+    is_asking = assembly.is_asking and not _is_counted_call(new)
+    return structs.replace(assembly, calls=(*assembly.calls[1 - _OPEN_CALLS :], call), is_asking=is_asking)
+
+
+def _aspects_of(piece: Piece) -> frozenset[str]:
+    new = piece.observation
     aspects = []
-    if observation.has_ending:
+    if new.has_ending:
         aspects.append("ending")
-    if observation.text is not None and observation.reported_kind is None:
+    if new.text is not None and piece.role is not Role.REPLY and new.reported_kind is None:
         aspects.append("text")
-    if observation.output is not None and observation.prompt:
+    if new.output is not None and new.prompt:
         aspects.append("usage")
-    if observation.reported_kind not in (None, Kind.CONTEXT_SAMPLE):
-        fault = _FAULT.search(text, 0, 400)
-        lead = text[: fault.start()] if fault else text[:200]
-        lead = lead.rpartition(": ")[0] or lead or (fault[0] if fault else "")
-        aspects.append(str(zlib.crc32(" ".join(_WORDS.findall(lead)[:14]).encode(errors="replace"))))
+    if new.reported_kind is not Kind.CONTEXT_SAMPLE and (
+        new.reported_kind is not None or piece.role is Role.CALL
+    ):
+        # One event type may bring the ending and then the usage, so with facts it is those that count.
+        aspects.append(f"{'~' if aspects and new.reported_kind is None else ''}{piece.template}")
     return frozenset(aspects)
 
 
-def is_near(first: Observation, second: Observation) -> bool | None:
-    """None when the stamps cannot say."""
-    if first.time is None or second.time is None or first.time_is_floor or second.time_is_floor:
-        return None
-    if Timing.ARRIVAL in (first.timing, second.timing):
-        return None
-    return abs(second.time - first.time) <= _TOGETHER_S
+def _clash(call: OpenCall, piece: Piece) -> frozenset[str]:
+    return frozenset(one for one in call.aspects & _aspects_of(piece) if one[0] != "~")
 
 
-def may_fold(before: OpenCall, after: OpenCall, *, is_fragment: bool) -> bool:
-    """Going by their content; the reader also looks at what lies between them."""
-    first, second = before.observation, after.observation
-    is_again = (
-        second.reported_kind is None and not is_fragment and not before.aspects.isdisjoint(after.aspects)
+def _is_counted_call(observation: Observation) -> bool:
+    return observation.is_call and observation.proof is not Proof.GUESSED
+
+
+def _is_anothers(assembly: Assembly, piece: Piece) -> bool:
+    """Whether it is the error of a request that the log has just shown to be no model call."""
+    status, position = assembly.other_failure or (None, 0)
+    is_near = piece.position - position <= NEAR_RECORDS or piece.traceback is not None
+    return (
+        piece.role is Role.ERROR
+        and status is not None
+        and piece.observation.status == status
+        and is_near
+        and (not assembly.calls or assembly.calls[-1].position < position)
     )
-    if is_again and first.call_id is None:
+
+
+def _call_for(assembly: Assembly, piece: Piece) -> int | None:
+    """Which of the open calls it belongs to."""
+    calls, new = assembly.calls, piece.observation
+    newest_first = range(len(calls) - 1, -1, -1)
+    if new.call_id is not None:
+        if (
+            at := next((at for at in newest_first if calls[at].observation.call_id == new.call_id), None)
+        ) is not None:
+            return at
+    # A guess or a stated size does not part the records of a call.
+    last = next((at for at in newest_first if _is_in_the_way(calls[at].observation, new)), None)
+    if last is None or (piece.joins is Joins.NONE and not _is_echo(calls[last], piece)):
+        return None
+    is_last = calls[last].position > assembly.requested_at
+    if _is_echo(calls[last], piece) or (is_last and _continues(calls[last], piece)):
+        return last
+    for at in newest_first:
+        if calls[at].awaits and _answers(calls[at], piece, is_last=is_last and at == last):
+            return at
+    return last - 1 if last and _was_overtaken(calls[last - 1], calls[last], piece) else None
+
+
+def _is_in_the_way(earlier: Observation, new: Observation) -> bool:
+    if earlier.proof is Proof.GUESSED:
+        return new.proof is Proof.GUESSED or earlier.reported_kind is new.reported_kind
+    return earlier.reported_kind is not Kind.CONTEXT_SAMPLE
+
+
+def _is_echo(call: OpenCall, piece: Piece) -> bool:
+    """A logger with two handlers writes each line twice, with the same time to the millisecond."""
+    first, second = call.observation, piece.observation
+    is_same_moment = second.is_stamped and not second.resolution_s and first.time == second.time
+    return (
+        is_same_moment
+        and bool(second.evidence)
+        and any(one.text == second.evidence[0].text for one in first.evidence)
+    )
+
+
+def _apart_s(first: Observation, second: Observation) -> float | None:
+    """None when the stamps cannot say."""
+    if first.time is None or second.time is None or Timing.ARRIVAL in (first.timing, second.timing):
+        return None
+    return abs(second.time - first.time)
+
+
+def _is_adjacent(call: OpenCall, piece: Piece) -> bool:
+    first, second = call.observation, piece.observation
+    apart_s = None if first.time_is_floor or second.time_is_floor else _apart_s(first, second)
+    return piece.position - call.position <= NEAR_RECORDS if apart_s is None else apart_s <= _TOGETHER_S
+
+
+def _continues(call: OpenCall, piece: Piece) -> bool:
+    first, second = call.observation, piece.observation
+    if piece.joins is Joins.RUN:
+        return call.in_run and piece.position - call.position <= 1
+    if piece.traceback is not None and piece.traceback == call.traceback:
+        return first.is_call and (second.is_call or second.reported_kind is Kind.CONTEXT_SAMPLE)
+    if in_different_turns(first, second) or not _is_adjacent(call, piece):
         return False
-    if in_different_turns(first, second) or is_near(first, second) is False:
-        return False
-    if first.call_id is not None and first.call_id == second.call_id:
-        return True
-    if is_fragment and second.reported_kind is not None:
-        return first.is_call and first.reported_kind is None and not is_surely_productive(first)
-    if is_fragment or second.reported_kind is Kind.CONTEXT_SAMPLE:
+    if second.reported_kind is Kind.CONTEXT_SAMPLE:
         return first.is_call
+    if piece.role is Role.PART:
+        return _takes_part(call, piece)
+    if first.status_only:
+        return False
+    if clash := _clash(call, piece):
+        # A library and the program may each log the same usage.
+        is_retold = clash <= {"usage", "ending", "text"} and f"~{piece.template}" not in call.aspects
+        return (
+            is_retold
+            and first.prompt is not None
+            and (first.prompt, first.output) == (second.prompt, second.output)
+        )
+    return _agree(first, second)
+
+
+def _takes_part(call: OpenCall, piece: Piece) -> bool:
+    first, kind = call.observation, piece.observation.reported_kind
+    if not first.is_call or kind is None:
+        return first.is_call
+    if kind is Kind.OK:
+        return first.reported_kind in (None, Kind.OK) and not _clash(call, piece)
+    return first.reported_kind in (None, Kind.OK) and not is_surely_productive(first)
+
+
+def _agree(first: Observation, second: Observation) -> bool:
     if (
-        first.reported_kind is Kind.CONTEXT_SAMPLE
-        or before.aspects & after.aspects
-        or agreement(first, second) is None
+        agreement(first, second) is None
+        and not first.reported_kind is second.reported_kind is Kind.CONTEXT_OVERFLOW
     ):
         return False
     if None not in (first.attempt, second.attempt) and first.attempt != second.attempt:
@@ -98,25 +243,65 @@ def may_fold(before: OpenCall, after: OpenCall, *, is_fragment: bool) -> bool:
     first_kind, second_kind = classify(first), classify(second)
     if Kind.PREMATURE_END in (first_kind, second_kind) and (first.status or second.status or 0) >= 400:
         return False
-    return may_be_same(first, first_kind, second, second_kind)
+    if first_kind in FAILED and second_kind in FAILED and first.status and first.status == second.status:
+        return True
+    return may_be_same(first, first_kind, second, second_kind, apart_s=_apart_s(first, second))
 
 
-def awaits_its_call(before: OpenCall, after: OpenCall) -> bool:
-    """In a log of both streams, a warning and the reset that it led to can overtake the reply's own line."""
-    complaint, reset = before.observation, after.observation
-    is_bare = is_diagnosis(complaint.reported_kind) and not complaint.has_facts
-    return is_bare and reset.reported_kind is Kind.CONTEXT_RESET and bool(is_near(complaint, reset))
+def _answers(call: OpenCall, piece: Piece, *, is_last: bool) -> bool:
+    """Whether it tells how a call went of which only the HTTP status is known."""
+    first, second = call.observation, piece.observation
+    kind, waited_s = second.reported_kind, _apart_s(first, second) or 0.0
+    if (
+        not _is_counted_call(second)
+        or _clash(call, piece)
+        or waited_s > _LONGEST_CALL_S
+        or piece.joins is Joins.RUN
+    ):
+        return False
+    has_failed = kind in FAILED or kind is Kind.UNKNOWN
+    if (first.status or 0) >= 400:
+        is_its_own = second.status == first.status or (is_last and second.status is None)
+        return has_failed and is_its_own and waited_s <= _ERROR_BODY_S
+    if not has_failed:
+        return True
+    if not is_last or piece.needs_request or (second.status or 0) >= 400:
+        return False
+    if kind is Kind.NETWORK_ERROR:
+        return piece.expects_ending
+    return kind in _LATE_FAILURES or (kind in _WRAPPED_FAILURES and _is_adjacent(call, piece))
 
 
-def is_awaited(complaint: OpenCall, after: OpenCall) -> bool:
-    """No call is made and answered within the moment of a reset."""
-    first, second = complaint.observation, after.observation
-    is_same_moment = bool(is_near(first, second)) and (second.time or 0) - (first.time or 0) < _OVERTAKEN_S
-    return is_same_moment and second.has_ending and may_fold(complaint, after, is_fragment=False)
+def _was_overtaken(complaint: OpenCall, reset: OpenCall, piece: Piece) -> bool:
+    """In a log of both streams, a warning and the reset that it led to can come before the reply's own line."""
+    first, second = complaint.observation, piece.observation
+    is_bare = is_diagnosis(first.reported_kind) and not first.has_facts
+    apart_s = _apart_s(first, second)
+    is_same_moment = apart_s is not None and apart_s < _OVERTAKEN_S
+    is_reset = reset.observation.reported_kind is Kind.CONTEXT_RESET
+    return is_bare and is_reset and is_same_moment and second.has_ending and _continues(complaint, piece)
 
 
-def folded(before: OpenCall, after: OpenCall) -> OpenCall:
-    first, second = before.observation, after.observation
+def _is_about_the_last_reply(assembly: Assembly, piece: Piece) -> bool:
+    """A failure with no known cause, straight after a good call, is the program's own: a parser's, say."""
+    if (
+        piece.observation.reported_kind is not Kind.UNKNOWN
+        or piece.role is not Role.ERROR
+        or not assembly.calls
+    ):
+        return False
+    last = assembly.calls[-1]
+    is_since = last.position > assembly.requested_at and piece.observation.proof is not Proof.OBSERVED
+    return (
+        is_since
+        and classify(last.observation) is Kind.OK
+        and _is_adjacent(last, piece)
+        and not piece.observation.status
+    )
+
+
+def _extended(call: OpenCall, piece: Piece) -> OpenCall:
+    first, second = call.observation, piece.observation
     if second.reported_kind is Kind.CONTEXT_SAMPLE:  # it explains the gauge, not the call
         both = structs.replace(
             first,
@@ -125,6 +310,31 @@ def folded(before: OpenCall, after: OpenCall) -> OpenCall:
             model=first.model or second.model,
             last_error=second.last_error or first.last_error,
         )
-    else:
-        both = joined(first, second)
-    return OpenCall(both, before.aspects | after.aspects, before.before_reset)
+        return structs.replace(call, observation=both)
+    if call.awaits and second.reported_kind is Kind.NETWORK_ERROR and (first.status or 0) < 400:
+        second = structs.replace(second, reported_kind=Kind.PREMATURE_END)  # the stream had begun
+    is_one_reply = piece.joins is Joins.RUN or (first.call_id is not None and first.call_id == second.call_id)
+    both = _summed(first, second) if is_one_reply else joined(first, second)
+    return structs.replace(
+        call,
+        observation=structs.replace(both, last_error=second.last_error or first.last_error),
+        aspects=call.aspects | _aspects_of(piece),
+        position=piece.position,
+        traceback=piece.traceback,
+        awaits=call.awaits
+        and second.reported_kind in (None, Kind.OK)
+        and not second.has_ending
+        and not second.prompt,
+    )
+
+
+def _summed(first: Observation, second: Observation) -> Observation:
+    """Two blocks of one reply."""
+    return structs.replace(
+        joined(first, second),
+        text=max(first.text or 0, second.text or 0) if (first.text, second.text) != (None, None) else None,
+        tools=(first.tools or 0) + (second.tools or 0)
+        if (first.tools, second.tools) != (None, None)
+        else None,
+        thought=first.thought or second.thought,
+    )

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from collectors.model.events import Proof
 from collectors.model.observation import Draft, Facts, Observation
 
 Held = TypeVar("Held", bound=Facts)
@@ -32,10 +33,14 @@ class _Buffer(ABC, Generic[Held]):
         self._tentative: list[Held] = []  # the next line or an update of the row may still change these
         self._settled_early: set[int] = set()
         self.has_more = False  # set by a source whose buffers are read each at its own pace
+        self.shows_model = False  # its source names a model, or shows a call beyond doubt
         self.written: dict[int, Written | None] = {}  # by serial, once the past has been read
 
     @abstractmethod
     def observations(self) -> list[Observation]: ...
+
+    def held(self) -> list[Held]:
+        return self.final + self._tentative
 
     def add(self, observation: Held) -> None:
         if observation.serial in self._settled_early:
@@ -50,10 +55,15 @@ class _Buffer(ABC, Generic[Held]):
     def revise(self, tentative: Iterable[Held]) -> None:
         self._tentative = [one for one in tentative if one.serial not in self._settled_early]
 
+    def retract(self, serials: set[int]) -> set[int]:
+        """Take back some that were final. Returns those for which it is too late."""
+        present = {one.serial for one in self.final}
+        self.final = [one for one in self.final if one.serial not in serials]
+        return serials - present
+
     def mark(self, written: Written | None) -> None:
         """Applies to the observations that have come since the last mark."""
-        held = self.final + self._tentative
-        self.written = {one.serial: self.written.get(one.serial, written) for one in held}
+        self.written = {one.serial: self.written.get(one.serial, written) for one in self.held()}
 
     def save(self, *, also_final: int = 0) -> SavedBuffer:
         """With the first few tentative observations taken as final. The rest are their reader's to keep."""
@@ -67,7 +77,7 @@ class _Buffer(ABC, Generic[Held]):
 
 class ObservationBuffer(_Buffer[Observation]):
     def observations(self) -> list[Observation]:
-        return self.final + self._tentative
+        return self.held()
 
     def restore(self, saved: SavedBuffer) -> None:
         self.final, self._settled_early = saved.final, saved.settled_early
@@ -76,8 +86,12 @@ class ObservationBuffer(_Buffer[Observation]):
 class DraftBuffer(_Buffer[Draft]):
     """For a harness's reader, which goes on adding to its last call after that has been shown."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.shows_model = True
+
     def observations(self) -> list[Observation]:
-        return [one.frozen() for one in self.final + self._tentative]
+        return [structs.replace(one.frozen(), proof=Proof.OBSERVED) for one in self.held()]
 
     def restore(self, saved: SavedBuffer) -> None:
         self.final, self._settled_early = [one.draft() for one in saved.final], saved.settled_early

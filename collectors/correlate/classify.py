@@ -39,6 +39,8 @@ def classify(call: Facts) -> Kind:
         visible = False
     if ending is Ending.LIMIT:
         return Kind.REASONING_EXHAUSTED if visible is False else Kind.TRUNCATED
+    if ending is Ending.OTHER and visible is not True:
+        return Kind.UNKNOWN if visible is None else Kind.PROVIDER_ERROR
     if visible:
         return Kind.OK
     if ending is None:
@@ -117,6 +119,8 @@ def explain(call: Facts, kind: Kind) -> str:
         return _RESET_CAUSES[call.cause]
     if kind is Kind.CONTEXT_OVERFLOW:
         size = f"a prompt of {call.prompt:,} tokens" if call.prompt else "the prompt"
+        if call.output_allowance:
+            size += f" with {call.output_allowance:,} more kept for the reply"
         return f"{size} does not fit " + (f"in {call.window:,}" if call.window else "the window")
     return _explain_shortfall(call, kind)
 
@@ -129,6 +133,8 @@ def _explain_ok(call: Facts) -> str:
         sizes = f"{output:,} out" if output else ""
     if call.tools:
         return f"{sizes}, {_tool_calls(call.tools)}" if sizes else _tool_calls(call.tools)
+    if call.status_only:
+        return f"the provider answered with HTTP {call.status}"
     return sizes or ("the harness says that it succeeded" if call.reported_kind else "it answered")
 
 
@@ -175,4 +181,8 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         awaits_tool,
         call.status,
         call.last_error,
+        call.proof,
+        call.is_separate,
+        call.output_allowance,
+        call.size_is_inferred,
     )

@@ -32,6 +32,8 @@ class EventDebouncer:
     def due(self, nodes: Sequence[Node], events: Sequence[Event], now: float) -> list[Event]:
         due, self._overdue, self.is_waiting = self._overdue, [], False
         for node, event in zip(nodes, events, strict=True):
+            if node is nodes[-1] and node.kind is Kind.UNKNOWN and node.observation.status_only:
+                continue  # the reply is still coming in
             if self._is_news(node):
                 first_seen = min(self._first_seen.setdefault(member, now) for member in node.members)
                 self.is_waiting = self.is_waiting or 0 <= now - first_seen < _pause_s(node)

@@ -1,9 +1,11 @@
 """Whether two observations can be of the same event, going by what they say rather than when."""
 
 from collectors.model.endings import Ending, ending_of
-from collectors.model.events import NOT_CALLS, STUCK_THINKING, Kind
+from collectors.model.events import NOT_CALLS, STUCK_THINKING, Kind, Proof
 from collectors.model.observation import Facts, is_diagnosis, is_surely_productive
 
+_AT_ONCE_S = 0.5
+_GATEWAY_FAILED = (502, 503, 504)
 _BLANK = STUCK_THINKING | {Kind.EMPTY_RESPONSE, Kind.PREMATURE_END, Kind.TRUNCATED, Kind.REFUSED}
 # What a status code or a catch-all phrase may turn out to mean.
 _MAY_MEAN = {
@@ -15,7 +17,9 @@ _MAY_MEAN = {
 }
 
 
-def may_be_same(first: Facts, first_kind: Kind, second: Facts, second_kind: Kind) -> bool:
+def may_be_same(
+    first: Facts, first_kind: Kind, second: Facts, second_kind: Kind, *, apart_s: float | None = None
+) -> bool:
     if first_kind in NOT_CALLS or second_kind in NOT_CALLS:
         return first_kind is second_kind and first_kind is not Kind.CONTEXT_SAMPLE
     if first.call_id and second.call_id:
@@ -27,6 +31,8 @@ def may_be_same(first: Facts, first_kind: Kind, second: Facts, second_kind: Kind
     ):
         return False
     if first_kind is second_kind:
+        return True
+    if (_only_ended(first) or _only_ended(second)) and apart_s is not None and apart_s < _AT_ONCE_S:
         return True
     return _fits(first, first_kind, second, second_kind) or _fits(second, second_kind, first, first_kind)
 
@@ -49,6 +55,11 @@ def in_different_turns(first: Facts, second: Facts) -> bool:
     return _differ(first.turn, second.turn)
 
 
+def _only_ended(call: Facts) -> bool:
+    """As in "turn complete", which a program also writes straight after a failure."""
+    return call.reported_kind is Kind.OK and call.is_weak
+
+
 def _differ(ours: object, theirs: object) -> bool:
     return ours is not None and theirs is not None and ours != theirs
 
@@ -66,8 +77,12 @@ def _fits(thin: Facts, thin_kind: Kind, full: Facts, full_kind: Kind) -> bool:
     if is_diagnosis(thin.reported_kind):
         could_be_blank = full_kind in _BLANK or full_kind is Kind.UNKNOWN or full.reported_kind is None
         return could_be_blank and not is_surely_productive(full)
+    if thin.status in _GATEWAY_FAILED and full.status is None and full.proof is Proof.OBSERVED:
+        return full_kind in (Kind.PREMATURE_END, Kind.NETWORK_ERROR)  # what the guard saw behind its own 502
     if thin.status == 502 and full.reported_kind is Kind.PREMATURE_END:
         return True  # how a proxy reports a cut stream
+    if thin.status_only and thin_kind is Kind.OK and full_kind in _BLANK:
+        return True
     if thin.reported_kind not in (None, Kind.OK):
         return thin.is_weak and full_kind in _MAY_MEAN.get(thin_kind, ())
     if not thin.has_ending:

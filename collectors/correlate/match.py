@@ -50,8 +50,9 @@ class _Index:
         """Only what the buffer will ask for is indexed: it is often a few errors beside thousands of calls."""
         self.nodes = nodes
         self.by_key: defaultdict[object, list[int]] = defaultdict(list)
-        for is_ok in {node.kind is OK for node in buffer}:
-            self.by_key[is_ok] = [at for at, node in enumerate(nodes) if (node.kind is OK) is is_ok]
+        for is_ok in {_is_ok(node) for node in buffer}:
+            fits = (is_ok is None or _is_ok(node) in (None, is_ok) for node in nodes)
+            self.by_key[is_ok] = list(compress(count(), fits))
         observations = [node.observation for node in nodes]
         for name in _MARKS:
             mark_of = attrgetter(name)
@@ -79,10 +80,15 @@ class _Index:
         return at > 0 and self.times[at - 1] == -inf
 
 
+def _is_ok(node: Node) -> bool | None:
+    """None where a 200 is all that is known, so that it may have gone either way."""
+    return None if node.observation.status_only and node.kind is OK else node.kind is OK
+
+
 def _keys(node: Node) -> list[object]:
     """What a partner may be looked up by."""
     marks = ((name, getattr(node.observation, name)) for name in _MARKS)
-    return [node.kind is OK, *(mark for mark in marks if mark[1] or mark == ("turn", 0))]
+    return [_is_ok(node), *(mark for mark in marks if mark[1] or mark == ("turn", 0))]
 
 
 def _pair(index: _Index, buffer: list[Node]) -> list[int | None]:
@@ -101,11 +107,18 @@ def _pair(index: _Index, buffer: list[Node]) -> list[int | None]:
                     # With no time to go by, a pair must not cross the pairs around it.
                     and (start <= at < ceilings[position] or None not in (node.time, index.nodes[at].time))
                 ]
+                if node.observation.status_only and position + 1 < len(buffer):
+                    free = [at for at in free if _may_answer(index.nodes[at], buffer[position + 1])]
                 partners[position] = _best_partner(index, node, free)
             if (partner := partners[position]) is not None:
                 taken.add(partner)
                 start = max(start, partner + 1)
     return partners
+
+
+def _may_answer(outcome: Node, following: Node) -> bool:
+    """An outcome that comes well after the next call's status is that call's."""
+    return outcome.time is None or following.time is None or outcome.time <= following.time + _TOGETHER_S
 
 
 def _ceilings(partners: list[int | None], end: int) -> list[int]:
@@ -121,14 +134,14 @@ def _share_a_mark(first: Observation, second: Observation) -> bool:
 
 
 def _best_partner(index: _Index, node: Node, places: list[int]) -> int | None:
-    best, best_score = None, 0
+    best, best_score = None, 0.0
     for at in places:
         if (score := _score(index.nodes[at], node)) > best_score:
             best, best_score = at, score
     return best
 
 
-def _score(ours: Node, theirs: Node) -> int:
+def _score(ours: Node, theirs: Node) -> float:
     """0 if they are two events; otherwise, the higher the surer that they are one."""
     first, second = ours.observation, theirs.observation
     apart = None if ours.time is None or theirs.time is None else abs(ours.time - theirs.time)
@@ -139,7 +152,7 @@ def _score(ours: Node, theirs: Node) -> int:
         return 0
     tokens = tokens or 0
     if (tokens < 3 and in_different_turns(first, second) and not same_id) or not may_be_same(
-        first, ours.kind, second, theirs.kind
+        first, ours.kind, second, theirs.kind, apart_s=apart
     ):
         return 0
     same_turn = first.turn is not None and first.turn == second.turn
@@ -154,7 +167,9 @@ def _score(ours: Node, theirs: Node) -> int:
             return 0
         if not (together or same_id or _may_be_apart(ours, theirs, apart, tokens, same_turn=same_turn)):
             return 0
-    return 1 + 16 * same_id + 2 * tokens + 2 * same_turn + 2 * together + (ours.kind is theirs.kind)
+    is_alike = ours.kind is theirs.kind and not (first.status_only or second.status_only)
+    nearness = 0 if together or apart is None else 0.5 / (1 + apart)
+    return 1 + 16 * same_id + 2 * tokens + 2 * same_turn + 2 * together + is_alike + nearness
 
 
 def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same_turn: bool) -> bool:
@@ -171,6 +186,11 @@ def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same
     says_only_ok = any(one.reported_kind is Kind.OK and not one.has_facts for one in (first, second))
     return (
         tokens >= 2
+        or (
+            earlier.status_only
+            and (earlier.status or 0) < 400
+            and not (first.status_only and second.status_only)
+        )
         or (earlier.time_is_floor and first.has_ending == second.has_ending)
         or (says_only_ok and (same_turn or apart_s < 60))
     )

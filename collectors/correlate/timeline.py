@@ -9,17 +9,21 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, repeat, takewhile
 from math import inf
 
+from msgspec import structs
+
 from collectors.correlate.buffer import Buffer
 from collectors.correlate.classify import classify
 from collectors.correlate.clock_skew import find_days, find_skew, unique_times
 from collectors.correlate.match import merge
 from collectors.correlate.node import Node
+from collectors.model.events import Kind
 from collectors.model.observation import Observation, Timing
 
 # How far one source may lag behind another, in events, and still be merged with it.
 UNSETTLED = 300
 _MERGED_AHEAD_S = 1000.0
 JOURNAL_BUFFER = "journal:"
+_ENDED_FOR_EACH_BARE = 2
 _DAYS = "days"
 _WITHOUT_ZONE = (Timing.LOCAL, Timing.DATELESS)
 _DATED = (Timing.LOCAL, Timing.ZONED)
@@ -30,12 +34,18 @@ Times = list[float | None]
 class Timeline:
     def __init__(self) -> None:
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
+        self.shows_model = False  # in any of the agent's files, at any time
 
     def merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Sequence[Buffer]] = ()) -> list[Node]:
         """`unfinished` holds each group of buffers that are read together and have more to come."""
         contents = [
             (buffer.name, observations) for buffer in buffers if (observations := buffer.observations())
         ]
+        self.shows_model = self.shows_model or any(buffer.shows_model for buffer in buffers)
+        if not self.shows_model:
+            contents = [
+                (name, list(map(_unless_of_a_model, observations))) for name, observations in contents
+            ]
         self._learn_skews(contents)
         times = {name: self._times(name, observations) for name, observations in contents}
         # A quiet error log may be months ahead of a busy one; that part of it can wait.
@@ -50,7 +60,7 @@ class Timeline:
             written = map(marks[name].get, serials) if marks[name] else repeat(None)
             nodes = list(map(Node, observations, map(classify, observations), due, members, written))
             merged = merge(merged, nodes)
-        return merged
+        return _doubting_bare_statuses(merged)
 
     def _times(self, name: str, observations: list[Observation]) -> Times:
         zone_s = self.skews.get(_family(name))
@@ -84,6 +94,26 @@ class Timeline:
             dated = [one for _, observations in contents for one in observations if one.timing in _DATED]
             if (days := find_days(dateless, dated)) is not None:
                 self.skews[_DAYS] = days
+
+
+def _unless_of_a_model(observation: Observation) -> Observation:
+    """Where there is no model, "authentication failed" is about something else. It becomes an empty sample."""
+    if not observation.needs_model:
+        return observation
+    return structs.replace(
+        observation, reported_kind=Kind.CONTEXT_SAMPLE, prompt=None, gauge=None, window=None
+    )
+
+
+def _doubting_bare_statuses(nodes: list[Node]) -> list[Node]:
+    """A 200 says that a reply began. Where nearly all have their ending on record, one without is unknown."""
+    began = [node for node in nodes if node.observation.status == 200]
+    bare = [node for node in began if node.observation.status_only and node.kind is Kind.OK]
+    ended = sum(node.observation.has_ending for node in began)
+    if bare and ended >= _ENDED_FOR_EACH_BARE * len(bare):
+        for node in bare:
+            node.kind = Kind.UNKNOWN
+    return nodes
 
 
 def frontier(merged: list[Node], unfinished: Sequence[Sequence[Buffer]]) -> tuple[int, int | None]:

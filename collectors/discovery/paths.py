@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
+from collectors.discovery.histories import adds_to_logs, histories_among
 from collectors.model.observation import Observation
 from collectors.model.patterns import lazy
 from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
 from collectors.parse.envelopes import parse_log_name
-from collectors.sources.paths import size_of
+from collectors.sources.paths import DOCUMENT_SUFFIXES, size_of
 from collectors.sources.pm2.exits import apps_started
 from collectors.sources.pm2.names import DAEMON_LOG, as_in_file_names, default_home, is_module
 from collectors.sources.rotation import original_of
@@ -33,29 +34,37 @@ class _Found:
     logs: list[Path] = field(default_factory=list)
     journal: Path | None = None
     named_in_logs: bool = False
+    histories: list[Path] = field(default_factory=list)
 
 
 def agents_in(paths: Sequence[Path], claimed: Sequence[Path] = ()) -> list[AgentSpec]:
     """The files and folders in `claimed` are left to the reader of a known harness."""
-    logs, journals = _sort_files([path for path in paths if not _is_within(path, claimed)], claimed)
+    logs, journals, histories = _sort_files(
+        [path for path in paths if not _is_within(path, claimed)], claimed
+    )
     daemon_logs = [path for path in logs if path.name == DAEMON_LOG]
     real_names = {as_in_file_names(name): name for log in daemon_logs for name in apps_started(log)}
     found: dict[str, _Found] = {}
     for log in logs:
         if log not in daemon_logs:
             _add_log(found, log, real_names)
-    if not found and not journals:
+    if not found and not journals and not histories:
         found = {name: _Found() for name in real_names.values() if not is_module(name)}
     is_only = len(journals) == 1 and not found
     for journal, is_named in journals.items():
         _add_journal(found, journal, is_wanted=is_named or is_only)
+    _add_histories(found, histories)
     return [_spec(name, one, daemon_logs) for name, one in sorted(found.items())]
 
 
 def listing_of(paths: Sequence[Path]) -> object:
     """Changes when `agents_in` may have something new to say."""
     files = [file for path in paths for file in (files_under(path, _DEPTH) if path.is_dir() else [path])]
-    return [(file, _growth(file)) for file in files if is_log_name(file) or is_journal_name(file)]
+    return [(file, _growth(file)) for file in files if _may_matter(file)]
+
+
+def _may_matter(file: Path) -> bool:
+    return is_log_name(file) or is_journal_name(file) or file.suffix in DOCUMENT_SUFFIXES
 
 
 def _growth(file: Path) -> int:
@@ -68,13 +77,16 @@ def _is_within(path: Path, places: Sequence[Path]) -> bool:
     return any(path.is_relative_to(place) for place in places)
 
 
-def _sort_files(paths: Sequence[Path], claimed: Sequence[Path]) -> tuple[list[Path], dict[Path, bool]]:
-    """The logs, and the journals with whether each was named itself."""
+def _sort_files(
+    paths: Sequence[Path], claimed: Sequence[Path]
+) -> tuple[list[Path], dict[Path, bool], list[Path]]:
+    """The logs; the journals, with whether each was named itself; and the JSON documents that were not."""
     logs: list[Path] = []
     journals: dict[Path, bool] = {}
+    histories: list[Path] = []
     for path in paths:
         if not path.is_dir():
-            if is_journal_name(path) or is_sqlite(path):
+            if is_journal_name(path) or is_sqlite(path) or histories_among([path]):
                 journals[path] = True
             else:
                 logs.append(path if len(paths) == 1 else original_of(path))
@@ -82,7 +94,8 @@ def _sort_files(paths: Sequence[Path], claimed: Sequence[Path]) -> tuple[list[Pa
         files = [
             file for file in files_under(path, _DEPTH) if not file.is_dir() and not _is_within(file, claimed)
         ]
-        own_logs = [original_of(file) for file in files if is_log_name(file)]
+        histories += histories_among(files)
+        own_logs = [original_of(file) for file in files if is_log_name(file) and file not in histories]
         own_journals = [original_of(file) for file in files if is_journal_name(original_of(file))]
         if not own_logs:  # saved output can have any name
             own_logs = [
@@ -90,7 +103,7 @@ def _sort_files(paths: Sequence[Path], claimed: Sequence[Path]) -> tuple[list[Pa
             ]
         logs += own_logs
         journals = dict.fromkeys(own_journals, False) | journals
-    return _once_each(logs), {path: journals[path] for path in _once_each(journals)}
+    return _once_each(logs), {path: journals[path] for path in _once_each(journals)}, _once_each(histories)
 
 
 def _once_each(paths: Iterable[Path]) -> list[Path]:
@@ -126,6 +139,23 @@ def _add_journal(found: dict[str, _Found], journal: Path, *, is_wanted: bool) ->
             found[name].logs.append(journal)
         else:
             found[f"{name} ({journal.name})" if name in found else name] = _Found(journal=journal)
+
+
+def _add_histories(found: dict[str, _Found], histories: list[Path]) -> None:
+    """Those of one folder are one agent's."""
+    for folder in dict.fromkeys(path.parent for path in histories):
+        paths = [path for path in histories if path.parent == folder]
+        owner = _owner(found, paths[0], partial(calls_in, paths[0], is_journal=True)) if found else None
+        if owner is not None and (found[owner].logs or found[owner].journal):
+            alone = (
+                not any(calls_in(log, is_journal=False) for log in found[owner].logs)
+                and not found[owner].journal
+            )
+            found[owner].histories += paths if alone else adds_to_logs(paths)
+        else:
+            is_named = len(paths) == 1 and _stem(paths[0]) not in _SAYS_NOTHING
+            name = _stem(paths[0]).removesuffix(".traj") if is_named else _name_of_place(paths[0])
+            found.setdefault(name, _Found()).histories += paths
 
 
 def _owner(found: dict[str, _Found], journal: Path, its_calls: Callable[[], list[Observation]]) -> str | None:
@@ -169,6 +199,7 @@ def _spec(name: str, found: _Found, daemon_logs: list[Path]) -> AgentSpec:
         name=name,
         logs=tuple(found.logs),
         journal=found.journal,
+        histories=tuple(found.histories),
         pm2=name if home is not None and found.logs else None,
         pm2_home=home,
         pm2_log=daemon_log,

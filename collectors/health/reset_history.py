@@ -78,6 +78,8 @@ class ResetHistory:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
+        if event.is_guess:
+            return
         if event.kind is CONTEXT_RESET and not event.subagent:
             self._begin(event)
             return

@@ -6,6 +6,11 @@ from collectors.model.events import CALLS, CONTEXT_SAMPLE, FAILED, PRODUCTIVE, S
 
 _KEPT = 5
 _HALVED_AT_LEAST, _HALVED_AT_MOST = 0.4, 0.6
+_CUT_FROM_TOKENS = 2_000  # no server's window is smaller
+_SIDE_CALL_SHARE = 0.05
+_SIDE_CALL_S = 120.0
+_SAME_PROMPT_SHARE = 1.1
+_RISES = 1
 _FREED_SHARE = 0.05  # a compaction that frees less than this has freed nothing
 
 
@@ -41,6 +46,7 @@ class Session(Struct):
     last_event: Event | None = None
     has_produced: bool = False  # since it began or was last reset
     overflows: Run = NO_RUN
+    paused_overflows: Run = NO_RUN  # cleared by a call so small that it may have been a side call
     thinking: Run = NO_RUN
     cuts: Run = NO_RUN
     resets: Run = NO_RUN
@@ -52,6 +58,7 @@ class Session(Struct):
     tokens: int | None = None
     counts_tokens: bool = False  # its calls record their size, so the harness's own figure is not needed
     rejected_tokens: int | None = None
+    rises: int = 0  # in a row; separate one-shot calls go up and down
     was_reset: bool = False
     halved: Halving | None = None  # the last time that it did so with no compaction or reset
     window: int | None = None
@@ -78,7 +85,7 @@ class Session(Struct):
         elif kind is Kind.CONTEXT_RESET:
             self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
             self.resets = self.resets.plus(event)
-            self.failures = self.cuts = NO_RUN
+            self.failures = self.cuts = self.paused_overflows = NO_RUN
             self.has_produced = False
 
     def _produce(self, call: Event) -> None:
@@ -89,6 +96,9 @@ class Session(Struct):
         if was_announced or self.futile_compactions.count:
             self._judge_compaction(call)
         self._measure(call, was_announced)
+        if self.overflows.count or self.paused_overflows.count:
+            run = self.overflows if self.overflows.count else self.paused_overflows
+            self.paused_overflows = run if _may_be_side_call(call, run.last[-1]) else NO_RUN
         if self.failures.count or not self.has_produced:
             self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
             self.rejected_tokens, self.was_reset, self.has_produced = None, False, True
@@ -98,7 +108,9 @@ class Session(Struct):
     def _count_failure(self, event: Event) -> None:
         self.failures = self.failures.plus(event)
         if event.kind is Kind.CONTEXT_OVERFLOW:
-            self.overflows = self.overflows.plus(event)
+            paused, self.paused_overflows = self.paused_overflows, NO_RUN
+            goes_on = paused.count and _is_same_prompt(paused.last[-1], event)
+            self.overflows = (paused if goes_on else self.overflows).plus(event)
         elif event.kind in STUCK_THINKING:
             self.thinking = self.thinking.plus(event)
         elif event.kind is Kind.PREMATURE_END:
@@ -125,7 +137,10 @@ class Session(Struct):
             return
         self.tokens, self.was_reset = tokens, False
         self.counts_tokens = self.counts_tokens or event.output_tokens is not None
-        if before and _HALVED_AT_MOST >= tokens / before >= _HALVED_AT_LEAST and not was_announced:
+        had_climbed, self.rises = self.rises >= _RISES, self.rises + 1 if before and tokens > before else 0
+        if not before or before < _CUT_FROM_TOKENS or not had_climbed or was_announced:
+            return
+        if _HALVED_AT_MOST >= tokens / before >= _HALVED_AT_LEAST:
             self.halved = Halving(before, tokens, event.time, self.last_seen)
 
     def _judge_compaction(self, event: Event) -> None:
@@ -145,3 +160,18 @@ class Session(Struct):
             self.compacted = None
         elif event.kind in PRODUCTIVE and self.tokens is None:
             self.compacted, self.futile_compactions = None, NO_RUN  # no sizes, but it fits again
+
+
+def _may_be_side_call(call: Event, overflow: Event) -> bool:
+    """A summariser's or a router's, between two tries of a prompt that does not fit."""
+    sizes = call.prompt_tokens, overflow.prompt_tokens
+    is_tiny = sizes[0] is not None and sizes[1] is not None and sizes[0] < sizes[1] * _SIDE_CALL_SHARE
+    return is_tiny and (call.time or 0) - (overflow.time or 0) <= _SIDE_CALL_S
+
+
+def _is_same_prompt(earlier: Event, later: Event) -> bool:
+    first, second = earlier.prompt_tokens or 0, later.prompt_tokens or 0
+    return (
+        first <= second <= first * _SAME_PROMPT_SHARE
+        and (later.time or 0) - (earlier.time or 0) <= _SIDE_CALL_S
+    )

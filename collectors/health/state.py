@@ -13,7 +13,7 @@ from collectors.health.idle import as_history, ended_if_idle, is_idle_session
 from collectors.health.reset_history import ResetHistory
 from collectors.health.tracker import Health
 from collectors.health.verdict import verdict_of
-from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind
+from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind, Proof
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
     AgentView,
@@ -68,6 +68,9 @@ class AgentState:
         self.events.extend([event for event in events if event.kind is not CONTEXT_SAMPLE])
         for event in events:
             kind, tokens = event.kind, event.prompt_tokens
+            if event.proof is Proof.GUESSED:
+                health.suspect(event)
+                continue
             if kind is CONTEXT_RESET or resets.is_waking:
                 resets.apply(event)
             else:
@@ -107,7 +110,7 @@ class AgentState:
             context=context,
             chart=chart,
             events=tuple(self.events),
-            events_before=sum(health.counts.values()) - len(self.events),
+            events_before=sum(health.counts.values()) + health.guesses - len(self.events),
             counts=dict(health.counts),
             incidents=incidents,
             streaks=health.streaks(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct, structs
 
 from collectors.health import incident_text as incident_text
-from collectors.health.session import Run, Session
+from collectors.health.session import NO_RUN, Run, Session
 from collectors.model.events import (
     CALLS,
     CONTEXT_RESET,
@@ -20,11 +20,12 @@ from collectors.model.events import (
     Kind,
     ResetCause,
 )
-from collectors.model.views import Streaks
+from collectors.model.views import WARN_SHARE, Streaks
 
 LOOP_LENGTH = 3
 TOOL_LOOP_LENGTH = 5
 CRASH_WINDOW_S = 600.0
+_AT_ONCE_S = 120.0
 _MAX_SESSIONS = 64
 _ENDED_BY_OK = frozenset(
     {IncidentKind.FALSE_RESET, IncidentKind.REASONING_LOOP, IncidentKind.DEATH_LOOP, IncidentKind.RESET_LOOP}
@@ -65,6 +66,8 @@ class Health(Struct):
     last_error: Event | None = None
     last_ok: Event | None = None
     last_event: Event | None = None
+    guesses: int = 0
+    guessed_overflows: Run = NO_RUN  # in alike words, each at a moment of its own, since the last good call
 
     def copy(self) -> "Health":
         return structs.replace(
@@ -116,7 +119,7 @@ class Health(Struct):
             self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), incident_text.false_reset(cuts))
         session.apply(event)
         if kind in PRODUCTIVE and not session.subagent:
-            self.last_ok = event
+            self.last_ok, self.guessed_overflows = event, NO_RUN
             self.last_error = event if event.last_error else None
             if self.open_count:
                 self._leave_behind(name, event)
@@ -127,6 +130,15 @@ class Health(Struct):
             or session.futile_compactions.count
         ):
             self._follow_loops(name, session, event)
+
+    def suspect(self, guess: Event) -> None:
+        """A guess is never counted, and neither opens nor ends an incident."""
+        self.guesses += 1
+        run = self.guessed_overflows
+        if guess.kind is not Kind.CONTEXT_OVERFLOW or (run.count and guess.time == run.last[-1].time):
+            return
+        is_alike = run.count and _letters(run.last[-1]) == _letters(guess)
+        self.guessed_overflows = (run if is_alike else NO_RUN).plus(guess)
 
     def advance(self, now: float) -> None:
         """Let time pass with no event."""
@@ -150,7 +162,8 @@ class Health(Struct):
         before = self.sessions.get(self.current)
         if before is None or event.subagent:
             return Session(subagent=event.subagent)
-        is_separate = not before.was_reset if self.sessions_are_real else before.has_produced
+        is_real = self.sessions_are_real or event.is_separate
+        is_separate = not before.was_reset if is_real else before.has_produced
         if is_separate and self.current:
             return Session(window=before.window, model=before.model)
         # The fresh context after a reset often has a new id, and is the same state.
@@ -177,14 +190,15 @@ class Health(Struct):
 
     def _follow_loops(self, name: str, session: Session, event: Event) -> None:
         episodes = self.episodes.get(name)
+        paused = (IncidentKind.DEATH_LOOP,) if session.paused_overflows.count else ()
         if episodes and event.kind in PRODUCTIVE:
             for kind in _ENDED_BY_OK & episodes.keys():
-                self._end(episodes.pop(kind), event.time)
+                self._end(episodes.pop(kind) if kind not in paused else episodes[kind], event.time)
         for kind, run_of, length, tell in _LOOPS:
             run = run_of(session)
             if run.count >= length:
                 self._open(name, kind, run.last[-length:], tell(run.last[-length:]))
-            elif episodes and kind in episodes:
+            elif episodes and kind in episodes and kind not in paused:
                 self._end(episodes.pop(kind), event.time)
 
     def _open(self, name: str, kind: IncidentKind, events: tuple[Event, ...], summary: str) -> None:
@@ -225,14 +239,26 @@ class Health(Struct):
         self.incidents[self.crash_loop] = structs.replace(self.incidents[self.crash_loop], summary=summary)
 
 
+def _letters(event: Event) -> str:
+    return "".join(filter(str.isalpha, event.evidence[0].text)) if event.evidence else ""
+
+
 def _cuts_mistaken_for_stuck(session: Session, reset: Event) -> tuple[Event, ...]:
     """The cut streams for which the harness reset, if that is what it did."""
-    if reset.by_turnwatch or reset.cause in (ResetCause.FULL, ResetCause.REQUESTED):
+    if reset.by_turnwatch:
         return ()
     if session.thinking.count >= LOOP_LENGTH or session.overflows.count:
         return ()
     before = session.failures.last[-LOOP_LENGTH:]
     cuts = tuple(call for call in before if call.kind is Kind.PREMATURE_END)
+    if reset.cause in (ResetCause.FULL, ResetCause.REQUESTED):
+        # The words of a reason are easily misread, so three cuts just before it outweigh them.
+        is_full = session.tokens and session.window and session.tokens >= WARN_SHARE * session.window
+        return cuts if len(cuts) == LOOP_LENGTH and _follows_at_once(reset, cuts[-1]) and not is_full else ()
     # A reset that gives no reason may follow one cut by chance.
     enough = 1 if reset.cause is ResetCause.STUCK else 2
     return cuts if len(cuts) >= enough and len(cuts) * 2 > len(before) else ()
+
+
+def _follows_at_once(later: Event, earlier: Event) -> bool:
+    return later.time is None or earlier.time is None or later.time - earlier.time <= _AT_ONCE_S

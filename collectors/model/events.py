@@ -60,6 +60,14 @@ class ResetCause(StrEnum):
     REQUESTED = "requested"
 
 
+class Proof(StrEnum):
+    """What an event rests on."""
+
+    OBSERVED = "observed"  # the wire, a known harness's own record, or a journal's columns
+    LOGGED = "logged"  # a statement with which a log reports its calls or their errors
+    GUESSED = "guessed"  # words alone: it is listed, but never counted
+
+
 class Evidence(Struct, frozen=True, omit_defaults=True, gc=False):
     """Where an event was seen: a line of a file, or a row of a table."""
 
@@ -101,6 +109,14 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     awaits_tool: bool = False  # it asked for a tool, and no result is on record
     status: int | None = None  # HTTP
     last_error: str | None = None  # an uncaught exception logged with it, to explain an exit
+    proof: Proof | None = None  # format 1 stored none, and had no guesses
+    is_separate: bool = False  # `session` names one of several chats or tasks, and not a run of the process
+    output_allowance: int | None = None  # on an overflow: the room that was asked for the reply
+    size_is_inferred: bool = False  # only the way a number behaves says that it is the prompt's size
+
+    @property
+    def is_guess(self) -> bool:
+        return self.proof is Proof.GUESSED
 
 
 class IncidentKind(StrEnum):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from collectors.model.endings import Ending, ending_of
-from collectors.model.events import NOT_CALLS, Evidence, Kind, ResetCause
+from collectors.model.events import NOT_CALLS, Evidence, Kind, Proof, ResetCause
 
 MAX_EVIDENCE = 6
 
@@ -38,6 +38,7 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     timing: Timing | None = None
     resolution_s: float = 0.0  # 1 for a stamp in whole seconds
     time_is_floor: bool = False  # it happened then or later: a start time, or the stamp of an earlier line
+    is_stamped: bool = False  # by the program itself, on its own line
 
     turn: int | None = None
     attempt: int | None = None
@@ -61,12 +62,19 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     gauge: int | None = None  # the harness's own figure for the context; a call's `prompt` outranks it
 
     reported_kind: Kind | None = None  # what the harness or the provider says, in words
-    is_weak: bool = False  # the claim rests on a status code or a catch-all phrase, so any other outranks it
+    is_weak: bool = False  # `reported_kind` rests on a status code or a catch-all phrase
     status: int | None = None
     cause: ResetCause | None = None
     reason: str | None = None  # for the events that need no judging
     by_turnwatch: bool = False
     last_error: str | None = None
+
+    proof: Proof = Proof.LOGGED
+    needs_model: bool = False  # it is an event only if the agent's files show a model somewhere
+    status_only: bool = False  # an HTTP status, which arrives before the reply and says nothing of its end
+    is_separate: bool = False
+    output_allowance: int | None = None
+    size_is_inferred: bool = False
 
     @property
     def is_call(self) -> bool:
@@ -99,11 +107,12 @@ class Draft(Facts):
 
 
 _TIME_FIELDS = ("time", "timing", "resolution_s", "time_is_floor")
+_BEST_PROOF_FIRST = (Proof.OBSERVED, Proof.LOGGED, Proof.GUESSED)
 _DIAGNOSES = frozenset({Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE})
 
 
 def is_diagnosis(reported_kind: Kind | None) -> bool:
-    """Whether the claim is a harness's guess at why a reply was blank. Such guesses are often wrong."""
+    """Whether it is a harness's guess at why a reply was blank. Such guesses are often wrong."""
     return reported_kind in _DIAGNOSES
 
 
@@ -113,6 +122,12 @@ def joined(first: Facts, second: Facts) -> Observation:
     both = Draft(*[theirs if ours is None else ours for ours, theirs in pairs])
     both.evidence = (first.evidence + second.evidence)[:MAX_EVIDENCE]
     both.finish_absent = both.finish is None and (first.finish_absent or second.finish_absent)
+    both.needs_model = first.needs_model and second.needs_model
+    both.status_only = first.status_only and second.status_only
+    both.is_separate = (first if first.session else second).is_separate
+    both.size_is_inferred = (first if first.prompt else second).size_is_inferred
+    both.proof = min(first.proof, second.proof, key=_BEST_PROOF_FIRST.index)
+    both.status = max(first.status or 0, second.status or 0) or None
     both.by_turnwatch = first.by_turnwatch or second.by_turnwatch
     timed = second if _time_rank(second) > _time_rank(first) else first
     for name in _TIME_FIELDS:
@@ -127,7 +142,9 @@ def joined(first: Facts, second: Facts) -> Observation:
 def _time_rank(observation: Facts) -> int:
     if observation.time is None:
         return 0
-    return 1 if observation.time_is_floor else 2 if observation.timing is Timing.ARRIVAL else 3
+    if observation.time_is_floor:
+        return 1
+    return 2 if observation.timing is Timing.ARRIVAL else 3 if observation.status_only else 4
 
 
 def _report_rank(observation: Facts) -> int:
@@ -136,9 +153,11 @@ def _report_rank(observation: Facts) -> int:
         return -1
     if reported_kind is None:
         return 0
-    if reported_kind in (Kind.OK, Kind.UNKNOWN):
+    if reported_kind in (Kind.OK, Kind.UNKNOWN) or observation.proof is Proof.GUESSED:
         return 1
-    return 2 if observation.is_weak else 3 if is_diagnosis(reported_kind) else 4
+    if observation.is_weak or is_diagnosis(reported_kind):
+        return 2 if observation.is_weak else 3
+    return 5 if observation.proof is Proof.OBSERVED else 4
 
 
 def is_surely_productive(call: Facts) -> bool:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from collectors.model.profile import ProfileEntry
+
 
 class AgentSpec(Struct, frozen=True):
     """Every path is absolute. A named file need not exist yet."""
@@ -14,6 +16,8 @@ class AgentSpec(Struct, frozen=True):
     journal_table: str | None = None
     journal_query: str | None = None
     journal_columns: tuple[tuple[str, str], ...] = ()  # each a meaning, and the column that has it
+    histories: tuple[Path, ...] = ()  # JSON documents that were found beside it; a reset may take them away
+    profile: tuple[ProfileEntry, ...] = ()  # the user's own entries
     pm2: str | None = None  # its name under PM2
     pm2_home: Path | None = None
     pm2_log: Path | None = None  # where its exits are on record

@@ -3,12 +3,11 @@
 from collectors.model.patterns import lazy
 from collectors.model.views import Activity
 
-REQUEST = lazy(
+_REQUEST = lazy(
     rb"(?i)\b(?:requesting|calling|sending|querying|invoking|asking) (?:the |a )?"
     rb"(?:model|llm|completion|request|api|provider|prompt|openai|anthropic|claude|gemini)"
     rb"|\bthinking(?:\.\.\.|\xe2\x80\xa6)|\b(?:llm|model|api)[ _.](?:request|call)[ _.]start"
 )
-ANSWERED = lazy(rb'(?i)(?:completions|messages|responses|GenerateContent)\S* "HTTP/[\d.]+ 200')
 _COMPACTING = lazy(
     rb"(?i)\b(?:compacting|summari[sz]ing|compressing)\b"
     rb"|\b(?:compaction|compression|summari[sz]ation)[ _.](?:start|begin|began|triggered|in progress)"
@@ -25,6 +24,6 @@ _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
 def activity_of(line: bytes) -> Activity | None:
     if _COMPACTING.search(line):
         return Activity.COMPACTING
-    if REQUEST.search(line):
+    if _REQUEST.search(line):
         return Activity.CALLING
     return Activity.SLEEPING if _SLEEPING.search(line) and not _RETRYING.search(line) else None

@@ -40,6 +40,8 @@ def envelope_for(sample: bytes) -> "Envelope":
 def cleaned(data: bytes) -> bytes:
     if b"\x1b" in data:
         data = _COLOUR.sub(b"", data)
+    if b"\xc2\xa0" in data:  # a no-break space
+        data = data.replace(b"\xc2\xa0", b" ")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     return data.replace(b"\0", b"") if b"\0" in data else data

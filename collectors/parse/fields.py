@@ -7,6 +7,7 @@ sentence. It never fails: what it does not recognise is passed over.
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -65,6 +66,22 @@ def unpacked(value: Any) -> Any:
         decoded = decode_json(value)
         return value if decoded is None else decoded
     return value
+
+
+def unpacked_bytes(cell: bytes) -> Any:
+    """A binary cell: text, or else MessagePack. No text in UTF-8 begins as a map, array or string does."""
+    if cell[:1] >= b"\x80":
+        with suppress(ValueError, RecursionError, TypeError):
+            return _MESSAGE_PACK.decode(cell)
+    return cell.decode(errors="replace")
+
+
+def _extension(_code: int, data: memoryview) -> Any:
+    """Programs wrap their own classes in these, and the inside is MessagePack again."""
+    return unpacked_bytes(bytes(data))
+
+
+_MESSAGE_PACK = msgspec.msgpack.Decoder(ext_hook=_extension)
 
 
 def parse_number(text: str) -> int | float:

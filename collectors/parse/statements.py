@@ -9,7 +9,7 @@ from collectors.parse.prefixes import split_supervisor_prefix
 _STRINGS = lazy(r""""(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'""")
 _FRAME = lazy(r"\s+(?:at |\.\.\. \d+ )")
 _FIELD_LINE = lazy(r"\s+(?:[-•├└│─ ]+)?[A-Za-z_.]+(?: [a-z]+)? *[:=]")
-_TRACEBACK = "Traceback (most recent call last):"
+TRACEBACK = "Traceback (most recent call last):"
 
 
 class Statement(NamedTuple):
@@ -34,9 +34,9 @@ def statements_of(record: str) -> Iterator[Statement]:
         if not first.strip():
             continue
         if first.rstrip().endswith(
-            _TRACEBACK
+            TRACEBACK
         ):  # the frames quote source code; the exception is a record of its own
-            if before := first.partition(_TRACEBACK)[0].strip():
+            if before := first.partition(TRACEBACK)[0].strip():
                 yield Statement(start, stamp, _indent(first), before)
             return
         parts = [first.strip()]

@@ -1,39 +1,72 @@
 """Walk a record's fields, however deeply nested, and gather what they say about a call."""
 
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from collectors.model.endings import ending_of
+from collectors.model.events import Kind
 from collectors.model.observation import Draft
 from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
-from collectors.profiles.content import count_tools, read_content
-from collectors.profiles.names import slot_of
+from collectors.profiles.content import count_tools, measure
+from collectors.profiles.names import name_for, slot_of
 from collectors.profiles.slots import TIMES, Slot
-from collectors.profiles.values import is_error, is_notice
+from collectors.profiles.values import is_error, is_notice, tool_digest
 
 _MAX_DEPTH = 8
 MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
-_COMPARED_CHARS = 400  # at each end of a result, beside its length
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
-_HARNESS_SPEAKERS = frozenset({"error", "harness", "event", "meta"})
-PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
+_OTHER_SPEAKERS = frozenset({"user", "human", "tool", "function", "system", "developer"})
+# The objects in which a record goes on to say what it is. Any other may be the agent's own data.
+_ENVELOPE = lazy(
+    r"(?i)(?:\w+_)?(?:message|data|payload|event|meta\w*|extra|details?|info|response|body|fields)"
+)
+_PROMPT_TEXT = lazy(r"(?i)(?:user|human)\w*|prompt\w*|messages|question|query|input(?:_?text)?")
+_MAX_NUMBERS = 12
+_HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})
+_PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
-_VOLATILE_ID = lazy(r"(?:call|toolu|fc)[-_][\w-]+")
 _COUNTS = frozenset(
     {Slot.PROMPT, Slot.INPUT, Slot.BARE_INPUT, Slot.OUTPUT, Slot.BARE_OUTPUT}
-    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.TOTAL}
+    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.CACHE_EITHER, Slot.TOTAL}
 )
+
+
+_OF_A_RESPONSE = _COUNTS - {Slot.BARE_INPUT} | {
+    Slot.FINISH,
+    Slot.ERROR,
+    Slot.CONTENT,
+    Slot.MODEL,
+    Slot.SPEAKER,
+    Slot.REPLY,
+    Slot.STATUS,
+}
+_ENVELOPES_OF_REPLIES = frozenset(
+    {"choices", "candidates", "generations", "usage", "message", "body", "data"}
+)
+_LEVEL_NAMES: dict[int | None, str] = {40: "warn", 50: "error", 60: "fatal"}  # pino's
+_CALLS_MADE = lazy(r"(?i)(?:(?:api|llm|total|num|n)_?)+(?:calls|turns|requests)")
+_NAMES_A_CALL = lazy(r"(?i)llm|model.?(?:call|resp)|completion|generation|inference|ai.?(?:call|resp)")
+_SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
 class ExtractedFields:
     """The facts go into `call`. The rest is what is needed to tell whether the record is a call at all."""
 
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, fields: Fields, meanings: Mapping[str, str] | None = None) -> None:
+        """`meanings` are a profile's, by field name; "ignore" is one of them."""
+        self._meanings = meanings or {}
+        self.numbers: dict[str, int] = {}  # those whose names we do not know
+        self.cached = 0  # tokens that were taken to be inside the prompt, and may be beside it
+        self.cache_is_beside = False
+        self.has_prompt_text = False
+        self.names_tool = False
+        self.has_total = False
+        self.ending_is_in_output = False
+        self._in_own_data = False
         self.call = Draft()
         self.messages: list[str] = []  # the harness's own words
         self.errors: list[str] = []
@@ -41,7 +74,7 @@ class ExtractedFields:
         self.origins: list[str] = []  # logger names and addresses: who is speaking, about what
         self.speaker: str | None = None
         self.has_reply = False
-        self.has_level = False
+        self.level: str | None = None
         self.about_model = False
         self.about_other = False
         self.loose_words: list[str] = []  # one-word values that may be a finish reason
@@ -64,7 +97,18 @@ class ExtractedFields:
 
     @property
     def someone_else_speaks(self) -> bool:
-        return self.speaker is not None and not self.model_speaks and self.speaker not in _HARNESS_SPEAKERS
+        if self.speaker is None or self.model_speaks or self.speaker in _HARNESS_SPEAKERS:
+            return False
+        # Any other name is a person's, unless the record is plainly a call: then it is the agent's.
+        return self.speaker in _OTHER_SPEAKERS or not (self.call.finish or self.errors)
+
+    @property
+    def sums_calls(self) -> bool:
+        return any(count > 1 and _CALLS_MADE.fullmatch(name) for name, count in self.numbers.items())
+
+    @property
+    def names_a_call(self) -> bool:
+        return any(map(_NAMES_A_CALL.search, self.labels))
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
@@ -72,19 +116,23 @@ class ExtractedFields:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
 
     def _walk(self, value: Any) -> None:
-        if isinstance(value, list) and value:
-            value = value[0]  # choices, candidates, generations
-            value = value[0] if isinstance(value, list) and value else value
+        for _ in range(2):  # choices, candidates, generations
+            if isinstance(value, list):
+                value = next((item for item in value if isinstance(item, dict | list)), None)
         if not isinstance(value, dict) or self._depth >= _MAX_DEPTH:
             return
         self._depth += 1
         counts: dict[Slot, int] = {}
         for key, item in value.items():
-            slot = slot_of(key) if key != TYPE_KEY else None
+            if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
+                continue
+            slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
+            if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
+                self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
             if key == "stop" and ("max_tokens" in value or "temperature" in value):
                 continue  # a request's stop sequences
             if slot in _COUNTS and (count := _count(item)) is not None:
-                counts[slot] = count + (counts.get(slot, 0) if slot is Slot.CACHE_BESIDE else 0)
+                counts[slot] = count + (counts.get(slot, 0) if slot in _SUMMED else 0)
             elif slot in TIMES:
                 self._time(slot, key, item)
             elif slot is None:
@@ -99,13 +147,18 @@ class ExtractedFields:
 
     def _unnamed(self, key: str, value: Any) -> None:
         if isinstance(value, dict | list):
+            outer = self._in_own_data
+            self._in_own_data = outer or (isinstance(value, dict) and not _ENVELOPE.fullmatch(key))
             self._walk(value)
+            self._in_own_data = outer
         elif key in (TYPE_KEY, "isRetryable"):  # the mark of the Vercel AI SDK's errors
             self.about_model = self.about_model or key != TYPE_KEY
         elif self._depth == 1 and (stamp := stamp_of_value(value)) and stamp.date_part is DatePart.FULL:
             self.stamps[None] = max(stamp, self.stamps.get(None, stamp), key=lambda one: one.wall_s)
         elif isinstance(value, Characters):
             self.texts[key] = value
+        elif type(value) is int and 0 <= value < MAX_TOKENS and len(self.numbers) < _MAX_NUMBERS:
+            self.numbers[key[:40]] = value
         elif isinstance(value, str):
             if is_error(value) and key != SPOKEN_KEY:
                 self.errors.append(value[:_MAX_WORDS])
@@ -116,6 +169,7 @@ class ExtractedFields:
 
     def _usage(self, counts: dict[Slot, int]) -> None:
         call = self.call
+        self.has_total = self.has_total or bool(counts.get(Slot.TOTAL))
         output = counts.get(Slot.OUTPUT, counts.get(Slot.BARE_OUTPUT))
         prompt = counts.get(Slot.PROMPT)
         fresh = counts.get(Slot.INPUT, counts.get(Slot.BARE_INPUT) if output is not None else None)
@@ -123,6 +177,11 @@ class ExtractedFields:
             prompt = fresh
             if counts.get(Slot.TOTAL) != fresh + (output or 0) or counts.get(Slot.CACHE_BESIDE, 0) > fresh:
                 prompt += counts.get(Slot.CACHE_BESIDE, 0)
+            if (either := counts.get(Slot.CACHE_EITHER, 0)) and call.prompt is None:
+                total = counts.get(Slot.TOTAL)
+                self.cache_is_beside = either > fresh or total == fresh + either + (output or 0)
+                self.cached = 0 if self.cache_is_beside else either
+                prompt += either - self.cached
             if counts.get(Slot.CACHE_INSIDE, 0) > prompt:
                 prompt += counts[Slot.CACHE_INSIDE]
         if prompt is None and Slot.BARE_INPUT in counts and (call.output is not None or call.reasoning):
@@ -164,6 +223,11 @@ class ExtractedFields:
         if isinstance(value, str) and value and self.call.finish in (None, "other", "unknown"):
             self._set_finish(value if ending_of(value) and value.lower() != "other" else "error")
 
+    def _blocked(self, value: Any) -> None:
+        if isinstance(value, str) and value and "unspecified" not in value.lower():
+            self._set_finish(value)
+            self.call.reported_kind = Kind.REFUSED
+
     def _incomplete(self, value: Any) -> None:
         if value:
             self._finish(value)
@@ -183,14 +247,28 @@ class ExtractedFields:
 
     def _reply(self, value: Any) -> None:
         if isinstance(value, dict):
-            self._walk(value)
+            self._reply_object(value)
         elif isinstance(value, Characters):
             self._text_size(value)
         elif isinstance(value, int):  # "prompt=900 thoughts=50 answer=20"
             self.call.output = self.call.output or _count(value)
         elif not isinstance(value, float):
             self.has_reply = True
-            read_content(self.call, value)
+            measure(self.call, value)
+
+    def _output(self, value: Any) -> None:
+        had_ending = self.call.has_ending
+        self._reply(value)
+        self.ending_is_in_output = self.ending_is_in_output or (self.call.has_ending and not had_ending)
+
+    def _reply_object(self, value: Fields) -> None:
+        """A provider's response, an error, or an answer in a layout of the agent's own."""
+        if not _OF_A_RESPONSE.isdisjoint(slot_of(key) for key in value if isinstance(key, str)) or (
+            _ENVELOPES_OF_REPLIES & value.keys()
+        ):
+            self._walk(value)
+        elif value:
+            self.has_reply, self.call.text = True, self.call.text or len(value)
 
     def _content(self, value: Any) -> None:
         if self.speaker == "system" and isinstance(value, str) and is_notice(value):
@@ -201,7 +279,9 @@ class ExtractedFields:
         if isinstance(value, int):
             self._text_size(value)
         elif not isinstance(value, dict) or "parts" in value or "role" in value:
-            read_content(self.call, value)
+            if isinstance(value, dict) and isinstance(value.get("role"), str):
+                self.speaker = value["role"][:20].lower()
+            measure(self.call, value)
         elif value and "format" not in value:  # a structured answer, not the request's settings
             self.call.text = self.call.text or len(value)
 
@@ -237,13 +317,23 @@ class ExtractedFields:
         self.call.attempt = _count(value)
 
     def _call_id(self, value: Any) -> None:
-        if isinstance(value, str) and self.call.call_id is None and PROVIDER_ID.fullmatch(value):
+        if isinstance(value, str) and self.call.call_id is None and _PROVIDER_ID.fullmatch(value):
             self.call.call_id = value
 
     def _session(self, value: Any) -> None:
         # A bare `thread` is the logging thread more often than a conversation.
         if isinstance(value, str | int) and value not in ("", "MainThread") and self.call.session is None:
             self.call.session = one_line(str(value), 80)
+
+    def _chat(self, value: Any) -> None:
+        if isinstance(value, str | int) and value != "":
+            self.call.session, self.call.is_separate = one_line(str(value), 80), True
+
+    def _subagent(self, value: Any) -> None:
+        self.call.subagent = self.call.subagent or bool(value)
+
+    def _tool_name(self, value: Any) -> None:
+        self.names_tool = self.names_tool or (self._depth == 1 and isinstance(value, str) and bool(value))
 
     def _speaker(self, value: Any) -> None:
         if isinstance(value, str) and self.speaker is None:
@@ -265,6 +355,8 @@ class ExtractedFields:
             self.success = bool(value)
 
     def _error(self, value: Any) -> None:
+        if isinstance(value, list) and value and isinstance(value[0], dict) and "text" in value[0]:
+            value = value[0]["text"]
         if isinstance(value, dict | list):
             outer, self._in_error = self._in_error, True
             self._walk(value)
@@ -283,7 +375,11 @@ class ExtractedFields:
             self._walk(value)
 
     def _label(self, value: Any) -> None:
-        if isinstance(value, str):
+        if value in ("ai", "human") and self.speaker is None:
+            self.speaker = value
+        elif isinstance(value, str) and self._in_own_data and not self._in_error:
+            self._note_word(value)
+        elif isinstance(value, str):
             self.is_chunk = self.is_chunk or value in ("chat.completion.chunk", "message_start")
             (self.errors if self._in_error else self.labels).append(value)
             self._note_word(value)
@@ -299,7 +395,7 @@ class ExtractedFields:
             (self.errors if self._in_error else self.origins).append(value[:200])
 
     def _level(self, value: Any) -> None:
-        self.has_level = True
+        self.level = value if isinstance(value, str) else _LEVEL_NAMES.get(_count(value), "")
 
     def _delta(self, value: Any) -> None:
         self.is_chunk = True
@@ -310,7 +406,11 @@ class ExtractedFields:
         Slot.FINISH: _finish,
         Slot.RAW_FINISH: _raw_finish,
         Slot.INCOMPLETE: _incomplete,
-        Slot.BARE_OUTPUT: _reply,
+        Slot.BLOCKED: _blocked,
+        Slot.CHAT: _chat,
+        Slot.SUBAGENT: _subagent,
+        Slot.TOOL_NAME: _tool_name,
+        Slot.BARE_OUTPUT: _output,
         Slot.REASONING_TOKENS: _reasoning_tokens,
         Slot.REASONING: _reasoning,
         Slot.REASONING_SIZE: _reasoning_size,
@@ -338,18 +438,6 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
-
-
-def tool_digest(calls: Any, results: Any) -> str:
-    got = results if type(results) is str else _without_ids(results)
-    ends = got if len(got) <= 2 * _COMPARED_CHARS else got[:_COMPARED_CHARS] + got[-_COMPARED_CHARS:]
-    both = f"{calls if type(calls) is int else _without_ids(calls)} {len(got)} {ends}"
-    return hex(zlib.crc32(both.encode("utf-8", "replace")))
-
-
-def _without_ids(value: Any) -> str:
-    """Every tool call gets a new id, which does not make it a different call."""
-    return value if isinstance(value, str) else _VOLATILE_ID.sub("", repr(value))
 
 
 def _count(value: Any) -> int | None:

@@ -59,7 +59,7 @@ def _parts(label: str) -> tuple[str, bool]:
 
 
 def read_labels(found: ExtractedFields, *, in_journal: bool, about_model: bool) -> bool:
-    """Give the call a claim, if it has none. True if it is still in flight."""
+    """Give the call a reported kind, if it has none. True if it is still in flight."""
     call = found.call
     labels = [_parts(label[:60]) for label in found.labels]
     names = {bare for bare, _ in labels}

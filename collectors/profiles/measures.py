@@ -8,7 +8,7 @@ from collectors.profiles.slots import Slot
 
 _IDEAS = {
     "prompt": "prompt prompts",
-    "in": "in input inputs inp sent",
+    "in": "in input inputs inp sent request req",
     "out": "out output outputs completion compl gen generated candidates candidate received recv",
     "text": "text content reply answer response resp visible said generation",
     "think": "reasoning think thinking thought thoughts musing cot",
@@ -65,9 +65,14 @@ def _of_context(ideas: set[str], words: list[str]) -> Slot | None:
 
 def _of_tokens(ideas: set[str], words: list[str]) -> Slot | None:
     if "cache" in ideas or "cached" in ideas:
-        return Slot.CACHE_BESIDE if "move" in ideas and "cached" not in ideas else Slot.CACHE_INSIDE
+        if "move" not in ideas or "cached" in ideas:
+            return Slot.CACHE_INSIDE
+        # Anthropic's cache_read_input_tokens is beside the input. Libraries differ on cache_read_tokens.
+        return Slot.CACHE_EITHER if "tokens" in ideas and "in" not in ideas else Slot.CACHE_BESIDE
     if not ideas & {"tokens", "number"}:
         return None
+    if words[0] in ("request", "req") and "tokens" not in ideas:
+        return None  # request_count
     if "total" in ideas:
         return Slot.TOTAL if ideas - {"number"} == {"total", "tokens"} else None
     for idea, measure in (("think", Slot.REASONING_TOKENS), ("prompt", Slot.PROMPT), ("in", Slot.INPUT)):

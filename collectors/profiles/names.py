@@ -9,18 +9,22 @@ from collectors.profiles.slots import Slot
 _WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
 _TEXT = r"(text|content|reply|answer|response|visible|output|message)"
 _THINKING = r"(reasoning|thinking|thoughts?|think|musings?|monologue|scratchpad|cot)"
+_BY_MODEL = r"assistant|model|ai|agent|llm|bot|gpt|openai|claude|gemini|raw|final|generated|full"
 _TOOLS = r"(tool|function)(calls?|uses?)"
 
 # The first pattern that matches the whole name decides. Names of counts are left to `measures`.
 _NAMES = {
     Slot.RAW_FINISH: r"(raw|native)(finish|stop)reason",
-    Slot.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|blockreason|(end|ending)reason"
+    Slot.FINISH: r"(llm|model|last)?(finish|stop|done)reasons?|finish|stop|stoptype|(end|ending)reason"
     r"|(finish|stop)(cause|code|why)|why(it)?(stopped|finished|ended)|(stopped|finished)(because|by|for)",
+    Slot.BLOCKED: r"blockreason",
     Slot.INCOMPLETE: r"incomplete(details|reason)",
-    Slot.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|modelusage|iterations|steps"
-    r"|(response|request)?headers|stack|stacktrace|config|options|params|settings|env",
-    Slot.PROMPT: r"promptevalcount|ptok",
-    Slot.OUTPUT: r"evalcount|ctok",
+    Slot.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|(model|usage|token)stats|modelusage|iterations|steps"
+    r"|(response|request)?headers|stack|stacktrace|config|options|params|(generation)?settings|env",
+    Slot.PROMPT: r"promptevalcount|ptok|tokensevaluated",
+    Slot.CACHE_BESIDE: r"cachen",
+    Slot.OUTPUT: r"evalcount|ctok|tokenspredicted|predictedn",
+    Slot.INPUT: r"promptn",
     Slot.BARE_INPUT: r"in|input|prompt",
     Slot.BARE_OUTPUT: r"out|output|completion|gen",
     Slot.REASONING_SIZE: rf"(has|had){_THINKING}",
@@ -29,8 +33,9 @@ _NAMES = {
     Slot.BLOCK_TYPES: r"(content|block|part|output)(block)?(types|kinds)",
     Slot.TOOLS: rf"(n|num|has)?({_TOOLS}|tools)(json|count|made|used|called)?|tool(count|names)",
     Slot.TOOL_RESULTS: r"(tool|function)(results?|outputs?|responses?)(json|text)?",
-    Slot.REPLY: r"(assistant|model|ai|agent)(text|message|reply|response|output|content)|assistant"
-    r"|(reply|answer|response|output|completion)(text|content|preview)|reply|answer|response|generation",
+    Slot.REPLY: rf"({_BY_MODEL})+(text|message|reply|response|output|content|answer|completion)(text|raw)?"
+    r"|(reply|answer|response|output|completion)(text|content|preview|raw|snippet|excerpt)"
+    r"|assistant|reply|answer|response|generation",
     Slot.CONTENT: r"(content|text)(json|preview)?|parts|blocks|contentblocks",
     Slot.GAUGE: r"ntokens|context|ctx",
     Slot.MODEL: r"model(id|name|version)?",
@@ -38,10 +43,13 @@ _NAMES = {
     Slot.ATTEMPT: r"attempt(number|no)?|try",
     Slot.CALL_ID: r"id|(response|completion|message|generation)id",
     Slot.SESSION: r"(session|conversation|thread)(id|key)?",
+    Slot.CHAT: r"chat|(chat|channel|room)(id|name)",
+    Slot.SUBAGENT: r"(is)?(subagent|sidechain)(id|name)?|parenttooluseid",
+    Slot.TOOL_NAME: r"tool(name)?",
     Slot.SPEAKER: r"role|speaker|author|sender",
     Slot.END_TIME: rf"(end|ended|finished|completed|done|responded|updated){_WHEN}|finish(time|ts)",
     Slot.START_TIME: rf"(start|started|began|begun|requested|sent|queued){_WHEN}",
-    Slot.DURATION_MS: r"(duration|latency|elapsed|took)(ms|millis)",
+    Slot.DURATION_MS: r"(duration|latency|elapsed|took|responsetime)(ms|millis)",
     Slot.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)"
     r"|t|date|datetime|asctime|when",
     Slot.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
@@ -49,7 +57,7 @@ _NAMES = {
     Slot.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
     r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|responsebody|traceback",
     Slot.MESSAGE: r"message|msg|reason|details?|description|note|why|because|body|cause",
-    Slot.LABEL: r"(event|entry|record|msg|message)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object|topic",
+    Slot.LABEL: r"(event|entry|record|msg|message|part)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object|topic",
     Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
     Slot.DELTA: r"delta",
@@ -61,7 +69,7 @@ _NAMES = {
 MEANINGS = tuple(
     """time started_at turn session model role status error event finish_reason prompt_tokens input_tokens
     cache_read_tokens output_tokens reasoning_tokens context_window reply reasoning tool_calls tool_results
-    user_message""".split()  # noqa: SIM905
+    user_message chat""".split()  # noqa: SIM905
 )
 COUNTABLE = frozenset(
     {
@@ -75,7 +83,7 @@ COUNTABLE = frozenset(
         Slot.TOOLS,
     }
     | {Slot.REASONING_TOKENS, Slot.REASONING, Slot.REASONING_SIZE, Slot.TEXT_SIZE}
-    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE}
+    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.CACHE_EITHER}
 )
 _PATTERNS = [(slot, lazy(pattern)) for slot, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
@@ -84,10 +92,17 @@ _SOMEONE_ELSES = frozenset(
 )
 
 
+def name_for(meaning: str) -> str:
+    """The field name that has one of `MEANINGS`. What a user calls cached is beside the input."""
+    return "cache_read_input_tokens" if meaning == "cache_read_tokens" else meaning
+
+
 @lru_cache(maxsize=4096)
 def slot_of(key: str) -> Slot | None:
     # In "usage.input_tokens" and "gen_ai.response.model" the last part is the name.
-    last = key[-60:].rpartition(".")[2]
+    before, _, last = key[-60:].rpartition(".")
+    if (qualifier := before.rpartition(".")[2]).startswith(("cache", "reasoning")):
+        last = f"{qualifier}_{last.removeprefix('input_')}"  # OpenTelemetry's cache_read.input_tokens
     name = "".join(filter(str.isalnum, last.lower()))
     return next(
         (slot for slot, pattern in _PATTERNS if name and pattern.fullmatch(name)), None

@@ -27,7 +27,12 @@ class Mark(StrEnum):
     MODEL = "model"
     PROVIDER = "provider"
     OTHER_SERVICE = "other_service"
+    SIDE_SERVICE = "side_service"
     TOTALS = "totals"
+    LANGUAGE_MODEL = "language_model"
+    OWN_CHECK = "own_check"
+    REQUEST = "request"
+    REPLY = "reply"
     STATUS = "status"
     SIZE = "size"
     OVERFLOW_SIZE = "overflow_size"
@@ -56,17 +61,33 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     ignores: tuple[str, ...] = ()
 
 
+DATA = Path(__file__).with_name("data")
 _CLASS_OR_SPACE = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
+_WORD_LIST = lazy(r"<<(\w+)>>")
 _NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
-    {"tokens", "used", "window", "limit", "status", "code", "prompt", "output", "reasoning", "tools", "text"}
+    {
+        "tokens",
+        "used",
+        "window",
+        "limit",
+        "status",
+        "code",
+        "prompt",
+        "output",
+        "reasoning",
+        "tools",
+        "text",
+        "allowance",
+    }
 )
 _MAX_PROGRAM_SIZE = 5000
 _LINE_START = lazy(r"(?<![\[\\])\^")
+_WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY)
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
 
 
-def _options(*, capture: bool) -> Any:
+def re2_options(*, capture: bool) -> Any:
     options = re2.Options()
     options.case_sensitive = False
     options.log_errors = False
@@ -82,14 +103,14 @@ def _loosened(pattern: str) -> bytes:
 class CompiledRule:
     """Compiled at first use: most runs need the groups of only a few rules."""
 
-    def __init__(self, rule: Rule) -> None:
-        self.rule = rule
+    def __init__(self, rule: Rule, *, is_own: bool = False) -> None:
+        self.rule, self.is_own = rule, is_own
         self.emits = rule.emits
         self.is_event = rule.emits in _EVENTS
 
     @cached_property
     def _pattern(self) -> Any:
-        return re2.compile(_loosened(self.rule.pattern), _options(capture=True))
+        return re2.compile(_loosened(self.rule.pattern), re2_options(capture=True))
 
     @cached_property
     def _groups(self) -> list[tuple[str, int]]:
@@ -108,10 +129,12 @@ class CompiledRule:
 
 
 class Rules:
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], own: int = 0, off: frozenset[str] = frozenset()) -> None:
+        """The first `own` are the user's. `off` may name shipped profiles too."""
+        self.own, self.off = own, off
         self.rules = tuple(rules)
-        self._compiled = [CompiledRule(rule) for rule in rules]
-        self._set = re2.Set.SearchSet(_options(capture=False))
+        self._compiled = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
+        self._set = re2.Set.SearchSet(re2_options(capture=False))
         for rule in rules:
             self._set.Add(_loosened(rule.pattern))
         self._vetoes = {
@@ -129,24 +152,32 @@ class Rules:
             if index < count and self._vetoes.get(index) not in hits
         ]
 
-    def searcher(self, also: str) -> Any:
+    @cached_property
+    def provider_names(self) -> Any:
+        """Finds in a block that a provider or a model is named."""
+        named = "|".join(rule.pattern for rule in self.rules if rule.emits == Mark.PROVIDER)
+        return re2.compile(_loosened(named or "\\bllm\\b"), re2_options(capture=False))
+
+    def searcher(self, cues: Sequence[str], exact: Sequence[str]) -> Any:
         """One pattern for whole blocks, which finds every line that could make an event or move the gauge.
 
         It matches from where it is put to the end of the first hit, which spares RE2 a search backwards.
+        `cues` are written like rules, and `exact` as plain RE2.
         """
-        wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits == Mark.SIZE]
-        union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in [*wanted, also]))
+        wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits in _WORTH_A_LOOK]
+        patterns = [*(_loosened(one).decode() for one in [*wanted, *cues]), *exact]
+        union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in patterns))
         union = _LINE_START.sub("", union)  # in a block, a stamp may stand before the line's own start
-        options = _options(capture=False)
+        options = re2_options(capture=False)
         options.never_nl = True
-        return re2.compile(rb"(?m)\C*?(?:%s)" % _loosened(union), options)
+        return re2.compile(rb"(?m)\C*?(?:%s)" % union.encode(), options)
 
 
 def fault_in(rule: Rule) -> str | None:
     """Why a user's rule cannot be used."""
     for pattern in filter(None, (rule.pattern, rule.unless)):
         try:
-            compiled = re2.compile(_loosened(pattern), _options(capture=True))
+            compiled = re2.compile(_loosened(pattern), re2_options(capture=True))
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
             return f"{why}. Patterns are RE2: no look-around and no back-references."
@@ -162,20 +193,26 @@ def fault_in(rule: Rule) -> str | None:
     return None
 
 
+def spelt_out(pattern: str | list[str], words: dict[str, str]) -> str:
+    """A list holds alternatives, and `<<name>>` stands for one of the file's `[words]`."""
+    whole = pattern if isinstance(pattern, str) else "|".join(pattern)
+    return _WORD_LIST.sub(lambda name: f"(?:{words[name[1]]})", whole)
+
+
 @cache
 def built_in_list() -> tuple[Rule, ...]:
-    text = Path(__file__).with_name("rules.toml").read_text(encoding="utf-8")
-    tables = tomllib.loads(text)["rule"]
+    data = tomllib.loads((DATA / "rules.toml").read_text(encoding="utf-8"))
+    tables = data["rule"]
     for table, key in product(tables, ("pattern", "unless")):
-        if isinstance(table.get(key), list):
-            table[key] = "|".join(table[key])
+        if key in table:
+            table[key] = spelt_out(table[key], data["words"])
     return msgspec.convert(tables, tuple[Rule, ...])
 
 
 @cache
 def rules_with(own: tuple[Rule, ...] = (), off: frozenset[str] = frozenset()) -> Rules:
     """A user's own rules come first, so they decide."""
-    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)])
+    return Rules([*own, *(rule for rule in built_in_list() if rule.id not in off)], len(own), off)
 
 
 def built_in_rules() -> Rules:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from collectors.model.patterns import lazy
 from collectors.parse import fields as loose
+from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.names import is_quoted, slot_of
 from collectors.profiles.rules import Mark, Rules
 from collectors.profiles.wording import Wording
@@ -19,6 +20,8 @@ _SIGN_OF_TROUBLE = lazy(
     r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*$"
 )
 _MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
+_OPENS_REPLY = lazy(r"(?:\([^()\n]*\)|[^:=({\n]){0,60}?(?::|[-=]?>|→)(?:\s+|$)")
+_OPENS_FIELDS = lazy(r"[\w. ]{0,40}[({=]|\[|\d|\w+: ")
 _PAIR_FIRST = lazy(r"\W{0,3}\w+=")
 _TRAILING_FACTS = lazy(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
 
@@ -28,6 +31,7 @@ class Sentence(NamedTuple):
     own_words: str
     wording: Wording
     quotes: bool = False  # it ends in someone else's words, which may go on in the lines below
+    reply: str | None = None  # if it says that the model replied: what it gives of the reply
 
 
 def read_sentence(text: str, rules: Rules) -> Sentence:
@@ -38,6 +42,8 @@ def read_sentence(text: str, rules: Rules) -> Sentence:
     if spoken is not None:
         fields[loose.SPOKEN_KEY] = spoken
     wording = Wording(own_words, rules)
+    if (announced := _with_reply(fields, own_words, wording, rules)) is not None:
+        return announced
     if not wording.has(Mark.QUOTE):
         return Sentence(fields, own_words, wording)
     before, after = wording.cut_at(Mark.QUOTE)
@@ -48,6 +54,26 @@ def read_sentence(text: str, rules: Rules) -> Sentence:
             before += facts[0]
             return Sentence(loose.parse(before, is_quoted)[0], before, Wording(before, rules), quotes=True)
     return Sentence(loose.parse(before, is_quoted)[0], before, wording, quotes=True)
+
+
+def _with_reply(fields: loose.Fields, words: str, wording: Wording, rules: Rules) -> Sentence | None:
+    """For a line such as `LLM response (1.2s): Good morning.`"""
+    hit, quote = wording.hit(Mark.REPLY), wording.hit(Mark.QUOTE)
+    if hit is None or (quote is not None and len(quote.before) + len(quote.words) <= len(hit.before)):
+        return None
+    lead = hit.before + hit.words.rstrip(" :>")
+    opening = _OPENS_REPLY.match(words, len(lead))
+    if opening is None:
+        return Sentence(fields, words, wording, reply="") if quote is None else None
+    own, reply = words[: opening.end()], words[opening.end() :].strip()
+    found = ExtractedFields(fields)
+    if _OPENS_FIELDS.match(reply) and (
+        found.call.has_ending or found.call.prompt or found.errors or found.call.status
+    ):
+        return Sentence(fields, words, wording, reply="")
+    if facts := _TRAILING_FACTS.search(reply[-200:]):  # "bot: Good morning! (stop, 900 in / 12 out)"
+        own += facts[0] if facts[0][0] != "{" else ""
+    return Sentence(loose.parse(own, is_quoted)[0], own, Wording(own, rules), quotes=True, reply=reply)
 
 
 def _without_quotations(text: str) -> tuple[str, str | None]:

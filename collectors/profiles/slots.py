@@ -3,15 +3,17 @@
 from enum import IntEnum, auto
 
 
-class Slot(IntEnum):  # a plain Enum is slow to hash, and a role is looked up for every field
+class Slot(IntEnum):  # a plain Enum is slow to hash, and a slot is looked up for every field
     FINISH = auto()
     RAW_FINISH = auto()
     INCOMPLETE = auto()
+    BLOCKED = auto()
     PROMPT = auto()  # cached tokens are always inside it
     INPUT = auto()  # cached tokens may be beside it
     BARE_INPUT = auto()  # "in" or "input": tokens only if it is a number and an output stands beside it
     CACHE_BESIDE = auto()
     CACHE_INSIDE = auto()
+    CACHE_EITHER = auto()  # only the values can tell which
     OUTPUT = auto()
     BARE_OUTPUT = auto()
     TOTAL = auto()
@@ -31,6 +33,8 @@ class Slot(IntEnum):  # a plain Enum is slow to hash, and a role is looked up fo
     ATTEMPT = auto()
     CALL_ID = auto()
     SESSION = auto()
+    CHAT = auto()  # one of several conversations that go on side by side
+    SUBAGENT = auto()
     SPEAKER = auto()
     END_TIME = auto()
     TIME = auto()
@@ -39,6 +43,7 @@ class Slot(IntEnum):  # a plain Enum is slow to hash, and a role is looked up fo
     STATUS = auto()
     SUCCESS = auto()
     ERROR = auto()
+    TOOL_NAME = auto()
     MESSAGE = auto()
     LABEL = auto()
     LOGGER = auto()

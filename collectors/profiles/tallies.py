@@ -12,6 +12,9 @@ _NAME_FIRST = lazy(rf"\b([A-Za-z_]+(?: (?:tok\w*|calls))?) {_NUMBER}( ?chars\b)?
 _SIGN = lazy(
     r"(?i)\dk? (?:tok|in\b|out\b|chars|tool|prompt|input|ctx|reason|think)|(?:tok\w*|prompt|input|\bin) \d"
 )
+_NAMED_ALREADY = lazy(
+    r"\w*_\w+: ?\d[\d,]*|\b[a-z]+[A-Z]\w*: ?\d[\d,]*"
+)  # "reasoning_tokens: 532 tool_calls: 0"
 _NUMBER_FIRST = lazy(rf"{_NUMBER} ([A-Za-z_]+(?: (?:of |in )?[A-Za-z_]+)?)")
 
 
@@ -21,7 +24,7 @@ def is_worth_tallying(words: str) -> bool:
 
 def tallies_in(words: str) -> Fields:
     """A line keeps to one order, so whichever explains more of its numbers is the right one."""
-    words = words[:600]
+    words = _NAMED_ALREADY.sub("|", words[:600])
     name_first = _kept(
         (f"{name} chars" if unit else name, number) for name, number, unit in _NAME_FIRST.findall(words)
     )

@@ -1,7 +1,9 @@
 """What a value is, going by the value, where its name does not say."""
 
 import re
+import zlib
 from collections.abc import Sequence
+from typing import Any
 
 from collectors.model.patterns import lazy
 
@@ -18,6 +20,8 @@ _IN_SENTENCE = lazy(
 _NOTICE = lazy(
     r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
 )
+_COMPARED_CHARS = 400  # at each end of a result, beside its length
+_VOLATILE_ID = lazy(r"(?:call|toolu|fc)[-_][\w-]+")
 _ERROR = lazy(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
 
 
@@ -33,10 +37,6 @@ def bare_finish(values: Sequence[str], words: str, *, has_counts: bool, in_journ
     return found[1] or found[2]
 
 
-def without_finish(words: str) -> str:
-    return _IN_SENTENCE.sub("", words)
-
-
 def is_error(value: str) -> bool:
     return _ERROR.match(value) is not None
 
@@ -44,3 +44,15 @@ def is_error(value: str) -> bool:
 def is_notice(value: str) -> bool:
     """Whether a "system" message is the harness's remark on what happened, and not its prompt."""
     return is_error(value) or _NOTICE.match(value) is not None
+
+
+def tool_digest(calls: Any, results: Any) -> str:
+    got = results if type(results) is str else _without_ids(results)
+    ends = got if len(got) <= 2 * _COMPARED_CHARS else got[:_COMPARED_CHARS] + got[-_COMPARED_CHARS:]
+    both = f"{calls if type(calls) is int else _without_ids(calls)} {len(got)} {ends}"
+    return hex(zlib.crc32(both.encode("utf-8", "replace")))
+
+
+def _without_ids(value: Any) -> str:
+    """Every tool call gets a new id, which does not make it a different call."""
+    return value if isinstance(value, str) else _VOLATILE_ID.sub("", repr(value))

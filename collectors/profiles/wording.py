@@ -1,7 +1,10 @@
 """What a harness's own words say happened."""
 
+from typing import NamedTuple
+
 from collectors.model.events import Kind, ResetCause
 from collectors.model.observation import Draft
+from collectors.model.patterns import lazy
 from collectors.parse.fields import parse_number
 from collectors.profiles.rules import CompiledRule, Mark, Rules
 
@@ -28,7 +31,31 @@ _FIELD_OF_GROUP = {
     "sent": "prompt",
     "reply": "output",
     "got": "output",
+    "allowance": "output_allowance",
 }
+
+
+# What stands around the name of a failure in a count or a setting: "0 overflows", "overflow_check=on".
+_COUNTED = lazy(r"""\w*["']?(?: ?= ?\d|: \d+(?:[,}]|$| \w+[=:]))""")
+_SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count)")
+_NUMBER_AT_END = lazy(r"(?<![\w.:/#])\d{1,2} $")
+
+
+class Hit(NamedTuple):
+    """The words by which a rule decided, and those around them."""
+
+    rule: CompiledRule
+    before: str
+    words: str
+    after: str
+
+    @property
+    def is_tally(self) -> bool:
+        if self.rule.is_own or self.rule.emits == Mark.STATUS:
+            return False
+        is_plural = self.after[:1] == "s" and _NUMBER_AT_END.search(self.before) is not None
+        is_name = " " not in self.words and _COUNTED.match(self.after) is not None
+        return is_plural or is_name or _SETTING.match(self.after) is not None
 
 
 def kind_of_status(status: int) -> Kind:
@@ -57,25 +84,44 @@ class Wording:
         self._set_text(text[:start])
         return text[:start].decode(errors="replace"), text[end:].decode(errors="replace")
 
-    def read_into(self, call: Draft, *, about_model: bool, about_other: bool) -> None:
+    def hit(self, mark: Mark) -> Hit | None:
+        """The first match of a rule that emits it."""
+        if mark not in self._marks:
+            return None
+        hits = (self._hit(rule) for rule in self._matched if rule.emits == mark)
+        return min(hits, key=lambda hit: len(hit.before))
+
+    def read_into(self, call: Draft, *, about_model: bool, about_other: bool) -> Hit | None:
         """`about_model` and `about_other` say what the rest of the record shows it to be about."""
         if not self._marks:
-            return
+            return None
         self._measure(call, Mark.SIZE)
         about_model = about_model or self.has(Mark.MODEL) or self.has(Mark.PROVIDER)
         if self.has(Mark.ASIDE):
             self.cut_at(Mark.ASIDE)
+        decisive = None
         for rule in self._matched:
-            if rule.is_event and self._applies(rule, about_model=about_model, about_other=about_other):
-                self._claim(call, rule)
+            may_tell = rule.is_event and (call.reported_kind is None or rule.emits == Mark.STATUS)
+            if may_tell and self.applies(rule, about_model=about_model, about_other=about_other):
+                hit = self._hit(rule)
+                if not hit.is_tally:
+                    decisive = hit if call.reported_kind is None else decisive
+                    self._report(call, rule)
         if call.reported_kind is Kind.CONTEXT_OVERFLOW:
             self._measure(call, Mark.OVERFLOW_SIZE)
         elif call.reported_kind is Kind.COMPACTION:
             self._measure(call, Mark.COMPACTION_SIZE)
         elif call.reported_kind is Kind.CONTEXT_RESET:
             call.cause = next((cause for mark, cause in _CAUSES.items() if self.has(mark)), None)
+        return decisive
 
-    def _applies(self, rule: CompiledRule, *, about_model: bool, about_other: bool) -> bool:
+    def _hit(self, rule: CompiledRule) -> Hit:
+        text, (start, end) = self._text, rule.span(self._text)
+        return Hit(
+            rule, *(part.decode(errors="replace") for part in (text[:start], text[start:end], text[end:]))
+        )
+
+    def applies(self, rule: CompiledRule, *, about_model: bool, about_other: bool) -> bool:
         if not rule.rule.needs_model and not rule.rule.own_service:
             return True
         if (about_other and not self.has(Mark.PROVIDER)) or self._names_other_service(rule):
@@ -83,15 +129,17 @@ class Wording:
         return about_model or not rule.rule.needs_model
 
     def _names_other_service(self, rule: CompiledRule) -> bool:
-        if not self.has(Mark.OTHER_SERVICE):
+        if not (self.has(Mark.OTHER_SERVICE) or self.has(Mark.SIDE_SERVICE)):
             return False
+        if self.has(Mark.SIDE_SERVICE):
+            return True
         other = min(one.span(self._text)[0] for one in self._matched if one.emits == Mark.OTHER_SERVICE)
         if other > rule.span(self._text)[1] + _NEAR_BYTES:
             return False  # a provider's long message may end with a link to GitHub
         # An agent that answers on Discord may log the model's errors under that name.
         return not self.has(Mark.PROVIDER)
 
-    def _claim(self, call: Draft, rule: CompiledRule) -> None:
+    def _report(self, call: Draft, rule: CompiledRule) -> None:
         if rule.emits != Mark.STATUS:
             if call.reported_kind is None:
                 call.reported_kind, call.is_weak = Kind(rule.emits), rule.rule.vague

@@ -3,7 +3,6 @@
 import codecs
 import errno
 import gzip
-import json
 import os
 import stat
 import zlib
@@ -25,6 +24,7 @@ MAX_GZIP_RATIO = 200
 _ANY_RATIO_BYTES = 128 << 20
 # The number of the first line after a skip: so far below zero that counting on never reaches it.
 UNCOUNTED = -(1 << 60)
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Place(Struct, frozen=True):
@@ -207,11 +207,8 @@ def _lines_in(data: bytes) -> int:
 
 
 def _utf16_of(head: bytes) -> str | None:
-    """With the order of its bytes spelt out, because only the first block has the mark."""
-    name = json.detect_encoding(head)
-    if name == "utf-16":
-        return "utf-16-be" if head.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
-    return name if name.startswith("utf-16") else None
+    """By its mark. The order of the bytes is spelt out, because only the first block has the mark."""
+    return _UTF16.get(head[:2])
 
 
 def _after_last(newline: bytes, data: bytes, end: int | None = None) -> int:

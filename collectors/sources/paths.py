@@ -8,6 +8,7 @@ from pathlib import Path
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".db3")
 
 
+DOCUMENT_SUFFIXES = (".json", ".traj")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 

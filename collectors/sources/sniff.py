@@ -5,11 +5,14 @@ from contextlib import closing
 from pathlib import Path
 
 from collectors.correlate.clock_skew import fingerprints
+from collectors.model.events import Proof
 from collectors.model.observation import Observation
 from collectors.parse.envelopes import DAEMON, Bare, envelope_for
 from collectors.parse.timestamps import Zone
+from collectors.profiles.entries import Voter
 from collectors.profiles.rules import built_in_rules
-from collectors.sources.journal.schema import Mapping
+from collectors.sources.document import DocumentSource, is_document
+from collectors.sources.journal.schema import ColumnMap
 from collectors.sources.journal.source import JournalSource
 from collectors.sources.logs.calendar import Calendar
 from collectors.sources.logs.source import LogSource
@@ -24,16 +27,19 @@ _NAME_BLOCKS = 16
 
 def calls_in(path: Path, *, is_journal: bool) -> list[Observation]:
     """The calls at the start of a log or journal."""
-    rules, zone = built_in_rules(), Zone()
+    voter, zone = Voter(built_in_rules()), Zone()
     source: Source
     if is_journal and (path.suffix in DATABASE_SUFFIXES or is_sqlite(path)):
-        source = JournalSource(path, Mapping(), rules, zone)
+        source = JournalSource(path, ColumnMap(), voter, zone)
+    elif is_document(path, voter):
+        source = DocumentSource(path, voter, zone)
     else:
-        source = LogSource(path, "", rules, zone, Calendar(zone, time.time()), is_journal=is_journal)
+        source = LogSource(path, "", voter, zone, Calendar(zone, time.time()), is_journal=is_journal)
     with closing(source):
         for _ in range(1 if is_journal else _READS):
             source.read(None, to_end=True)
-        return [one for buffer in source.buffers for one in buffer.observations() if one.is_call]
+        shown = (one for buffer in source.buffers if buffer.shows_model for one in buffer.observations())
+        return [one for one in shown if one.is_call and one.proof is not Proof.GUESSED]
 
 
 def marks_of(calls: list[Observation]) -> set[object]:

@@ -16,14 +16,17 @@ from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
 from collectors.model.turn import NoJournal
 from collectors.parse.fields import Fields, decode_json
+from collectors.profiles.content import content_of
+from collectors.profiles.entries import Voter
 from collectors.profiles.names import slot_of
+from collectors.profiles.rules import built_in_rules
 from collectors.profiles.slots import Slot
+from collectors.sources.document import is_document, items_in, load
 from collectors.sources.journal.outcome import is_unfilled
-from collectors.sources.journal.schema import Mapping, Row, Table, mapping_of, table_names, tables_for
+from collectors.sources.journal.schema import ColumnMap, Row, Table, mapping_of, table_names, tables_for
 from collectors.sources.paths import DATABASE_SUFFIXES
 from collectors.sources.sqlite import is_sqlite, look
 from collectors.sources.tail import Tail
-from collectors.turns.content import speech_of
 
 _BATCH_ROWS = 100
 _SAMPLE_ROWS = 30
@@ -41,7 +44,7 @@ class JournalEntry(NamedTuple):
 
 def records_of(spec: AgentSpec) -> Iterator[JournalEntry]:
     """Raises NoJournal."""
-    path = spec.journal
+    path = spec.journal or next(reversed(spec.histories), None)
     if path is None:
         raise NoJournal(
             f"{one_line(spec.name)} has no journal, and logs do not hold whole turns. "
@@ -49,7 +52,14 @@ def records_of(spec: AgentSpec) -> Iterator[JournalEntry]:
         )
     try:
         is_database = is_sqlite(path) or path.suffix in DATABASE_SUFFIXES
-        yield from _rows(path, mapping_of(spec)) if is_database else _lines(path)
+        voter = Voter(built_in_rules(), spec.profile)
+        if is_database:
+            yield from _rows(path, mapping_of(spec))
+        elif is_document(path, voter):
+            for number, item in enumerate(items_in(load(path), voter), 1):
+                yield JournalEntry(item, Evidence(str(path), "", table="items", row=str(number)))
+        else:
+            yield from _lines(path)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else one_line(str(error))
         raise NoJournal(
@@ -68,7 +78,7 @@ def _lines(path: Path) -> Iterator[JournalEntry]:
             raise tail.error
 
 
-def _rows(path: Path, mapping: Mapping) -> Iterator[JournalEntry]:
+def _rows(path: Path, mapping: ColumnMap) -> Iterator[JournalEntry]:
     table, of_tools = look(path, partial(_choose_tables, mapping=mapping))
     if table is None:
         if named := mapping.table:
@@ -89,21 +99,21 @@ def _walk(path: Path, table: Table) -> Iterator[Row]:
         rows = look(path, partial(table.rows_after, key=rows[-1].key, limit=_BATCH_ROWS))
 
 
-def _choose_tables(connection: sqlite3.Connection, mapping: Mapping) -> tuple[Table | None, list[Table]]:
+def _choose_tables(connection: sqlite3.Connection, mapping: ColumnMap) -> tuple[Table | None, list[Table]]:
     """The table that holds the conversation, or else the calls, and the tables of tool calls."""
 
     def worth(table: Table) -> tuple[bool, bool, int]:
         rows = table.last_rows(connection, _SAMPLE_ROWS)
-        speaks = any(speech_of(row.cells).model_spoke for row in rows)
+        speaks = any(content_of(row.cells).model_spoke for row in rows)
         return speaks and table.about_calls, speaks or (table.about_calls and bool(rows)), len(table.columns)
 
-    def tables(wanted: Mapping) -> list[Table]:
+    def tables(wanted: ColumnMap) -> list[Table]:
         """Naming a table brings those of resets along."""
         name = None if wanted.query else wanted.table
         return [one for one in tables_for(connection, wanted) if not name or one.name.lower() == name.lower()]
 
     names = filter(_OF_TOOLS.fullmatch, table_names(connection))
-    of_tools = [one for name in names for one in tables(Mapping(name))]
+    of_tools = [one for name in names for one in tables(ColumnMap(name))]
     return max(tables(mapping), key=worth, default=None), of_tools
 
 

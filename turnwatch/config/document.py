@@ -6,6 +6,7 @@ import re
 import stat
 import tomllib
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from collectors.model.text import mask_secrets, one_line
 from turnwatch.errors import UserError
 
 MAX_BYTES = 1_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# The first that fits is taken. The library's own ranking would take some UTF-8 for cp1252.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
 # What the offending line looks like, and the fix. The line itself may hold a secret and is never shown.
 _HINTS = (
     (r"[“”„‘’«»]", 'It has curly quotes, as word processors type them: use straight ones (").'),
@@ -82,11 +84,17 @@ def locate(path: Path) -> Path:
 def read_document(path: Path) -> Document:
     path = locate(path)
     data = _read_bytes(path)
-    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if found is None or "\0" in str(found):
+    fitting = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf)
+    found = min(filter(_is_text, fitting), key=lambda one: _ENCODINGS.index(one.encoding), default=None)
+    if found is None:
         raise UserError(f"{path}: this is not a text file. Save the config as plain UTF-8 text.")
     encoding = "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
     return Document(path, data, encoding, _newline(str(found)))
+
+
+def _is_text(decoded: charset_normalizer.CharsetMatch) -> bool:
+    text = str(decoded)
+    return "\0" not in text and (not text or any(map(str.isascii, text)))
 
 
 def _newline(text: str) -> str:

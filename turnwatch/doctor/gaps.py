@@ -12,7 +12,6 @@ from collectors.model.text import mask_secrets, one_line
 from collectors.model.views import AgentView
 from collectors.parse.envelopes import envelope_for
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
-from collectors.profiles.interpret import interpret_text
 from collectors.profiles.rules import Rules
 from collectors.sources.logfile import LogFile, Place
 

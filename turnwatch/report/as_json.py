@@ -8,7 +8,7 @@ from msgspec import structs
 
 from collectors.handover.reset_impact import ResetImpact
 from collectors.health.reset_history import Handover
-from collectors.model.events import Event, Evidence, Incident
+from collectors.model.events import Event, Evidence, Incident, Proof
 from collectors.model.turn import Turn
 from collectors.model.views import AgentView, ContextView
 from turnwatch.report.account import Account
@@ -41,6 +41,7 @@ def event_json(agent: str, event: Event) -> Json:
         "prompt_tokens": event.prompt_tokens,
         "output_tokens": event.output_tokens,
         "reasoning_tokens": event.reasoning_tokens,
+        "proof": (event.proof or Proof.LOGGED).value,
     }
 
 

@@ -44,7 +44,7 @@ class Digest:
         self._runs: dict[tuple[str | None, bool], tuple[Kind, set[Kind]]] = {}
 
     def extend(self, events: Sequence[Event]) -> None:
-        events = [event for event in events if event.kind is not CONTEXT_SAMPLE]
+        events = [event for event in events if event.kind is not CONTEXT_SAMPLE and not event.is_guess]
         if not self.span.is_everything:
             self.untimed += sum(event.time is None for event in events)
             events = [event for event in events if self.span.holds(event.time)]

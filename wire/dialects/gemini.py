@@ -33,7 +33,7 @@ class Gemini(Dialect):
         # A blocked prompt gets no candidate, and so no finish reason, but nothing was cut.
         if blocked := text(mapping(data.get("promptFeedback")).get("blockReason")):
             tally.choices_asked = 1
-            tally.set_finish(blocked)
+            tally.set_finish("BLOCKED" if blocked == "OTHER" else blocked)
         _read_usage(mapping(data.get("usageMetadata")), tally)
         return True
 

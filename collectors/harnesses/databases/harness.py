@@ -41,8 +41,8 @@ class DatabaseHarness(Harness):
             with closing(DatabaseSource(follower)) as source:
                 while source.read(None, to_end=True):
                     pass
-            for observation in source.buffer.observations():
-                sessions[observation.session or ""].append(observation.draft())
+            for observation in source.buffer.held():
+                sessions[observation.session or ""].append(observation)
             for session, observations in sessions.items():
                 for turn in scripts.pop(session, Script()).turns(observations):
                     yield structs.replace(turn, attempts=tuple(map(_as_recorded, turn.attempts)))

@@ -1,7 +1,7 @@
 """Tell a row that was inserted as its call began, to be filled in later, from one whose call was cut."""
 
+from collectors.model.observation import Facts
 from collectors.profiles.extracted import ExtractedFields
-from collectors.profiles.interpret import Extraction
 from collectors.profiles.names import slot_of
 from collectors.profiles.slots import Slot
 from collectors.sources.journal.schema import Row, Table
@@ -28,10 +28,9 @@ def is_unfilled(table: Table, row: Row) -> bool:
     return Slot.FINISH in slots or (bool(slots) and not ExtractedFields(row.cells).call.finish_absent)
 
 
-def shows_nothing(meaning: Extraction) -> bool:
+def shows_nothing(call: Facts) -> bool:
     """Whether the other columns, such as a status or a payload, are silent too."""
-    call = meaning.observation
-    return call is not None and not any(
+    return not any(
         (
             call.reported_kind,
             call.finish,

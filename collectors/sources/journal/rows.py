@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from collectors.correlate.buffer import ObservationBuffer
+from collectors.correlate.assemble import Assembly, as_row, assemble
+from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.model.events import Evidence, Kind
 from collectors.model.observation import Draft, Observation, Timing
+from collectors.model.profile import Joins, Role
 from collectors.model.text import excerpt
-from collectors.parse.fields import Fields
 from collectors.parse.timestamps import Clock, Stamp, Zone
-from collectors.profiles.habits import Habits
-from collectors.profiles.interpret import Extraction, interpret_fields
+from collectors.profiles.entries import Voter
+from collectors.profiles.profile import Instance, Piece, Profile
+from collectors.profiles.record import Record
 from collectors.profiles.redaction import summary_of
-from collectors.profiles.rules import Rules
+from collectors.profiles.stats import SourceStats
+from collectors.profiles.votes import Vote
 from collectors.sources.journal.outcome import NEVER_ENDED, is_unfilled, shows_nothing
 from collectors.sources.journal.schema import Key, RawRow, Row, Table
 
@@ -40,6 +43,7 @@ class Recent(Struct, rename={"observation": "sighting"}):
     read_at: float | None
     has_finish: bool = False
     is_waiting: bool = False  # the newest row, with no outcome yet: a later row makes it a cut
+    joins: Joins = Joins.NONE
 
 
 class _RowOrder(NamedTuple):
@@ -47,12 +51,11 @@ class _RowOrder(NamedTuple):
 
     is_old: bool
     is_newest: bool
-    before_any_finish: bool
 
 
-class TableState(Struct):
+class TableState(Struct, rename={"stats": "habits"}):
     clock: Clock
-    habits: Habits
+    stats: SourceStats
     after: Key | None = None  # the last row that is final
     after_checksum: int = 0
     serial: int = 0
@@ -62,16 +65,18 @@ class TableState(Struct):
     skip_checksums: frozenset[int] = frozenset()  # of those at that very time, which a new row may share
     had_finish: bool = False  # whether any row that is final has a finish reason
     events: int = 0
+    assembly: Assembly = Assembly()  # of the rows that are final
 
 
 class TableReader:
     def __init__(
-        self, buffer_name: str, path: str, table: Table, rules: Rules, zone: Zone, clock: Clock
+        self, buffer_name: str, path: str, table: Table, voter: Voter, zone: Zone, clock: Clock
     ) -> None:
         self.buffer = ObservationBuffer(buffer_name)
         self.table = table
-        self.state = TableState(clock, Habits())
-        self._path, self._rules, self._zone = path, rules, zone
+        self.state = TableState(clock, SourceStats())
+        self.profile = Profile(self.state.stats, is_journal=True)
+        self._path, self._voter, self._zone = path, voter, zone
 
     def fetch(self, connection: sqlite3.Connection, *, file_replaced: bool) -> Fetched:
         """Only queries, because it may be run again."""
@@ -107,39 +112,31 @@ class TableReader:
         state.recent, state.after, state.skip_until = [], None, state.latest_time
         self.offer()
 
+    def restore(self, state: TableState, buffer: SavedBuffer) -> None:
+        self.state, self.profile.stats = state, state.stats
+        state.stats.shows_model = state.stats.shows_model or state.events > 0
+        self.buffer.restore(buffer)
+        self.offer()
+
     def digest(self, fetched: Fetched, now: float | None) -> None:
         state = self.state
         if fetched.started_over:
             self.start_over()
-        habits_before = state.habits.filled, state.habits.finishing
-        for row in fetched.newest:
-            state.habits.learn(self.meaning_of(row))
-        self._digest_one_by_one(fetched, habits_before, now)
-        self.offer()
-
-    def _digest_one_by_one(self, fetched: Fetched, habits_before: object, now: float | None) -> None:
-        state, batch = self.state, list(map(self.table.row_of, fetched.rows))
+        batch = list(map(self.table.row_of, fetched.rows))
         known = {recent.key: recent for recent in state.recent}
         old = len(batch) if fetched.are_old else max(len(batch) - _RECENT_ROWS, 0)
         # Only a row that has been read before, or will be again, needs one.
         checksums = [
             _checksum(row) if at >= old - 1 or row.key in known else 0 for at, row in enumerate(batch)
         ]
-        meanings = {
-            row.key: self.meaning_of(row)
-            for row, checksum in zip(batch, checksums, strict=True)
-            if row.key not in known or known[row.key].checksum != checksum or known[row.key].is_waiting
-        }
-        for meaning in meanings.values():
-            state.habits.learn(meaning)
-        if habits_before != (state.habits.filled, state.habits.finishing):
-            meanings = {row.key: meanings.get(row.key) or self.meaning_of(row) for row in batch}
+        instances = self._instances(fetched, batch, checksums, known)
         rows: list[Recent] = []
         had_finish = state.had_finish
         for at, (row, checksum) in enumerate(zip(batch, checksums, strict=True)):
-            if row.key in meanings:
-                place = _RowOrder(at < old, at == len(batch) - 1 and not fetched.are_old, not had_finish)
-                rows.append(self._recent(row, checksum, meanings[row.key], known, now, place))
+            if (instance := instances.get(row.key)) is not None:
+                instance.before_any_finish = not had_finish
+                order = _RowOrder(at < old, at == len(batch) - 1 and not fetched.are_old)
+                rows.append(self._recent(row, checksum, instance, known, now, order))
             else:
                 rows.append(known.pop(row.key))
             had_finish = had_finish or rows[-1].has_finish
@@ -148,65 +145,86 @@ class TableReader:
         if old:
             self._make_final(rows[:old])
             state.after, state.after_checksum = rows[old - 1].key, rows[old - 1].checksum
+        self.offer()
 
     def offer(self) -> None:
-        self.buffer.revise(
-            [recent.observation for recent in self.state.recent if recent.observation is not None]
-        )
+        closed: list[Observation] = []
+        latest = _assembled(self.state.assembly, self.state.recent, closed)
+        self.buffer.revise([*closed, *latest.observations()])
+        self.buffer.shows_model = self.state.stats.shows_model
 
-    def meaning_of(self, row: Row) -> Extraction:
-        return self._interpret(row.cells)
+    def vote_on(self, row: Row) -> Vote:
+        return self._voter.vote(Record("", row.cells, self.table.name, self.table.about_calls))
 
-    def _interpret(self, cells: Fields) -> Extraction:
-        return interpret_fields(cells, self._rules, in_journal=self.table.about_calls, table=self.table.name)
+    def _instances(
+        self, fetched: Fetched, batch: list[Row], checksums: list[int], known: dict[Key, Recent]
+    ) -> dict[Key, Instance]:
+        """Of the rows that are new or have changed; of all of them if the profile has."""
+        changed = {
+            row.key: Instance(self.vote_on(row), self.state.serial + at + 1)
+            for at, (row, checksum) in enumerate(zip(batch, checksums, strict=True))
+            if row.key not in known or known[row.key].checksum != checksum or known[row.key].is_waiting
+        }
+        seen_again = [Instance(self.vote_on(row), -1) for row in fetched.newest]
+        seen_again += [instance for key, instance in changed.items() if key in known]
+        has_changed = self.profile.learn(seen_again, are_new=False)
+        has_changed |= self.profile.learn(instance for key, instance in changed.items() if key not in known)
+        if not has_changed:
+            return changed
+        return {row.key: changed.get(row.key) or Instance(self.vote_on(row), -1) for row in batch}
 
     def _make_final(self, rows: list[Recent]) -> None:
-        for recent in rows:
-            self.state.had_finish = self.state.had_finish or recent.has_finish
-            if recent.observation is not None:
-                self.buffer.add(recent.observation)
+        closed: list[Observation] = []
+        self.state.had_finish = self.state.had_finish or any(recent.has_finish for recent in rows)
+        self.state.assembly = _assembled(self.state.assembly, rows, closed)
+        self.buffer.extend(closed)
 
     def _recent(
         self,
         row: Row,
         checksum: int,
-        meaning: Extraction,
+        instance: Instance,
         known: dict[Key, Recent],
         now: float | None,
-        place: _RowOrder,
+        order: _RowOrder,
     ) -> Recent:
-        state, before = self.state, known.get(row.key)
+        state, before, facts = self.state, known.get(row.key), instance.vote.facts
         read_at = before.read_at if before is not None and before.observation is not None else now
-        has_finish = meaning.observation is not None and meaning.observation.finish is not None
-        is_waiting = place.is_newest and shows_nothing(meaning) and is_unfilled(self.table, row)
-        observation = None if is_waiting else self._observation(row, meaning, read_at, place)
+        is_waiting = order.is_newest and shows_nothing(facts) and is_unfilled(self.table, row)
+        piece = None if is_waiting else self._piece(row, instance, read_at, is_old=order.is_old)
+        observation = piece.observation if piece else None
         if before is not None and not _is_another(before.observation, observation):
             serial = known.pop(row.key).serial
         else:
             serial = state.serial = state.serial + 1
         if observation is not None:
             observation = structs.replace(observation, serial=serial)
-        return Recent(row.key, serial, checksum, observation, read_at, has_finish, is_waiting)
+        joins = piece.joins if piece else Joins.NONE
+        return Recent(
+            row.key, serial, checksum, observation, read_at, facts.finish is not None, is_waiting, joins
+        )
 
-    def _observation(
-        self, row: Row, meaning: Extraction, now: float | None, place: _RowOrder
-    ) -> Observation | None:
-        state, observation = self.state, meaning.observation
-        if observation is None or (meaning.in_flight and not place.is_old):
+    def _piece(self, row: Row, instance: Instance, now: float | None, *, is_old: bool) -> Piece | None:
+        vote = instance.vote
+        if vote.role is Role.QUOTATION or (vote.in_flight and not is_old):
             return None
-        if meaning.in_flight:
-            observation = Draft(turn=observation.turn, reported_kind=Kind.UNKNOWN, reason=NEVER_ENDED)
-        elif (
-            not state.habits.apply(meaning, is_journal=True, before_any_finish=place.before_any_finish)
-            or meaning.only_adds
-        ):
+        if vote.in_flight:
+            vote.role, vote.in_flight = Role.ERROR, False
+            vote.facts = Draft(turn=vote.facts.turn, reported_kind=Kind.UNKNOWN, reason=NEVER_ENDED)
+        facts = vote.facts
+        facts.link = self.table.link_of(row)
+        facts.evidence = (
+            Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label),
+        )
+        piece = as_row(self.profile.extract(instance))
+        if piece is None or piece.role in (Role.REQUEST, Role.OTHER_SERVICE) or piece.needs_request:
             return None
-        self._set_time(observation, meaning.stamp, row, now)
-        if observation.time is not None and self._was_read(row, observation.time):
+        timed = piece.observation.draft()
+        self._set_time(timed, vote.stamp, row, now)
+        if timed.time is not None and self._was_read(row, timed.time):
             return None
-        state.events += observation.reported_kind is not Kind.CONTEXT_SAMPLE
-        evidence = Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label)
-        return structs.replace(observation.frozen(), evidence=(evidence,), link=self.table.link_of(row))
+        self.state.events += timed.reported_kind is not Kind.CONTEXT_SAMPLE
+        return structs.replace(piece, observation=timed.frozen())
 
     def _set_time(self, observation: Draft, stamp: Stamp | None, row: Row, now: float | None) -> None:
         state = self.state
@@ -223,6 +241,14 @@ class TableReader:
         if until is None or time > until:
             return False
         return time < until or _checksum(row) in self.state.skip_checksums
+
+
+def _assembled(assembly: Assembly, rows: list[Recent], closed: list[Observation]) -> Assembly:
+    for row in rows:
+        if row.observation is not None:
+            piece = Piece(row.observation, Role.CALL, position=row.serial, joins=row.joins)
+            assembly = assemble(assembly, piece, closed)
+    return assembly
 
 
 def _is_another(before: Observation | None, after: Observation | None) -> bool:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from collectors.model.patterns import lazy
 from collectors.model.spec import AgentSpec
-from collectors.profiles.names import slot_of
+from collectors.parse.fields import unpacked_bytes
+from collectors.profiles.names import name_for, slot_of
 from collectors.profiles.slots import TIMES, Slot
 from collectors.sources.sqlite import all_rows, quoted
 
@@ -32,7 +33,7 @@ Key = tuple[Any, ...]
 RawRow = tuple[Any, ...]  # the key, then the cells
 
 
-class Mapping(NamedTuple):
+class ColumnMap(NamedTuple):
     """What the config says, where inference is not enough."""
 
     table: str | None = None
@@ -40,8 +41,8 @@ class Mapping(NamedTuple):
     columns: tuple[tuple[str, str], ...] = ()  # each a meaning, and the column that has it
 
 
-def mapping_of(spec: AgentSpec) -> Mapping:
-    return Mapping(spec.journal_table, spec.journal_query, spec.journal_columns)
+def mapping_of(spec: AgentSpec) -> ColumnMap:
+    return ColumnMap(spec.journal_table, spec.journal_query, spec.journal_columns)
 
 
 class Row(NamedTuple):
@@ -114,7 +115,7 @@ class Table(NamedTuple):
 
 
 def _text(cell: Any) -> Any:
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+    return unpacked_bytes(cell) if isinstance(cell, bytes) else cell
 
 
 def schema_of(connection: sqlite3.Connection) -> object:
@@ -126,7 +127,7 @@ def table_names(connection: sqlite3.Connection) -> list[str]:
     return [name for (name,) in connection.execute(query).fetchall() if not name.startswith("sqlite_")]
 
 
-def tables_for(connection: sqlite3.Connection, mapping: Mapping) -> list[Table]:
+def tables_for(connection: sqlite3.Connection, mapping: ColumnMap) -> list[Table]:
     """Raises `sqlite3.Error` for a query that does not run."""
     if mapping.query is None:
         tables = candidate_tables(connection, mapping.table)
@@ -137,15 +138,15 @@ def tables_for(connection: sqlite3.Connection, mapping: Mapping) -> list[Table]:
     return [_with_meanings(table, mapping) for table in tables]
 
 
-def _with_meanings(table: Table, mapping: Mapping) -> Table:
+def _with_meanings(table: Table, mapping: ColumnMap) -> Table:
     """A mapped column takes its meaning as its name, and one that was guessed to mean the same gives way."""
     meaning_of = {column.lower(): meaning for meaning, column in mapping.columns}
     mapped = {column: meaning_of[column.lower()] for column in table.columns if column.lower() in meaning_of}
     if not mapped:
         return table
-    taken = set(map(slot_of, mapped.values()))
+    taken = set(map(slot_of, map(name_for, mapped.values())))
     columns = tuple(column for column in table.columns if column in mapped or slot_of(column) not in taken)
-    meanings = tuple(mapped.get(column, column) for column in columns)
+    meanings = tuple(name_for(mapped[column]) if column in mapped else column for column in columns)
     return table._replace(columns=columns, meanings=meanings, about_calls=True)
 
 

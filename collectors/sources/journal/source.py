@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.correlate.timeline import JOURNAL_BUFFER
-from collectors.model.events import Kind
 from collectors.model.phrases import listed
+from collectors.model.profile import Role
 from collectors.model.text import one_line
 from collectors.model.views import SourceState, SourceView
 from collectors.parse.timestamps import Clock, Zone
-from collectors.profiles.rules import Rules
+from collectors.profiles.entries import Voter
 from collectors.sources.journal.rows import BATCH_ROWS, Fetched, TableReader, TableState
-from collectors.sources.journal.schema import Mapping, Table, schema_of, table_names, tables_for
+from collectors.sources.journal.schema import ColumnMap, Table, schema_of, table_names, tables_for
 from collectors.sources.source import view_of_error
 from collectors.sources.sqlite import Signature, look, may_change_unseen, signature, size_on_disk
 
@@ -31,12 +31,12 @@ class SavedJournal(Struct, tag=True):
 
 
 class JournalSource:
-    def __init__(self, path: Path, mapping: Mapping, rules: Rules, zone: Zone) -> None:
+    def __init__(self, path: Path, mapping: ColumnMap, voter: Voter, zone: Zone) -> None:
         self.path = path
         self.readers: dict[str, TableReader] = {}
         self.inode: int | None = None
         self._named = mapping.table
-        self._mapping, self._rules, self._zone = mapping, rules, zone
+        self._mapping, self._voter, self._zone = mapping, voter, zone
         self._seen: Signature | None = None
         self._problem: SourceView | None = None
         self._tables: list[str] = []
@@ -90,9 +90,7 @@ class JournalSource:
         self.inode = saved.inode
         for name, (state, buffer) in saved.tables.items():
             reader = self.readers[name] = self._new_reader(Table(name, (), (), about_calls=False))
-            reader.state = state
-            reader.buffer.restore(buffer)
-            reader.offer()
+            reader.restore(state, buffer)
 
     def progress(self) -> tuple[int, int]:
         size = size_on_disk(self.path)
@@ -127,7 +125,7 @@ class JournalSource:
 
     def _new_reader(self, table: Table) -> TableReader:
         name = f"{JOURNAL_BUFFER}{self.path}:{table.name}"
-        return TableReader(name, str(self.path), table, self._rules, self._zone, Clock(near=time.time()))
+        return TableReader(name, str(self.path), table, self._voter, self._zone, Clock(near=time.time()))
 
     def _fetch(
         self, connection: sqlite3.Connection, *, replaced: bool
@@ -194,10 +192,13 @@ def _shows_calls(connection: sqlite3.Connection, reader: TableReader) -> bool:
     sample = reader.table.last_rows(connection, _SAMPLE_ROWS) + reader.table.rows_after(
         connection, None, _SAMPLE_ROWS
     )
-    observations = (reader.meaning_of(row).observation for row in sample)
     return any(
-        one is not None
-        and one.reported_kind is not Kind.CONTEXT_SAMPLE
-        and (one.has_ending or one.prompt or one.reported_kind)
-        for one in observations
+        vote.role not in (Role.SIZE, Role.REQUEST)
+        and (
+            vote.facts.has_ending
+            or vote.facts.prompt
+            or vote.facts.reported_kind
+            or (vote.entry and vote.role is Role.CALL)
+        )
+        for vote in map(reader.vote_on, sample)
     )

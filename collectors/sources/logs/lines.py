@@ -60,7 +60,8 @@ class LineBuffer:
         end, self.serial = skim.end, skim.end_serial
         keep = self.data.rfind(b"\n", 0, max(end - LOOK_BACK_BYTES, 0)) + 1
         self.data, self.start, self.dropped = self.data[keep:], end - keep, self.dropped + keep
-        while len(self.origins) > 1 and self.origins[1].serial <= self.serial:
+        first_kept = self.serial - self.data.count(b"\n", 0, self.start)
+        while len(self.origins) > 1 and self.origins[1].serial <= first_kept:
             del self.origins[0]
 
     def origin_of(self, serial: int) -> Origin:
@@ -92,6 +93,16 @@ class LineBuffer:
             count += not is_continuation(self.data, start)
             start = self.data.index(b"\n", start) + 1
         return count
+
+    def lines_between(self, start: int, end: int, end_serial: int) -> list[LineSpan]:
+        """The first line of each record."""
+        spans, serial = [], end_serial - self.data.count(b"\n", start, end)
+        while start < end:
+            stop = self.data.index(b"\n", start) + 1
+            if not is_continuation(self.data, start):
+                spans.append(LineSpan(start, stop, serial))
+            start, serial = stop, serial + 1
+        return spans
 
     def lines_before(self, end: int, floor: int = 0) -> Iterator[str]:
         """The start of each line before `end`, nearest first."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
 
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
@@ -15,16 +16,21 @@ _CUES = (
     r"\dk?\x20(in|prompt|input)\b.*\d\S*\x20(out|comp)",
     r"\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\b(text|content|reply|tool) (chars|len|length|calls)\b",
     r'"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)=',
-    r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:)",
+    r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:|Traceback\x20\()",
+    r'"(\w*(response|reply|answer|completion|model)\w*|role)"\s?:',
 )
 
 # Between two offsets. `[0][1]` of what it gives is where the first hit ends, or -1.
 Searcher = Callable[[bytes, int, int], list[tuple[int, int]]]
 
 
+def searcher_for(voter: Voter, *, every_line: bool) -> Searcher:
+    return _searcher(voter.rules, tuple(voter.cues()), every_line)
+
+
 @cache
-def searcher_for(rules: Rules, *, every_line: bool) -> Searcher:
-    pattern: Any = re.compile(rb"\s*\S") if every_line else rules.searcher("|".join(_CUES))
+def _searcher(rules: Rules, of_entries: tuple[str, ...], every_line: bool) -> Searcher:
+    pattern: Any = re.compile(rb"\s*\S") if every_line else rules.searcher(_CUES, of_entries)
 
     def search(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
         return [hit.span() if (hit := pattern.match(data, start, end)) else (-1, -1)]

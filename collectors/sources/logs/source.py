@@ -13,7 +13,7 @@ from collectors.model.views import SourceState, SourceView
 from collectors.parse.envelopes import DAEMON, Envelope, Lines, Stream, envelope_for
 from collectors.parse.prefixes import is_continuation
 from collectors.parse.timestamps import Clock, Zone
-from collectors.profiles.rules import Rules
+from collectors.profiles.entries import Voter
 from collectors.sources.logfile import line_named
 from collectors.sources.logs.calendar import Calendar
 from collectors.sources.logs.lines import LineBuffer
@@ -39,7 +39,15 @@ class LogSource:
     """`app` picks one PM2 app's lines from a file that names its apps; "" takes them all."""
 
     def __init__(
-        self, path: Path, app: str, rules: Rules, zone: Zone, calendar: Calendar, *, is_journal: bool = False
+        self,
+        path: Path,
+        app: str,
+        voter: Voter,
+        zone: Zone,
+        calendar: Calendar,
+        *,
+        is_journal: bool = False,
+        crashes: bool = False,
     ) -> None:
         self.path = path
         self.role = "journal" if is_journal else DAEMON_LOG if path.name == DAEMON_LOG else "log"
@@ -48,7 +56,8 @@ class LogSource:
         self.readers: dict[str, LogReader] = {}
         self.exits: ExitReader | None = None
         self.clock: Clock | None = None  # as it stood at the first line
-        self._app, self._rules, self._zone, self._calendar = app, rules, zone, calendar
+        self._crashes = crashes
+        self._app, self._voter, self._zone, self._calendar = app, voter, zone, calendar
         self._is_binary = False
         self._written_live = False
 
@@ -151,7 +160,7 @@ class LogSource:
 
     def _begin(self, block: Block, now: float | None) -> None:
         self.envelope = envelope_for(block.data)
-        self._is_binary = b"\0" in block.data[:4096]
+        self._is_binary = _is_binary(block.data)
         written_at = now or self.tail.modified_at() or time.time()
         self.clock = self._calendar.clock_for(self.path, block.data, written_at, is_end=block.first_line < 0)
 
@@ -172,7 +181,9 @@ class LogSource:
     def _new_reader(self, kind: str) -> LogReader:
         is_journal = self.role == "journal"
         name = f"{JOURNAL_BUFFER if is_journal else 'log:'}{self.path}:{kind}"
-        return LogReader(name, self._rules, self._zone, self._new_clock(), is_journal=is_journal)
+        return LogReader(
+            name, self._voter, self._zone, self._new_clock(), is_journal=is_journal, crashes=self._crashes
+        )
 
     def _new_clock(self) -> Clock:
         assert self.clock is not None
@@ -180,6 +191,7 @@ class LogSource:
 
 
 _STRETCH_BYTES = 64 << 10
+_TEXT_BYTES = bytes([9, 10, 13, 27, *range(32, 127), *range(128, 245)])
 _TOO_DEEP = 2000  # levels opened within one stretch
 
 
@@ -197,3 +209,9 @@ def was_cut_short(lines: LineBuffer) -> bool:
     """A reader holds its last record back, unless that has run on for too many lines."""
     data = lines.data
     return bool(data) and lines.start == len(data) and is_continuation(data, data.rfind(b"\n", 0, -1) + 1)
+
+
+def _is_binary(start: bytes) -> bool:
+    """Runs of NUL bytes alone do not make it so: a crash or a rotation leaves those in a real log."""
+    sample = start.replace(b"\0", b"")[:4096]
+    return b"\0" in start and 16 * len(sample.translate(None, _TEXT_BYTES)) >= len(sample)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from collectors.correlate.buffer import ObservationBuffer
-from collectors.model.events import Evidence, Kind
+from collectors.model.events import Evidence, Kind, Proof
 from collectors.model.observation import Draft, Timing
 from collectors.model.patterns import lazy
 from collectors.model.text import excerpt
@@ -98,7 +98,9 @@ class ExitReader:
     def _read_ours(self, app: re.Match[str], evidence: Evidence, now: float | None) -> None:
         state = self.state
         state.serial += 1
-        seen = Draft(serial=state.serial, evidence=(evidence,), reported_kind=Kind.PROCESS_EXIT)
+        seen = Draft(
+            serial=state.serial, evidence=(evidence,), reported_kind=Kind.PROCESS_EXIT, proof=Proof.OBSERVED
+        )
         if stamp := parse_stamp(split_supervisor_prefix(evidence.text)[0] or ""):
             seen.set_time(state.clock.read(stamp, self._zone, now))
         elif now is not None:

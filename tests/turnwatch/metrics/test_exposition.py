@@ -90,7 +90,7 @@ def test_sources_are_bounded_and_the_troubled_come_first():
     lost = SourceView("/lost.log", "log", SourceState.NOT_UNDERSTOOD, "what the log said")
     found = [one for one in served(structs.replace(BLANK, sources=(*fine, lost))) if "source" in one]
     assert len(found) == MAX_SOURCES
-    assert found[0].endswith('{agent="sol",role="log",path="/lost.log",state="not_understood"}')
+    assert found[0].endswith('{agent="sol",path="/lost.log",role="log",state="not_understood"}')
 
 
 def test_odd_names_stay_short_and_apart():

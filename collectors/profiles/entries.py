@@ -1,0 +1,234 @@
+"""The entries of the user's profile and of the shipped ones: find the one for a record, and apply it."""
+
+import tomllib
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import msgspec
+import re2
+from msgspec import Struct, structs
+
+from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.profile import Joins, ProfileEntry, Role
+from collectors.parse.fields import Fields, parse_number, unpacked
+from collectors.profiles.names import MEANINGS
+from collectors.profiles.record import Record, template_of
+from collectors.profiles.rules import DATA, Rules, re2_options, spelt_out
+from collectors.profiles.votes import Sign, Vote, vote_on
+
+_MAX_BYTES = 16_000
+_NUMBER_CHARS = frozenset("0123456789,.kM")
+_SILENT = frozenset({Role.NOISE, Role.QUOTATION, Role.TOTAL})
+_KINDS = {Role.RESET: Kind.CONTEXT_RESET, Role.COMPACTION: Kind.COMPACTION}
+
+
+class Sample(Struct, frozen=True, forbid_unknown_fields=True):
+    """A log in a shipped profile's layout, and what it must be read as."""
+
+    log: str
+    events: tuple[Kind, ...]
+    tokens: int | None = None
+
+
+class ShippedProfile(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    entry: tuple[ProfileEntry, ...]
+    sample: tuple[Sample, ...]
+    words: dict[str, str] = {}
+
+
+@cache
+def shipped_profiles() -> tuple[ShippedProfile, ...]:
+    profiles = []
+    for path in sorted((DATA / "profiles").glob("*.toml")):
+        data = tomllib.loads(path.read_text(encoding="utf-8"))
+        for table in data["entry"]:
+            table["id"] = f"{path.stem}.{table['id']}"
+            if "pattern" in table:
+                table["pattern"] = spelt_out(table["pattern"], data.get("words", {}))
+        profiles.append(msgspec.convert(data | {"name": path.stem}, ShippedProfile))
+    return tuple(profiles)
+
+
+class _Search:
+    """Some entries, ready to be looked through. The first that matches decides."""
+
+    def __init__(self, entries: Sequence[ProfileEntry]) -> None:
+        self.by_template = {one.template: one for one in reversed(entries) if one.template is not None}
+        self.with_pattern = [one for one in entries if one.pattern is not None]
+        self._with_where = [one for one in entries if one.where]
+
+    @cached_property
+    def _set(self) -> Any:
+        patterns = re2.Set.SearchSet(re2_options(capture=False))
+        for entry in self.with_pattern:
+            patterns.Add(entry.pattern)
+        patterns.Compile()
+        return patterns
+
+    def find(self, record: Record) -> ProfileEntry | None:
+        if (fields := record.fields) is not None:
+            for entry in self._with_where:
+                if all(_has(fields, path, wanted) for path, wanted in entry.where.items()):
+                    return entry
+        hits = self._set.Match(_bytes_of(record)) if self.with_pattern else None
+        return self.with_pattern[min(hits)] if hits else None
+
+
+@cache
+def _shipped(off: frozenset[str]) -> _Search:
+    return _Search(
+        [one for profile in shipped_profiles() if profile.name not in off for one in profile.entry]
+    )
+
+
+class Voter:
+    """The user's entries and rules win over the shipped entries, and those over what a record suggests."""
+
+    def __init__(self, rules: Rules, own: Sequence[ProfileEntry] = ()) -> None:
+        self.rules, self.own = rules, tuple(own)
+        self._own, self._shipped = _Search(own), _shipped(rules.off)
+
+    def cues(self) -> list[str]:
+        """Patterns that between them find every line that an entry could be for."""
+        patterns = [one.pattern or "" for one in self._own.with_pattern + self._shipped.with_pattern]
+        runs = [max(_runs_of_letters(template), key=len) for template in self._own.by_template]
+        return [
+            *patterns,
+            *map(re2.escape, runs),
+            *(["^\\{|: \\{"] if any(one.where for one in self.own) else []),
+        ]
+
+    def vote(self, record: Record) -> Vote:
+        template = template_of(record)
+        entry = self._own.by_template.get(template) or self._own.find(record)
+        if entry is None and not self._has_own_rule(record):
+            entry = self._shipped.find(record)
+        vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)
+        vote.template, vote.entry = template if entry is None or entry.template else entry.id, entry
+        return vote
+
+    def _has_own_rule(self, record: Record) -> bool:
+        return bool(self.rules.own) and any(rule.is_own for rule in self.rules.matching(_bytes_of(record)))
+
+    def _under(self, entry: ProfileEntry, record: Record) -> Vote:
+        if entry.role in _SILENT:
+            return Vote(entry.role, quotes=entry.role is Role.QUOTATION)
+        if entry.template is not None and not entry.sets:
+            # `init` writes what was inferred, and that must go on meaning what it did.
+            plain = vote_on(record, self.rules, entry.slots)
+            if plain.role is entry.role and plain.facts.proof is not Proof.GUESSED and not entry.kind:
+                return structs.replace(plain, names_model=True, needs_request=False)
+        part = _part_of(entry, record)
+        vote = vote_on(part, self.rules, entry.slots, about_model=True)
+        if part is not record and vote.stamp is None and record.fields is not None:
+            vote.stamp = vote_on(record, self.rules, {}, about_model=True).stamp
+        _give_role(vote, entry)
+        return vote
+
+
+def _give_role(vote: Vote, entry: ProfileEntry) -> None:
+    call, role = vote.facts, entry.role
+    kind = call.reported_kind
+    if kind is Kind.CONTEXT_SAMPLE and role in (Role.CALL, Role.REPLY, Role.PART):
+        call.prompt, call.gauge = (None, call.gauge) if role is Role.PART else (call.gauge, None)
+    has_failed = kind in FAILED or kind is Kind.UNKNOWN
+    if role in _KINDS:
+        call.reported_kind = _KINDS[role]
+    elif role in (Role.SIZE, Role.REQUEST):
+        call.gauge, call.prompt = call.gauge or call.prompt, None
+        call.reported_kind = Kind.CONTEXT_SAMPLE if call.gauge or call.window else None
+    elif entry.kind is not None and (kind not in FAILED or call.is_weak):
+        call.reported_kind, call.is_weak = entry.kind, False
+    elif role is Role.ERROR and kind not in FAILED:
+        call.reported_kind, call.is_weak = Kind.UNKNOWN, True
+    elif role is not Role.ERROR and not has_failed:
+        call.reported_kind, call.is_weak = None if role is Role.PART else Kind.OK, False
+    if entry.never_cut:
+        call.finish_absent = False
+    call.proof, call.status_only = Proof.LOGGED, entry.joins is Joins.NONE and call.status is not None
+    vote.role = Role.ERROR if role is Role.REPLY and has_failed else role
+    vote.sign = Sign.REPLY if role is Role.REPLY else Sign.FACTS
+    vote.names_model, vote.needs_request, vote.in_flight = role is not Role.OTHER_SERVICE, False, False
+
+
+def _part_of(entry: ProfileEntry, record: Record) -> Record:
+    """What is to be read of the record."""
+    if entry.pattern is not None:
+        groups = _compiled(entry.pattern).search(
+            record.message[:_MAX_BYTES].encode(errors="replace").decode()
+        )
+        fields: Fields = {name: _typed(text) for name, text in groups.groupdict().items() if text is not None}
+        if entry.role is Role.ERROR:
+            fields.setdefault("error", record.message)
+    elif record.fields is None:
+        return (
+            record if not entry.sets else structs.replace(record, text=f"{record.text} {_pairs(entry.sets)}")
+        )
+    elif entry.at is not None:
+        inner = _at(record.fields, entry.at)
+        fields = inner if isinstance(inner, dict) else {}
+    elif not entry.sets:
+        return record
+    else:
+        fields = record.fields
+    return Record(fields=fields | entry.sets, table=record.table, in_journal=True)
+
+
+def _pairs(sets: dict[str, str | int]) -> str:
+    return " ".join(f"{name}={value!r}" for name, value in sets.items())
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern, re2_options(capture=True))
+
+
+def _typed(text: str) -> object:
+    if text[:1].isdecimal() and _NUMBER_CHARS.issuperset(text):
+        try:
+            return parse_number(text)
+        except ValueError:
+            return text
+    return text
+
+
+def _bytes_of(record: Record) -> bytes:
+    return record.message[:_MAX_BYTES].encode(errors="replace")
+
+
+def _has(fields: Fields, path: str, wanted: str | bool) -> bool:
+    value = _at(fields, path)
+    return bool(value) is wanted if isinstance(wanted, bool) else value == wanted
+
+
+def _at(fields: Fields, path: str) -> Any:
+    """A name may have dots of its own. `*` stands for any field that holds an object."""
+    if path in fields:
+        return fields[path]
+    name, dot, rest = path.partition(".")
+    if not dot:
+        return None
+    for inner in map(unpacked, fields.values() if name == "*" else (fields.get(name),)):
+        if isinstance(inner, dict) and (value := _at(inner, rest)) is not None:
+            return value
+    return None
+
+
+def _runs_of_letters(template: str) -> list[str]:
+    return "".join(char if char.isalpha() else " " for char in template).split() or [template[:1]]
+
+
+def fault_in(entry: ProfileEntry) -> str | None:
+    """Why a pattern of the user's cannot be used."""
+    try:
+        compiled = _compiled(entry.pattern or "x")
+    except re2.error as error:
+        why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        return f"{why}. Patterns are RE2: no look-around and no back-references."
+    if compiled.search(""):
+        return "it matches every line. Give the words to look for."
+    if unknown := set(compiled.groupindex) - set(MEANINGS):
+        return f"there is no use for a group named {min(unknown)}. The names: {', '.join(MEANINGS)}."
+    return None

@@ -1,0 +1,307 @@
+"""What one record suggests about its template, going by its names and words. `infer` weighs the votes."""
+
+import re
+from collections.abc import Mapping
+from enum import IntEnum, auto
+
+from msgspec import Struct, field, structs
+
+from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.observation import Draft, is_diagnosis
+from collectors.model.patterns import lazy
+from collectors.model.profile import ProfileEntry, Role
+from collectors.parse.fields import Fields
+from collectors.parse.timestamps import Stamp
+from collectors.profiles.doubt import is_doubtful, is_only_an_error
+from collectors.profiles.extracted import ExtractedFields
+from collectors.profiles.labels import label_of_table, read_labels
+from collectors.profiles.record import Record, header_of, trouble_of
+from collectors.profiles.rules import Mark, Rules
+from collectors.profiles.sentence import read_sentence
+from collectors.profiles.slots import Slot
+from collectors.profiles.tallies import is_worth_tallying, tallies_in
+from collectors.profiles.values import bare_finish
+from collectors.profiles.wording import Hit, Wording
+
+_TURN = lazy(r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE)
+_ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
+_SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
+_APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
+_OVERLOADED = 529  # a status that only model providers use
+_TITLE_CHARS = 16
+_ONLY_OF_MODELS = frozenset(
+    {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
+)
+_ROLES = {Kind.CONTEXT_RESET: Role.RESET, Kind.COMPACTION: Role.COMPACTION, Kind.OK: Role.REPLY}
+
+
+class Sign(IntEnum):
+    """How well a record shows that a call took place and went well. The best comes last."""
+
+    HEARTBEAT = auto()
+    ROUND_ENDED = auto()  # "turn 4 complete", which is also written after a failure
+    ROUND_OK = auto()  # "wake → ok"
+    REPLY = auto()  # "LLM response: …"
+    FACTS = auto()  # a finish reason, token counts or an HTTP status
+
+
+class Vote(Struct):
+    role: Role = Role.NOISE
+    facts: Draft = field(default_factory=Draft)
+    stamp: Stamp | None = None  # from its own fields
+    sign: Sign = Sign.FACTS
+    names_model: bool = False
+    needs_request: bool = False  # any service could have said it, so it counts only if a call is under way
+    in_flight: bool = False
+    quotes: bool = False  # it ends in someone else's words, which may go on below
+    words: str = ""  # what it says outside its fields, or in those that hold a message
+    texts: dict[str, int] = {}  # the lengths of the texts whose names we do not know
+    numbers: dict[str, int] = {}  # and the numbers
+    cached: int = 0
+    cache_is_beside: bool = False
+    template: str = ""
+    entry: ProfileEntry | None = None
+
+
+def vote_on(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool = False) -> Vote:
+    """`about_model` is for a record that a profile has placed already."""
+    if record.fields is None:
+        return _of_text(record, rules, slots, about_model=about_model)
+    return _of_fields(record, record.fields, rules, slots, about_model=about_model)
+
+
+def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool) -> Vote:
+    sentence = read_sentence(record.text, rules)
+    found = ExtractedFields(sentence.fields, slots)
+    if found.someone_else_speaks:
+        return Vote(Role.QUOTATION, quotes=True)
+    wording, words = sentence.wording, sentence.own_words
+    if found.errors and not sentence.quotes and found.errors[-1] not in words:
+        words = " | ".join([words, *found.errors])  # from inside a field whose other contents are quoted
+        wording = Wording(words, rules)
+    found.about_model = found.about_model or about_model or record.setting.of_model is True
+    found.about_other = record.setting.of_model is False
+    trouble = 2 if record.setting.is_exception else header_of(record.text).trouble
+    vote = _Judge(record, found, wording, words, trouble, rules).vote(sentence.reply)
+    if sentence.quotes:
+        vote.quotes, vote.role = True, Role.QUOTATION if vote.role is Role.NOISE else vote.role
+    return vote
+
+
+def _of_fields(
+    record: Record, fields: Fields, rules: Rules, slots: Mapping[str, str], *, about_model: bool
+) -> Vote:
+    found = ExtractedFields(fields, slots)
+    if record.table and (label := label_of_table(record.table)):
+        found.labels.append(label)
+    if not about_model and (found.someone_else_speaks or _is_of_a_tool(found, rules)):
+        return Vote(Role.QUOTATION)
+    said, reply = [], None
+    for message in tuple(found.messages):
+        if found.model_speaks:
+            found.add({"content": message})
+            continue
+        sentence = read_sentence(message, rules)  # it may be a whole log line, with fields and quotations
+        found.add(sentence.fields)
+        said.append(sentence.own_words)
+        reply = sentence.reply if reply is None else reply
+    said += [*found.labels, *found.errors]
+    if found.success is False and isinstance(result := fields.get("result"), str):
+        said.append(result)  # `claude -p` puts its error where the answer would be
+    words = " | ".join(filter(None, said))
+    if found.origins:
+        origin = Wording(" ".join(found.origins), rules)
+        found.about_other = origin.has(Mark.OTHER_SERVICE) or origin.has(Mark.QUOTE)
+        found.about_model = found.about_model or origin.has(Mark.PROVIDER) or origin.has(Mark.MODEL)
+    found.about_model = found.about_model or about_model
+    trouble = 2 if found.errors or found.success is False else trouble_of(found.level or "")
+    return _Judge(record, found, Wording(words, rules), words, trouble, rules).vote(reply)
+
+
+def _is_of_a_tool(found: ExtractedFields, rules: Rules) -> bool:
+    """A tool's output may hold a whole response, but a call's own ending is never inside a field of output."""
+    titles = found.labels + found.messages[:1]
+    is_titled = any(Wording(one[:_TITLE_CHARS], rules).has(Mark.QUOTE) for one in titles)
+    if found.ending_is_in_output:
+        return is_titled or found.names_tool or any("tool" in one[:40].lower() for one in titles)
+    return is_titled and not found.call.has_ending
+
+
+class _Judge:
+    def __init__(
+        self, record: Record, found: ExtractedFields, wording: Wording, words: str, trouble: int, rules: Rules
+    ) -> None:
+        self.record, self.found, self.wording, self.words = record, found, wording, words
+        self.trouble, self.rules = trouble, rules
+        self.call = found.call
+        self.in_journal = record.in_journal and record.fields is not None and found.level is None
+
+    def vote(self, reply: str | None) -> Vote:
+        """`reply` is what follows words that announce one."""
+        found, call, wording = self.found, self.call, self.wording
+        _number_from_words(call, self.words)
+        about_model = self.in_journal or found.about_model or call.has_ending
+        about_model = (
+            about_model or call.model is not None or call.turn is not None or call.status == _OVERLOADED
+        )
+        hit = wording.read_into(call, about_model=about_model, about_other=found.about_other)
+        self._read_figures()
+        about_model = about_model or wording.has(Mark.MODEL) or wording.has(Mark.PROVIDER)
+        is_ours = not (found.about_other or wording.has(Mark.OTHER_SERVICE) or wording.has(Mark.SIDE_SERVICE))
+        vote = Vote(facts=call, words=self.words, texts=found.texts, numbers=found.numbers)
+        if found.labels or found.errors or call.status or found.success is not None:
+            vote.in_flight = read_labels(
+                found, in_journal=self.in_journal, about_model=about_model and is_ours
+            )
+        if found.is_chunk and call.finish is None:
+            call.finish_absent = False  # only a stream's last chunks have one
+        if reply and call.reported_kind is None and not call.has_facts:
+            self._read_error_in(reply)
+        if call.reported_kind is None and not (about_model or call.has_facts) and self.trouble:
+            hit = wording.read_into(call, about_model=True, about_other=found.about_other)
+            vote.needs_request = hit is not None
+        vote.stamp, vote.cached, vote.cache_is_beside = (
+            _best_stamp(found),
+            found.cached,
+            found.cache_is_beside,
+        )
+        vote.role = self._role(
+            vote, reply, about_model=about_model and (is_ours or wording.has(Mark.PROVIDER))
+        )
+        self._weigh(vote, hit, reply)
+        return vote
+
+    def _read_figures(self) -> None:
+        found, call = self.found, self.call
+        if call.reported_kind not in (None, Kind.OK):
+            return
+        if not (call.prompt and call.text is not None) and is_worth_tallying(self.words):
+            found.add(tallies_in(self.words))
+        if call.has_ending:
+            return
+        # A finish reason under a name that we do not know, or under none, is known by its value.
+        has_counts = bool(call.prompt or call.gauge or call.output is not None)
+        call.finish = bare_finish(
+            found.loose_words, self.words, has_counts=has_counts, in_journal=self.in_journal
+        )
+        if call.finish is not None:
+            found.errors = [error for error in found.errors if error != call.finish]
+            call.prompt, call.gauge = call.prompt or call.gauge, None
+
+    def _read_error_in(self, reply: str) -> None:
+        failed = Draft()
+        hit = Wording(reply, self.rules).read_into(failed, about_model=True, about_other=False)
+        if hit is not None and failed.reported_kind in FAILED and is_only_an_error(hit):
+            for name in ("reported_kind", "is_weak", "status", "prompt", "window", "output_allowance"):
+                setattr(self.call, name, getattr(failed, name))
+
+    def _role(self, vote: Vote, reply: str | None, *, about_model: bool) -> Role:
+        found, call, wording = self.found, self.call, self.wording
+        kind = call.reported_kind
+        if "embed" in (call.model or "").lower():
+            return Role.NOISE
+        if kind is Kind.CONTEXT_OVERFLOW:
+            call.prompt, call.gauge = call.prompt or call.gauge, None
+        if kind is None and call.finish is None:
+            if wording.has(Mark.TOTALS) or found.sums_calls:
+                return Role.TOTAL if call.prompt or call.gauge or call.output else Role.NOISE
+            if found.about_other and not call.prompt:
+                return Role.NOISE
+            if vote.in_flight or found.unfinished:
+                vote.in_flight = self.in_journal
+                return Role.REQUEST if vote.in_flight or about_model else Role.NOISE
+        if kind is not None and not (kind is Kind.OK and (call.has_facts or call.prompt or self.in_journal)):
+            # "No answer" may be about anything, so it counts only as a remark on the call before it.
+            is_remark = call.is_weak and is_diagnosis(kind) and not call.has_facts
+            return Role.PART if is_remark else _ROLES.get(kind, Role.CALL if call.has_facts else Role.ERROR)
+        if kind is not None or self._shows_a_call():
+            return Role.CALL
+        return self._lesser_role(vote, reply, about_model=about_model)
+
+    def _shows_a_call(self) -> bool:
+        found, call = self.found, self.call
+        if call.has_ending or (call.prompt and (call.output is not None or call.reasoning is not None)):
+            return True
+        if (call.prompt and found.has_reply) or (call.output and call.model):
+            return True
+        if self.record.fields is None:
+            return False
+        if call.text is not None and (found.model_speaks or found.has_reply):
+            if self.in_journal or (found.has_reply and (found.has_prompt_text or call.model is not None)):
+                return True
+        # A row of a model's name and what came of asking it.
+        has_result = (
+            call.text or call.thought or found.duration_s or found.has_total or any(found.texts.values())
+        )
+        if call.model and has_result and found.level is None and (not found.labels or found.names_a_call):
+            call.reported_kind, call.thought = Kind.OK, None
+            return True
+        return False
+
+    def _lesser_role(self, vote: Vote, reply: str | None, *, about_model: bool) -> Role:
+        call, wording = self.call, self.wording
+        is_plain = not (self.trouble or self.found.about_other or wording.has(Mark.SIDE_SERVICE))
+        if reply is not None and is_plain:
+            call.reported_kind = Kind.OK
+            vote.needs_request = not about_model
+            return Role.REPLY
+        has_size = bool(call.prompt or call.gauge or call.window)
+        if has_size:
+            call.reported_kind, call.gauge, call.prompt = Kind.CONTEXT_SAMPLE, call.gauge or call.prompt, None
+        if wording.has(Mark.REQUEST) and not wording.has(Mark.SIDE_SERVICE):
+            vote.needs_request = not about_model
+            return Role.REQUEST
+        if has_size:
+            return Role.SIZE
+        measured = (call.text, call.tools, call.output, call.reasoning, call.thought)
+        return Role.PART if measured != (None,) * 5 or 0 in self.found.texts.values() else Role.NOISE
+
+    def _weigh(self, vote: Vote, hit: Hit | None, reply: str | None) -> None:
+        call, wording = self.call, self.wording
+        kind = call.reported_kind
+        is_own = hit is not None and hit.rule.is_own
+        if vote.role is Role.REPLY:
+            _grade(vote, hit, reply)
+        if hit is not None and kind is not None and vote.role is not Role.CALL and not self.in_journal:
+            own_check = wording.has(Mark.OWN_CHECK)
+            if is_doubtful(hit, kind, self.record, self.trouble, is_own_check=own_check):
+                call.proof = Proof.GUESSED
+        has_facts = call.has_ending or bool(call.prompt or call.model or call.gauge or call.tools)
+        is_named = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or kind in _ONLY_OF_MODELS
+        is_entry = self.in_journal and (vote.role is Role.CALL or self.found.names_a_call)
+        vote.names_model = (
+            vote.role not in (Role.NOISE, Role.PART)
+            and call.proof is not Proof.GUESSED
+            and (is_own or has_facts or is_named or is_entry or self.record.setting.of_model is True)
+        )
+
+
+def _grade(vote: Vote, hit: Hit | None, reply: str | None) -> None:
+    if hit is None or reply is not None:
+        vote.sign, vote.facts.is_weak = Sign.REPLY, not reply or _APOLOGY.match(reply) is not None
+        vote.facts.is_weak = vote.facts.is_weak and not _SAYS_HOW.search(vote.words)
+        return
+    says_how = hit.rule.is_own or _SAYS_HOW.search(hit.words) is not None
+    vote.facts.is_weak = not says_how
+    if "heartbeat" in hit.words.lower() and not hit.rule.is_own:
+        vote.sign = Sign.HEARTBEAT
+    else:
+        vote.sign = Sign.ROUND_OK if says_how else Sign.ROUND_ENDED
+
+
+def _number_from_words(call: Draft, words: str) -> None:
+    if call.turn is None and (found := _TURN.search(words, 0, 200)):
+        call.turn = int(found[1])
+    if call.attempt is None and (found := _ATTEMPT.search(words, 0, 200)):
+        call.attempt = int(found[1])
+
+
+def _best_stamp(found: ExtractedFields) -> Stamp | None:
+    stamps = found.stamps
+    if stamp := stamps.get(Slot.END_TIME) or stamps.get(Slot.TIME):
+        return stamp
+    start = stamps.get(Slot.START_TIME)
+    if start is not None and found.duration_s is not None:
+        return structs.replace(start, wall_s=start.wall_s + found.duration_s)
+    found.call.time_is_floor = start is not None
+    return start or stamps.get(None)
