@@ -143,10 +143,8 @@ def _call_for(assembly: Assembly, piece: Piece) -> int | None:
     """Which of the open calls it belongs to."""
     calls, new = assembly.calls, piece.observation
     newest_first = range(len(calls) - 1, -1, -1)
-    if new.call_id is not None:
-        if (
-            at := next((at for at in newest_first if calls[at].observation.call_id == new.call_id), None)
-        ) is not None:
+    for at in newest_first if new.call_id is not None else ():
+        if calls[at].observation.call_id == new.call_id:
             return at
     # A guess or a stated size does not part the records of a call.
     last = next((at for at in newest_first if _is_in_the_way(calls[at].observation, new)), None)
@@ -213,7 +211,13 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
             and first.prompt is not None
             and (first.prompt, first.output) == (second.prompt, second.output)
         )
-    return _agree(first, second)
+    return _agree(first, second) or _is_rest_of_message(first, second)
+
+
+def _is_rest_of_message(first: Observation, second: Observation) -> bool:
+    """An error's message may run over several lines, of which the logger stamps only the first."""
+    have_failed = first.reported_kind in FAILED and second.reported_kind in FAILED
+    return have_failed and first.is_stamped and second.time_is_floor and first.time == second.time
 
 
 def _takes_part(call: OpenCall, piece: Piece) -> bool:
@@ -315,9 +319,12 @@ def _extended(call: OpenCall, piece: Piece) -> OpenCall:
         second = structs.replace(second, reported_kind=Kind.PREMATURE_END)  # the stream had begun
     is_one_reply = piece.joins is Joins.RUN or (first.call_id is not None and first.call_id == second.call_id)
     both = _summed(first, second) if is_one_reply else joined(first, second)
+    only_came = first.status_only and second.reported_kind is Kind.OK and not second.has_facts
     return structs.replace(
         call,
-        observation=structs.replace(both, last_error=second.last_error or first.last_error),
+        observation=structs.replace(
+            both, last_error=second.last_error or first.last_error, status_only=both.status_only or only_came
+        ),
         aspects=call.aspects | _aspects_of(piece),
         position=piece.position,
         traceback=piece.traceback,
@@ -330,11 +337,10 @@ def _extended(call: OpenCall, piece: Piece) -> OpenCall:
 
 def _summed(first: Observation, second: Observation) -> Observation:
     """Two blocks of one reply."""
+    both = joined(first, second)
+    text = None if both.text is None else max(first.text or 0, second.text or 0)
+    tools = None if both.tools is None else (first.tools or 0) + (second.tools or 0)
+    kind = Kind.OK if (text or tools) and is_diagnosis(both.reported_kind) else both.reported_kind
     return structs.replace(
-        joined(first, second),
-        text=max(first.text or 0, second.text or 0) if (first.text, second.text) != (None, None) else None,
-        tools=(first.tools or 0) + (second.tools or 0)
-        if (first.tools, second.tools) != (None, None)
-        else None,
-        thought=first.thought or second.thought,
+        both, text=text, tools=tools, thought=first.thought or second.thought, reported_kind=kind
     )

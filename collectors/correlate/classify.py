@@ -76,6 +76,8 @@ def _judge_blank(call: Facts) -> Kind:
 
 def _judge_without_ending(call: Facts, visible: bool | None) -> Kind:
     """With no finish reason on record, a blank reply cannot be told from a cut stream."""
+    if call.reported_kind is Kind.EMPTY_RESPONSE and call.reasoning:
+        return Kind.REASONING_ONLY
     if call.reported_kind is not None and is_diagnosis(call.reported_kind):
         return call.reported_kind
     if visible is False and call.reported_kind is Kind.OK and _judge_blank(call) is Kind.EMPTY_RESPONSE:

@@ -1,7 +1,7 @@
 """Whether two observations can be of the same event, going by what they say rather than when."""
 
 from collectors.model.endings import Ending, ending_of
-from collectors.model.events import NOT_CALLS, STUCK_THINKING, Kind, Proof
+from collectors.model.events import FAILED, NOT_CALLS, STUCK_THINKING, Kind, Proof
 from collectors.model.observation import Facts, is_diagnosis, is_surely_productive
 
 _AT_ONCE_S = 0.5
@@ -85,6 +85,8 @@ def _fits(thin: Facts, thin_kind: Kind, full: Facts, full_kind: Kind) -> bool:
         return True
     if thin.reported_kind not in (None, Kind.OK):
         return thin.is_weak and full_kind in _MAY_MEAN.get(thin_kind, ())
+    if not thin.has_ending and thin.output == 0 and full_kind in FAILED:
+        return True  # a failed call may still be accounted for
     if not thin.has_ending:
         return full.reported_kind in (None, Kind.OK) or (thin.reported_kind is None and full_kind in _BLANK)
     if full.reported_kind not in (None, Kind.OK) and not is_diagnosis(full.reported_kind):

@@ -18,6 +18,7 @@ _TOGETHER_S = 2.0  # two records of one call are written this close together
 _SAME_RESET_S = 30.0
 _LONGEST_CALL_S = 900.0
 _CANDIDATES = 24
+_RIVALS = 4
 _MARKS = ("call_id", "link", "prompt", "turn")
 
 
@@ -109,6 +110,7 @@ def _pair(index: _Index, buffer: list[Node]) -> list[int | None]:
                 ]
                 if node.observation.status_only and position + 1 < len(buffer):
                     free = [at for at in free if _may_answer(index.nodes[at], buffer[position + 1])]
+                free = [at for at in free if not _is_anothers(index.nodes[at], buffer, position)]
                 partners[position] = _best_partner(index, node, free)
             if (partner := partners[position]) is not None:
                 taken.add(partner)
@@ -119,6 +121,19 @@ def _pair(index: _Index, buffer: list[Node]) -> list[int | None]:
 def _may_answer(outcome: Node, following: Node) -> bool:
     """An outcome that comes well after the next call's status is that call's."""
     return outcome.time is None or following.time is None or outcome.time <= following.time + _TOGETHER_S
+
+
+def _is_anothers(other: Node, buffer: list[Node], position: int) -> bool:
+    """Where two sources would have to disagree about a call, a later record that is nearer has the first right."""
+    node = buffer[position]
+    if other.kind is node.kind or node.observation.status_only or other.time is None or node.time is None:
+        return False
+    return any(
+        later.time is not None
+        and abs(later.time - other.time) + 1 < abs(node.time - other.time)
+        and _score(other, later) > 0
+        for later in buffer[position + 1 : position + _RIVALS]
+    )
 
 
 def _ceilings(partners: list[int | None], end: int) -> list[int]:

@@ -140,13 +140,7 @@ def _read_object(content: Content, fields: Fields, sort: str | None, depth: int)
             _read_tools(content, value, "result")
         elif name in _CALL_KEYS or slot is Slot.TOOLS:
             _read_tools(content, value, "tool")
-        elif _PROMPT_KEY.fullmatch(name) and isinstance(raw, str) and not raw.isdecimal():
-            _say(content, raw, "prompt", depth)
-        elif name == "messages" and isinstance(value, list):
-            _read_history(content, value, depth)
-        elif name.startswith("request") and isinstance(value, dict):
-            _read_history(content, unpacked(value.get("messages", value.get("contents"))), depth)
-        elif raw is None and depth > _ENVELOPE_DEPTH:
+        elif _read_request(content, name, raw, depth) or (raw is None and depth > _ENVELOPE_DEPTH):
             continue
         elif name == "text" and isinstance(raw, str) and depth > _ENVELOPE_DEPTH:
             _add_words(content, raw, sort)  # even if it is JSON
@@ -158,6 +152,19 @@ def _read_object(content: Content, fields: Fields, sort: str | None, depth: int)
             content.errors.append(_as_text(value))
         elif slot in (None, Slot.MESSAGE, Slot.LABEL, Slot.TURN) or name == "result":
             _read(content, value, sort, depth)
+
+
+def _read_request(content: Content, name: str, raw: Any, depth: int) -> bool:
+    """False for a field that does not hold what the model was asked."""
+    if _PROMPT_KEY.fullmatch(name) and isinstance(raw, str) and not raw.isdecimal():
+        _say(content, raw, "prompt", depth)
+    elif name == "messages" and isinstance(value := unpacked(raw), list):
+        _read_history(content, value, depth)
+    elif name.startswith("request") and isinstance(value := unpacked(raw), dict):
+        _read_history(content, unpacked(value.get("messages", value.get("contents"))), depth)
+    else:
+        return False
+    return True
 
 
 def _say(content: Content, raw: Any, sort: str | None, depth: int) -> None:

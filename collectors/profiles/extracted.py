@@ -11,21 +11,18 @@ from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
 from collectors.profiles.content import count_tools, measure
-from collectors.profiles.names import name_for, slot_of
+from collectors.profiles.names import is_envelope, name_for, slot_of
 from collectors.profiles.slots import TIMES, Slot
-from collectors.profiles.values import is_error, is_notice, tool_digest
+from collectors.profiles.values import is_error, is_model_name, is_notice, tool_digest
 
 _MAX_DEPTH = 8
 MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _OTHER_SPEAKERS = frozenset({"user", "human", "tool", "function", "system", "developer"})
-# The objects in which a record goes on to say what it is. Any other may be the agent's own data.
-_ENVELOPE = lazy(
-    r"(?i)(?:\w+_)?(?:message|data|payload|event|meta\w*|extra|details?|info|response|body|fields)"
-)
 _PROMPT_TEXT = lazy(r"(?i)(?:user|human)\w*|prompt\w*|messages|question|query|input(?:_?text)?")
 _MAX_NUMBERS = 12
+_REMARK_CHARS = 300
 _HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})
 _PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
@@ -50,6 +47,7 @@ _ENVELOPES_OF_REPLIES = frozenset(
 _LEVEL_NAMES: dict[int | None, str] = {40: "warn", 50: "error", 60: "fatal"}  # pino's
 _CALLS_MADE = lazy(r"(?i)(?:(?:api|llm|total|num|n)_?)+(?:calls|turns|requests)")
 _NAMES_A_CALL = lazy(r"(?i)llm|model.?(?:call|resp)|completion|generation|inference|ai.?(?:call|resp)")
+_SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*")
 _SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
@@ -65,6 +63,8 @@ class ExtractedFields:
         self.has_prompt_text = False
         self.names_tool = False
         self.has_total = False
+        self.has_cost = False
+        self.unnamed_model: str | None = None  # a value that looks like a model's name
         self.ending_is_in_output = False
         self._in_own_data = False
         self.call = Draft()
@@ -79,6 +79,7 @@ class ExtractedFields:
         self.about_other = False
         self.loose_words: list[str] = []  # one-word values that may be a finish reason
         self.texts: dict[str, int] = {}  # the length of each text whose name we do not know
+        self.remarks: list[str] = []  # the short ones among those
         self.is_chunk = False
         self.success: bool | None = None
         self.unfinished = False  # there is a column for the end time, and it is empty
@@ -107,6 +108,12 @@ class ExtractedFields:
         return any(count > 1 and _CALLS_MADE.fullmatch(name) for name, count in self.numbers.items())
 
     @property
+    def accounts_for_tokens(self) -> bool:
+        """Tokens were spent, though the names do not say on which side."""
+        spent = self.has_total or any(count and _SPENT.fullmatch(name) for name, count in self.numbers.items())
+        return spent and bool(self.call.model or self.unnamed_model or self.has_cost)
+
+    @property
     def names_a_call(self) -> bool:
         return any(map(_NAMES_A_CALL.search, self.labels))
 
@@ -122,6 +129,8 @@ class ExtractedFields:
         if not isinstance(value, dict) or self._depth >= _MAX_DEPTH:
             return
         self._depth += 1
+        if value.get("type") == "tool" and "tool_call_id" in value:
+            self._speaker("tool")
         counts: dict[Slot, int] = {}
         for key, item in value.items():
             if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
@@ -146,9 +155,10 @@ class ExtractedFields:
         self._depth -= 1
 
     def _unnamed(self, key: str, value: Any) -> None:
+        self.has_cost = self.has_cost or "cost" in key.lower()
         if isinstance(value, dict | list):
             outer = self._in_own_data
-            self._in_own_data = outer or (isinstance(value, dict) and not _ENVELOPE.fullmatch(key))
+            self._in_own_data = outer or (isinstance(value, dict) and not is_envelope(key, value))
             self._walk(value)
             self._in_own_data = outer
         elif key in (TYPE_KEY, "isRetryable"):  # the mark of the Vercel AI SDK's errors
@@ -164,6 +174,9 @@ class ExtractedFields:
                 self.errors.append(value[:_MAX_WORDS])
             elif not value or " " in value or key == SPOKEN_KEY:
                 self.texts[key] = len(value.strip())
+                self.remarks += [value] if len(value) < _REMARK_CHARS else []
+            elif is_model_name(value[:80]):
+                self.unnamed_model = self.unnamed_model or value[:60]
             elif len(value) < 40:
                 self.loose_words.append(value)
 

@@ -1,5 +1,6 @@
 """What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 from collectors.model.patterns import lazy
@@ -19,8 +20,8 @@ _NAMES = {
     r"|(finish|stop)(cause|code|why)|why(it)?(stopped|finished|ended)|(stopped|finished)(because|by|for)",
     Slot.BLOCKED: r"blockreason",
     Slot.INCOMPLETE: r"incomplete(details|reason)",
-    Slot.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|(model|usage|token)stats|modelusage|iterations|steps"
-    r"|(response|request)?headers|stack|stacktrace|config|options|params|(generation)?settings|env",
+    Slot.SKIPPED: r"(total|cumulative|session|lifetime|last)(token)?usage|totals?|(model|usage|token)stats|modelusage"
+    r"|iterations|steps|(response|request)?headers|stack|stacktrace|config|options|params|(generation)?settings|env",
     Slot.PROMPT: r"promptevalcount|ptok|tokensevaluated",
     Slot.CACHE_BESIDE: r"cachen",
     Slot.OUTPUT: r"evalcount|ctok|tokenspredicted|predictedn",
@@ -61,7 +62,7 @@ _NAMES = {
     Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
     Slot.DELTA: r"delta",
-    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request(body)?\w*"
+    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|messages|history|request([^s]\w*)?"
     r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
     r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff|subject",
 }
@@ -90,6 +91,14 @@ _SOMEONE_ELSES = frozenset(
     {Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.TOOLS, Slot.TOOL_RESULTS}
     | {Slot.BARE_INPUT, Slot.BARE_OUTPUT}
 )
+_ENVELOPE = lazy(
+    r"(?i)(?:\w+_)?(?:message|data|payload|event|meta\w*|extra|details?|info|response|body|fields|part)"
+)
+
+
+def is_envelope(key: str, value: Mapping[str, object]) -> bool:
+    """Whether a record goes on to say what it is in this object. Any other may be the agent's own data."""
+    return _ENVELOPE.fullmatch(key) is not None or "usage" in value or "model" in value
 
 
 def name_for(meaning: str) -> str:

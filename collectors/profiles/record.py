@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from collectors.model.patterns import lazy
 from collectors.parse.fields import Fields, decode_json, unpacked
-from collectors.profiles.names import slot_of
+from collectors.profiles.names import is_envelope, slot_of
 from collectors.profiles.slots import TIMES, Slot
 
 _LEVELS = r"TRACE|DEBUG|DBG|INFO|INF|NOTICE|SUCCESS|WARN(?:ING)?|WRN|ERROR|ERR|FATAL|CRITICAL"
@@ -18,7 +18,7 @@ _HEADER = lazy(
     (?: \(\d+\):?\ + | [\w.:/<>-]++\ +[-|]\ + | \w++[.:][\w.:]*:\ ? | (?<=:)\w++: | \[[^\]]{{0,60}}\]:?\ * ){{0,3}}"""
 )
 _TROUBLE_LEVELS = {"WARN": 1, "WRN": 1, "ERR": 2, "FATAL": 2, "CRIT": 2}
-_VARYING = lazy(r"https?://\S+|[\w./:,%+$-]*\d[\w./%+-]*(?:[,:]\d[\w./%+-]*)*|(?<=[\s\[])[@#]\w\S*")
+_VARYING = lazy(r"https?://\S+|(?<=model )\w+-[\w./-]+|[\w./:,%+$-]*\d[\w./%+-]*(?:[,:]\d[\w./%+-]*)*|(?<=[\s\[])[@#]\w\S*")
 _END_OF_LEAD = lazy(r"""(?<=[^\s#\]]):(?:\s|$)|(?<!\w)["'“]|[({=,|\n]|(?<=\w) [-—] """)
 _KEY = lazy(r"""([A-Za-z_][\w.]*)["']?(?: ?=|: )""")
 _LEAD_WORDS = 8
@@ -104,8 +104,9 @@ def _is_finish(key: str) -> bool:
 
 def _of_fields(fields: Fields, message: str) -> str:
     said = _telling_values(fields) + ([_of_text(message)] if message and "role" not in fields else [])
-    for inner in map(unpacked, fields.values()) if not said else ():
-        said += _telling_values(inner) if isinstance(inner, dict) else []
+    for key, value in fields.items() if not said else ():
+        if isinstance(inner := unpacked(value), dict) and is_envelope(str(key), inner):
+            said += _telling_values(inner)
     if not said:
         names = (key for key in fields if slot_of(key) not in (*TIMES, Slot.FINISH))
         said = [_VARYING.sub("#", key[:30]) for key in names][:_NAMING_KEYS]

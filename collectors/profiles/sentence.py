@@ -17,7 +17,7 @@ _SPEECH_VERB = lazy(
 # Without one of these outside the quotation marks, an error inside them is a title, a query or a remark.
 _SIGN_OF_TROUBLE = lazy(
     r"(?i)err|fail|exception|warn|fatal|crit|oops|broke|could ?n[o']t|can ?not|can't|unable|reject|retry|http"
-    r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*$"
+    r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*(?:[45]\d\d\W*)?$"
 )
 _MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
 _OPENS_REPLY = lazy(r"(?:\([^()\n]*\)|[^:=({\n]){0,60}?(?::|[-=]?>|→)(?:\s+|$)")

@@ -23,13 +23,24 @@ _NOTICE = lazy(
 _COMPARED_CHARS = 400  # at each end of a result, beside its length
 _VOLATILE_ID = lazy(r"(?:call|toolu|fc)[-_][\w-]+")
 _ERROR = lazy(r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]")
+_MODEL_NAME = lazy(
+    r"(?i)(?:[\w.-]+/)*(?:[\w.]+-)?(?:gpt|claude|gemini|gemma|llama|m\w+tral|qwen|deepseek|grok|glm|kimi|phi)"
+    r"[-\d][\w.:-]*(?<!\.py|\.md|\.js)(?<!\.log|\.txt)"
+)
 
 
-def bare_finish(values: Sequence[str], words: str, *, has_counts: bool, in_journal: bool) -> str | None:
-    """`values` are the record's one-word values, and `words` its sentence."""
+def is_model_name(value: str) -> bool:
+    return _MODEL_NAME.fullmatch(value) is not None and any(map(str.isdigit, value))
+
+
+def bare_finish(
+    values: Sequence[str], labels: Sequence[str], words: str, *, has_counts: bool, in_journal: bool
+) -> str | None:
+    """`values` are the record's one-word values, `labels` those that name its type, and `words` its sentence."""
     for value in values:
         is_plausible = (_ANY_VALUE if has_counts or in_journal else _TELLING_VALUE).fullmatch(value)
-        if is_plausible and (has_counts or value not in ("tool_use", "tool_calls")):  # these also name events
+        may_name_event = value.startswith("tool") and (value in labels or not (labels and in_journal))
+        if is_plausible and (has_counts or not may_name_event):
             return value.rpartition(".")[2]
     found = _IN_SENTENCE.search(words, 0, 600)
     if found is None or not (has_counts or found[1]):

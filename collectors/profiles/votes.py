@@ -108,6 +108,8 @@ def _of_fields(
     said += [*found.labels, *found.errors]
     if found.success is False and isinstance(result := fields.get("result"), str):
         said.append(result)  # `claude -p` puts its error where the answer would be
+    if found.success is False and not found.errors:
+        said += found.remarks  # a flag says that it failed, and any short text may say why
     words = " | ".join(filter(None, said))
     if found.origins:
         origin = Wording(" ".join(found.origins), rules)
@@ -182,7 +184,7 @@ class _Judge:
         # A finish reason under a name that we do not know, or under none, is known by its value.
         has_counts = bool(call.prompt or call.gauge or call.output is not None)
         call.finish = bare_finish(
-            found.loose_words, self.words, has_counts=has_counts, in_journal=self.in_journal
+            found.loose_words, found.labels, self.words, has_counts=has_counts, in_journal=self.in_journal
         )
         if call.finish is not None:
             found.errors = [error for error in found.errors if error != call.finish]
@@ -210,7 +212,7 @@ class _Judge:
             if vote.in_flight or found.unfinished:
                 vote.in_flight = self.in_journal
                 return Role.REQUEST if vote.in_flight or about_model else Role.NOISE
-        if kind is not None and not (kind is Kind.OK and (call.has_facts or call.prompt or self.in_journal)):
+        if kind is not None and not (kind is Kind.OK and (call.has_facts or call.prompt or call.model)):
             # "No answer" may be about anything, so it counts only as a remark on the call before it.
             is_remark = call.is_weak and is_diagnosis(kind) and not call.has_facts
             return Role.PART if is_remark else _ROLES.get(kind, Role.CALL if call.has_facts else Role.ERROR)
@@ -226,9 +228,10 @@ class _Judge:
             return True
         if self.record.fields is None:
             return False
-        if call.text is not None and (found.model_speaks or found.has_reply):
-            if self.in_journal or (found.has_reply and (found.has_prompt_text or call.model is not None)):
-                return True
+        is_exchange = found.has_reply and (found.has_prompt_text or call.model is not None)
+        has_spoken = self.in_journal and (found.model_speaks or found.has_reply)
+        if call.text is not None and (is_exchange or has_spoken):
+            return True
         # A row of a model's name and what came of asking it.
         has_result = (
             call.text or call.thought or found.duration_s or found.has_total or any(found.texts.values())
@@ -243,8 +246,17 @@ class _Judge:
         is_plain = not (self.trouble or self.found.about_other or wording.has(Mark.SIDE_SERVICE))
         if reply is not None and is_plain:
             call.reported_kind = Kind.OK
-            vote.needs_request = not about_model
+            is_vague = (hit := wording.hit(Mark.REPLY)) is not None and hit.rule.rule.vague
+            vote.needs_request = not (wording.has(Mark.PROVIDER) if is_vague else about_model)
             return Role.REPLY
+        if self.found.accounts_for_tokens and is_plain and not wording.has(Mark.REQUEST):
+            call.reported_kind, call.model = Kind.OK, call.model or self.found.unnamed_model
+            return Role.NOISE if "embed" in (call.model or "").lower() else Role.REPLY
+        if call.status == 200 and is_plain and not wording.has(Mark.OTHER_SERVICE):
+            call.reported_kind, call.status_only, vote.needs_request = Kind.OK, True, True
+            return Role.REPLY
+        if call.model and self.found.has_prompt_text and call.text is None and is_plain:
+            return Role.REQUEST
         has_size = bool(call.prompt or call.gauge or call.window)
         if has_size:
             call.reported_kind, call.gauge, call.prompt = Kind.CONTEXT_SAMPLE, call.gauge or call.prompt, None
@@ -260,7 +272,9 @@ class _Judge:
         call, wording = self.call, self.wording
         kind = call.reported_kind
         is_own = hit is not None and hit.rule.is_own
-        if vote.role is Role.REPLY:
+        if vote.role is Role.REPLY and hit is None and reply is None:  # a status says so
+            vote.sign = Sign.ROUND_OK
+        elif vote.role is Role.REPLY:
             _grade(vote, hit, reply)
         if hit is not None and kind is not None and vote.role is not Role.CALL and not self.in_journal:
             own_check = wording.has(Mark.OWN_CHECK)
@@ -268,7 +282,9 @@ class _Judge:
                 call.proof = Proof.GUESSED
         has_facts = call.has_ending or bool(call.prompt or call.model or call.gauge or call.tools)
         is_named = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or kind in _ONLY_OF_MODELS
-        is_entry = self.in_journal and (vote.role is Role.CALL or self.found.names_a_call)
+        is_entry = self.in_journal and (vote.role in (Role.CALL, Role.REPLY) or self.found.names_a_call)
+        has_facts = has_facts or self.found.accounts_for_tokens
+        is_entry = is_entry or (vote.role is Role.CALL and self.found.has_prompt_text)
         vote.names_model = (
             vote.role not in (Role.NOISE, Role.PART)
             and call.proof is not Proof.GUESSED

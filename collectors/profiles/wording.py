@@ -108,7 +108,10 @@ class Wording:
                     decisive = hit if call.reported_kind is None else decisive
                     self._report(call, rule)
         if call.reported_kind is Kind.CONTEXT_OVERFLOW:
+            # In "context limit: 171899 + 34048 > 200000", what looks like a field is a part of the sentence.
+            named, call.window = call.window, None
             self._measure(call, Mark.OVERFLOW_SIZE)
+            call.window = call.window or named
         elif call.reported_kind is Kind.COMPACTION:
             self._measure(call, Mark.COMPACTION_SIZE)
         elif call.reported_kind is Kind.CONTEXT_RESET:

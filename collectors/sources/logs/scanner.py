@@ -16,7 +16,7 @@ from collectors.parse.statements import TRACEBACK, Statement, statements_of
 from collectors.parse.timestamps import Clock, Stamp, Zone
 from collectors.profiles.entries import Voter
 from collectors.profiles.profile import Instance
-from collectors.profiles.record import Record, Setting, record_of_line
+from collectors.profiles.record import Record, Setting, header_of, record_of_line
 from collectors.profiles.stats import SourceStats
 from collectors.profiles.votes import Vote
 from collectors.sources.logs.calendar import times_of_day
@@ -114,7 +114,8 @@ class Scanner:
         own_stamp, text = split_own_stamp(statement.text)
         record = record_of_line(text, in_journal=self._is_journal, is_stamped=own_stamp is not None)
         is_exception = not statement.indent and EXCEPTION.match(text) is not None
-        chain = None if own_stamp or statement.indent else self._chain_at(state, span, text)
+        is_apart = own_stamp or statement.indent or (header_of(text).end and not is_exception)
+        chain = None if is_apart else self._chain_at(state, span, text)
         if chain is not None or is_exception:
             of_model = chain.of_model if chain else owner_of(whole, self._voter.rules)
             record = structs.replace(record, setting=Setting(is_exception=True, of_model=of_model))
