@@ -133,7 +133,7 @@ class Circuit:
             cause = causes.manual(view)
             intent = machine.intent(self._controller.tally, cause, self._site.clock(), automatic=False)
             if intent.last_stamp is None and view is not None:
-                stamps = [event.time for event in view.events if event.kind in CALLS and not event.subagent]
+                stamps = [event.time for event in view.proven if event.kind in CALLS and not event.subagent]
                 intent = replace(intent, last_stamp=stamps[-1] if stamps else None)
             return jobs.reset(self._site, settings, cause, intent, on_step)
 

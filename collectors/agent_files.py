@@ -53,7 +53,7 @@ class AgentFiles:
                 self.sources[path] = self._journal(path) if is_journal else self._log(path, is_journal=False)
         if spec.journal is not None and spec.journal not in self.sources:
             self.sources[spec.journal] = self._journal(spec.journal)
-        for path in spec.histories:
+        for path in (path for pattern in spec.histories for path in expand(pattern)):
             if path not in self.sources:
                 self.sources[path] = DocumentSource(path, self.voter, self._zone)
         if spec.pm2_log is not None and spec.pm2_log not in self.sources and spec.pm2_log.exists():

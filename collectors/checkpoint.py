@@ -93,6 +93,7 @@ def restore(files: AgentFiles, correlator: Correlator, data: bytes) -> None:
         resumed.append(source)
     for name, saved_buffer in orphans.items():
         correlator.orphans.append(buffer := ObservationBuffer(name))
+        buffer.shows_model = any(one.is_call and not one.needs_model for one in saved_buffer.final)
         buffer.restore(saved_buffer)
     correlator.own.restore(checkpoint.own)
     correlator.own_count = checkpoint.own_count

@@ -25,6 +25,7 @@ from collectors.model.views import (
     SourceState,
     SourceView,
 )
+from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules, built_in_rules
 from collectors.sources.logs.source import LogSource
 from collectors.sources.paths import size_of
@@ -57,6 +58,10 @@ class Monitor:
     @property
     def spec(self) -> AgentSpec:
         return self._files.spec
+
+    @property
+    def voter(self) -> Voter:
+        return self._files.voter
 
     @property
     def is_live(self) -> bool:

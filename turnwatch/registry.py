@@ -8,7 +8,7 @@ from msgspec import structs
 
 from breaker.settings import BreakerSettings
 from collectors.discovery.paths import agents_in, listing_of
-from collectors.discovery.under_pm2 import agents_under, find_journal, linked_to_pm2
+from collectors.discovery.under_pm2 import agents_under, find_histories, find_journal, linked_to_pm2
 from collectors.harnesses.registry import agents_at, found_in, harness_of, harnesses, usual_agents
 from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
@@ -29,6 +29,7 @@ class AgentRegistry:
         self._homes: dict[Path, Pm2Home] = {}
         self._in_paths: tuple[object, list[AgentSpec]] | None = None
         self._journals: dict[str, Path] = {}
+        self._histories: dict[str, tuple[Path, ...]] = {}
 
     def agents(self) -> list[AgentConfig]:
         """Cheap enough to ask every few seconds. Journals under PM2 are added by `with_journal`."""
@@ -49,13 +50,15 @@ class AgentRegistry:
         spec = agent.spec
         if spec.journal is not None or spec.logs or spec.harness or spec.pm2 is None:
             return agent
-        if (
-            search
-            and spec.name not in self._journals
-            and (found := find_journal(spec, self._home(spec.pm2_home)))
-        ):
-            self._journals[spec.name] = found
-        return AgentConfig(structs.replace(spec, journal=self._journals.get(spec.name)), agent.breaker)
+        if search and spec.name not in self._journals:
+            home = self._home(spec.pm2_home)
+            if found := find_journal(spec, home):
+                self._journals[spec.name] = found
+            elif not spec.histories:
+                self._histories[spec.name] = find_histories(spec, home)
+        histories = spec.histories or self._histories.get(spec.name, ())
+        spec = structs.replace(spec, journal=self._journals.get(spec.name), histories=histories)
+        return AgentConfig(spec, agent.breaker)
 
     def named(self, name: str) -> AgentConfig:
         agents = self.agents()
@@ -125,7 +128,9 @@ def choose(name: str, names: Sequence[str]) -> int:
 
 
 def _is_only_a_name(spec: AgentSpec) -> bool:
-    return not (spec.logs or spec.journal or spec.harness_home or spec.project) and spec.pm2 in (
+    return not (
+        spec.logs or spec.journal or spec.histories or spec.harness_home or spec.project
+    ) and spec.pm2 in (
         None,
         spec.name,
     )
@@ -196,5 +201,5 @@ def _as_configured(found: AgentSpec, configured: Sequence[AgentConfig]) -> Agent
 
 
 def _files(spec: AgentSpec) -> set[str]:
-    patterns = [*spec.logs, *filter(None, [spec.journal])]
+    patterns = [*spec.logs, *spec.histories, *filter(None, [spec.journal])]
     return {os.path.realpath(path) for pattern in patterns for path in expand(pattern)}

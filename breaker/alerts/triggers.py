@@ -72,20 +72,21 @@ class Triggers:
                 self._incidents[_id(incident)] = _Followed("", ended=True)
                 continue
             followed = self._incidents[_id(incident)] = self._follow(incident, view)
-            failures = (event.time for event in view.events if _feeds(event, incident))
+            failures = (event.time for event in view.proven if _feeds(event, incident))
             if incident.kind in _STATES or _is_recent([incident.start, *failures], view, now):
                 followed.announced = True
                 notices.append(_opened(incident, followed.key, view))
         for kind in _ACCOUNT_TROUBLE:
-            run = _unrecovered(view.events, kind)
+            run = _unrecovered(view.proven, kind)
             if run and _is_recent([run[-1].time], view, now):
                 notices.append(self._open_outage(run[0], view, now))
-        if _is_recent([view.events[-1].time if view.events else None], view, now):
+        if _is_recent([view.proven[-1].time if view.proven else None], view, now):
             notices += self._context(view)
         return notices
 
     def observe(self, events: Sequence[Event], view: AgentView, now: float) -> list[Notice]:
         """About once a second, with the events that are new since the last call."""
+        events = [event for event in events if not event.is_guess]
         notices = [
             notice for incident in view.incidents for notice in self._incident(incident, events, view, now)
         ]
@@ -136,7 +137,7 @@ class Triggers:
         if outage is None:
             if not run:
                 return []
-            first = (_unrecovered(view.events, kind) or run)[0]
+            first = (_unrecovered(view.proven, kind) or run)[0]
             return [replace(self._open_outage(first, view, now), witnessed=first == run[0])]
         if any(event.kind is kind for event in events):
             self._outages[kind] = _Outage(now, recovered=not run)
@@ -154,7 +155,7 @@ class Triggers:
         context = view.context
         if context.share is None or (context.share < WARN_SHARE and not self._filling):
             return []
-        session = next((event.session for event in reversed(view.events) if _is_sized(event)), None)
+        session = next((event.session for event in reversed(view.proven) if _is_sized(event)), None)
         if context.share < CALM_SHARE:
             self._filling.discard(session)
         if session in self._filling or not _is_filling(context, context.share):
@@ -216,7 +217,7 @@ def _is_filling(context: ContextView, share: float) -> bool:
 def _climb_anchor(view: AgentView, session: str | None) -> str:
     """The last time that the context was roomy or was cleared."""
     calm_tokens = (view.context.window or 0) * CALM_SHARE
-    for event in reversed(view.events):
+    for event in reversed(view.proven):
         is_roomy = _is_sized(event) and (event.prompt_tokens or 0) < calm_tokens
         if event.session == session and (is_roomy or event.kind is Kind.CONTEXT_RESET):
             return _anchor(event)

@@ -39,7 +39,7 @@ def planned(key: str, share: float, session: str | None, view: AgentView) -> Cau
 
 
 def manual(view: AgentView | None) -> Cause:
-    events = [event for event in view.events if not event.subagent] if view else []
+    events = [event for event in view.proven if not event.subagent] if view else []
     session = events[-1].session if events else None
     words = "a person asked for it"
     return Cause("manual", "Reset", words, ResetCause.REQUESTED, None, session, *_facts(view, None))

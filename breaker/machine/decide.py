@@ -190,6 +190,7 @@ def _causes(
                 yield causes.of_loop(incident.kind, _key(incident), 0, incident.session, None, view), now
     call, share = tally.latest_call, view.context.share
     is_full = settings.reset_at is not None and share is not None and share >= settings.reset_at
+    is_full = is_full and not (call and call.size_is_inferred)
     if is_full and share and call and call.kind in PRODUCTIVE and _between_turns(tally, view, now):
         yield causes.planned(f"planned {tally.context_number}", share, call.session, view), now
 
@@ -206,7 +207,7 @@ def _is_ripe(due: Due | None, session: str | None, view: AgentView, now: float) 
 
 
 def _shows_recovery(view: AgentView, session: str | None) -> bool:
-    for event in reversed(view.events):
+    for event in reversed(view.proven):
         if event.session == session and not event.subagent:
             if event.kind in LOOPS:
                 return False

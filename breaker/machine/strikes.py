@@ -74,7 +74,7 @@ def follow(tally: Tally, reset: Reset | None, now: float) -> Tally:
 def hear(tally: Tally, events: Iterable[Event], threshold: int, now: float, *, live: bool) -> Tally:
     """Past events count as strikes, but only a live one makes a streak due."""
     for event in events:
-        if event.kind is not Kind.CONTEXT_SAMPLE:
+        if event.kind is not Kind.CONTEXT_SAMPLE and not event.is_guess:
             tally = replace(tally, heard=tally.heard + 1, heard_at=now if live else tally.heard_at)
             if not event.subagent:
                 tally = _hear(tally, event, threshold, now, live=live)

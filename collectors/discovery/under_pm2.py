@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from collectors.discovery.histories import adds_to_logs, histories_among
 from collectors.model.spec import AgentSpec
 from collectors.sources.paths import expand
 from collectors.sources.pm2.home import Pm2Home
@@ -57,6 +58,19 @@ def find_journal(spec: AgentSpec, home: Pm2Home) -> Path | None:
         if marks_of(calls) & marks_of(logged):
             return path
     return None
+
+
+def find_histories(spec: AgentSpec, home: Pm2Home) -> tuple[Path, ...]:
+    """Only in a folder that the app has to itself."""
+    folder = spec.workspace
+    if (
+        folder is None
+        or folder in (Path.home(), *Path.home().parents)
+        or [*home.apps().values()].count(folder) > 1
+    ):
+        return ()
+    files = (path for path in files_under(folder, 2, in_project=True) if path != spec.session)
+    return tuple(adds_to_logs(histories_among(files)))
 
 
 def _unlikeliness(path: Path) -> tuple[bool, bool, int]:

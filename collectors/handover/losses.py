@@ -105,7 +105,7 @@ class LossWatch:
         """Each loss is returned once."""
         while len(self._lately) > 1 and now - self._lately[0][0] > _BEFORE_S:
             self._lately.popleft()
-        for reset in (event for event in news if event.kind is Kind.CONTEXT_RESET):
+        for reset in (event for event in news if event.kind is Kind.CONTEXT_RESET and not event.is_guess):
             self._begin(reset, now)
         self._lately.append((now, sizes))
         if now > self._until and not self._small_since:

@@ -37,7 +37,7 @@ def context_view(
         tokens=tokens,
         window=window,
         window_source=source,
-        estimated=estimated,
+        estimated=estimated or (tokens is not None and session.size_is_inferred),
         rejected_tokens=session.rejected_tokens,
         full_in_s=full_in_s,
         full_in_calls=full_in_calls,

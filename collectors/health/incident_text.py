@@ -18,6 +18,20 @@ ADVICE = {
 }
 
 
+def advice_on(kind: IncidentKind, events: Sequence[Event]) -> str:
+    is_overflow = kind is IncidentKind.DEATH_LOOP
+    return (advice_on_allowance(events[-1]) if is_overflow else None) or ADVICE[kind]
+
+
+def advice_on_allowance(overflow: Event) -> str | None:
+    """None unless the prompt would fit, but for the room that is kept for the reply."""
+    prompt, allowance, window = overflow.prompt_tokens, overflow.output_allowance, overflow.window
+    if not (prompt and allowance and window) or prompt >= window:
+        return None
+    advice = f"Lower the output allowance (max_tokens) from {allowance:,} to {window - prompt:,} or less"
+    return f"{advice}; a reset will not help." if allowance > prompt else f"{advice}, or reset it."
+
+
 def false_reset(cuts: Sequence[Event]) -> str:
     were = "was" if len(cuts) == 1 else "were"
     details = filter(None, (_reasoning_spent(cuts), "no finish reason"))
@@ -39,6 +53,8 @@ def death_loop(calls: Sequence[Event]) -> str:
     sizes = ""
     if last.prompt_tokens:
         sizes = f" ({last.prompt_tokens:,} tokens" + (f" against {last.window:,})" if last.window else ")")
+    if last.prompt_tokens and last.output_allowance:
+        sizes = sizes.replace(" tokens", f" tokens and {last.output_allowance:,} for the reply")
     prompts = sentence(counted(len(calls), "prompt"))
     return f"{prompts} in a row did not fit{sizes}."
 

@@ -11,6 +11,7 @@ _SIDE_CALL_SHARE = 0.05
 _SIDE_CALL_S = 120.0
 _SAME_PROMPT_SHARE = 1.1
 _RISES = 1
+_RESET_AGAIN_S = 300.0
 _FREED_SHARE = 0.05  # a compaction that frees less than this has freed nothing
 
 
@@ -57,6 +58,7 @@ class Session(Struct):
 
     tokens: int | None = None
     counts_tokens: bool = False  # its calls record their size, so the harness's own figure is not needed
+    size_is_inferred: bool = False
     rejected_tokens: int | None = None
     rises: int = 0  # in a row; separate one-shot calls go up and down
     was_reset: bool = False
@@ -84,7 +86,10 @@ class Session(Struct):
             self._count_failure(event)
         elif kind is Kind.CONTEXT_RESET:
             self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
-            self.resets = self.resets.plus(event)
+            is_routine = (
+                self.resets.count and not self.failures.count and _are_apart(self.resets.last[-1], event)
+            )
+            self.resets = (NO_RUN if is_routine else self.resets).plus(event)
             self.failures = self.cuts = self.paused_overflows = NO_RUN
             self.has_produced = False
 
@@ -135,7 +140,7 @@ class Session(Struct):
         before, tokens = self.tokens, event.prompt_tokens
         if tokens is None:
             return
-        self.tokens, self.was_reset = tokens, False
+        self.tokens, self.size_is_inferred, self.was_reset = tokens, event.size_is_inferred, False
         self.counts_tokens = self.counts_tokens or event.output_tokens is not None
         had_climbed, self.rises = self.rises >= _RISES, self.rises + 1 if before and tokens > before else 0
         if not before or before < _CUT_FROM_TOKENS or not had_climbed or was_announced:
@@ -160,6 +165,11 @@ class Session(Struct):
             self.compacted = None
         elif event.kind in PRODUCTIVE and self.tokens is None:
             self.compacted, self.futile_compactions = None, NO_RUN  # no sizes, but it fits again
+
+
+def _are_apart(earlier: Event, later: Event) -> bool:
+    """Resets with nothing on record between them are a loop only when one comes hard on another."""
+    return earlier.time is None or later.time is None or later.time - earlier.time > _RESET_AGAIN_S
 
 
 def _may_be_side_call(call: Event, overflow: Event) -> bool:

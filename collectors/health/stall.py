@@ -39,7 +39,7 @@ class StallDetector:
         *,
         running: bool,
     ) -> None:
-        recent = [event for event in events[-_HABIT_CALLS:] if not event.subagent]
+        recent = [event for event in events[-_HABIT_CALLS:] if not (event.subagent or event.is_guess)]
         good = [event for event in recent if event.kind in PRODUCTIVE]
         is_first_look, self._has_looked = not self._has_looked, True
         if not good:

@@ -1,6 +1,6 @@
 """Faults that no line states and that a pattern suggests. They are shown, and never trip the breaker."""
 
-from collectors.health.session import Session
+from collectors.health.session import Run, Session
 from collectors.model.events import Kind
 from collectors.model.phrases import clock, counted, percent, sentence
 from collectors.model.views import ContextView, Status, Verdict
@@ -21,6 +21,18 @@ def suspected_overflow(session: Session, context: ContextView) -> Verdict | None
     errors = sentence(counted(len(last), "server error"))
     detail = f"{errors} in a row with the context {percent(context.share)} full; the prompt may not fit."
     return Verdict(Status.CRITICAL, "Suspected overflow.", detail, "If a small prompt works, reset it.")
+
+
+def suspected_loop(guesses: Run) -> Verdict | None:
+    if guesses.count < _ERRORS_IN_A_ROW:
+        return None
+    detail = (
+        f"{sentence(counted(guesses.count, 'line'))} alike speak of an overflow, but may only be quoting one."
+    )
+    advice = (
+        "Read them. If they are errors, reset it, and give their template the role `error` in the config."
+    )
+    return Verdict(Status.WARNING, "Suspected death loop.", detail, advice)
 
 
 def possible_truncation(session: Session, now: float) -> Verdict | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
-from collectors.health import incident_text as incident_text
+from collectors.health import incident_text
 from collectors.health.session import NO_RUN, Run, Session
 from collectors.model.events import (
     CALLS,
@@ -14,6 +14,7 @@ from collectors.model.events import (
     OK,
     PROCESS_EXIT,
     PRODUCTIVE,
+    STUCK_THINKING,
     Event,
     Incident,
     IncidentKind,
@@ -27,6 +28,7 @@ TOOL_LOOP_LENGTH = 5
 CRASH_WINDOW_S = 600.0
 _AT_ONCE_S = 120.0
 _MAX_SESSIONS = 64
+_ERRORS = CALLS - PRODUCTIVE - STUCK_THINKING
 _ENDED_BY_OK = frozenset(
     {IncidentKind.FALSE_RESET, IncidentKind.REASONING_LOOP, IncidentKind.DEATH_LOOP, IncidentKind.RESET_LOOP}
 )
@@ -86,6 +88,11 @@ class Health(Struct):
     @property
     def has_calls(self) -> bool:
         return not CALLS.isdisjoint(self.counts)
+
+    @property
+    def shows_only_failures(self) -> bool:
+        """A known harness would have recorded a good call, and so would a source of calls that returned."""
+        return self.has_calls and not self.sessions_are_real and CALLS & self.counts.keys() <= _ERRORS
 
     def streaks(self) -> Streaks:
         session = self.session
@@ -213,7 +220,7 @@ class Health(Struct):
 
     def _add(self, kind: IncidentKind, events: tuple[Event, ...], summary: str, session: str | None) -> int:
         self.numbers[kind] = number = self.numbers.get(kind, 0) + 1
-        advice = incident_text.ADVICE[kind]
+        advice = incident_text.advice_on(kind, events)
         self.open_count += 1
         self.incidents.append(
             Incident(kind, number, events[-1].time, summary, advice, session=session, events=events)

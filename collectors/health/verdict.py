@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from collectors.health.suspicions import possible_truncation, suspected_overflow
+from collectors.health.incident_text import advice_on_allowance
+from collectors.health.suspicions import possible_truncation, suspected_loop, suspected_overflow
 from collectors.health.tracker import Health
-from collectors.model.events import Event, Incident, IncidentKind, Kind
+from collectors.model.events import FAILED, Event, Incident, IncidentKind, Kind
 from collectors.model.phrases import clock, counted, duration, percent, sentence
 from collectors.model.text import one_line
 from collectors.model.views import (
@@ -52,6 +53,8 @@ _WHILE_FAILING = {
     Kind.NETWORK_ERROR: "Check the network and the provider's address.",
     Kind.REQUEST_ERROR: "Read the error: the same request will fail again.",
 }
+_WENT_ON_S = 1800.0  # the agent wrote other things for this long after its last failure
+_ONLY_FAILURES = "Its files show only failures, so it may have worked since."
 _DOWN = ("stopped", "errored")
 
 
@@ -65,6 +68,21 @@ def verdict_of(
     last_record_at: float | None,
     now: float,
 ) -> Verdict:
+    verdict = _judged(health, incidents, context, process, sources, last_record_at, now)
+    if not health.shows_only_failures or _of_process(process) or _is_blind(sources):
+        return verdict
+    return _with_only_failures(verdict, health, last_record_at, now)
+
+
+def _judged(
+    health: Health,
+    incidents: Sequence[Incident],
+    context: ContextView,
+    process: ProcessView | None,
+    sources: Sequence[SourceView],
+    last_record_at: float | None,
+    now: float,
+) -> Verdict:
     opened = sorted((one for one in incidents if one.open), key=lambda one: _WORST_FIRST.index(one.kind))
     if opened and opened[0].kind not in _MILD:
         return _unless_just_reset(_of_incident(opened[0], Status.CRITICAL, now), health.last_event, now)
@@ -74,6 +92,8 @@ def verdict_of(
         return urgent
     if opened:
         return _of_incident(opened[0], Status.WARNING, now)
+    if suspected := suspected_loop(health.guessed_overflows):
+        return suspected
     if not health.has_calls or _is_blind(sources):
         return _of_sources(sources)
     present = (
@@ -89,6 +109,36 @@ def verdict_of(
         advice = "Log each call's finish reason and token counts."
         return Verdict(Status.UNKNOWN, "Health unknown.", "Calls were made, but not how they went.", advice)
     return _of_calm(health.last_ok, incidents[-1] if incidents else None, last_record_at, now)
+
+
+def _with_only_failures(
+    verdict: Verdict, health: Health, last_record_at: float | None, now: float
+) -> Verdict:
+    """No good call would show, so nothing can be said of the time since the last failure."""
+    failures, incident = health.session.failures, verdict.incident
+    if not failures.count or (incident is not None and incident.kind is IncidentKind.CRASH_LOOP):
+        return verdict
+    last = failures.last[-1]
+    went_on = last.time is not None and (last_record_at or 0) - last.time > _WENT_ON_S
+    if incident is not None:
+        headline = f"{sentence(incident.kind.words)}{_at(incident.start, now)}."
+        status = Status.WARNING if went_on else verdict.status
+        return structs.replace(
+            verdict, status=status, headline=headline, detail=f"{verdict.detail} {_ONLY_FAILURES}"
+        )
+    count = counted(sum(count for kind, count in health.counts.items() if kind in FAILED), "failed call")
+    detail = f"{sentence(count)}, the last{_at(last.time, now)}: {last.kind.words} ({last.reason}). {_ONLY_FAILURES}"
+    if went_on or now - (last.time or last_record_at or now) > RECENT_S:
+        return Verdict(
+            Status.UNKNOWN,
+            "Only failures are on record.",
+            detail,
+            "Log good calls too: see `turnwatch doctor`.",
+        )
+    is_named = last.kind in _NEEDS_A_PERSON or not verdict.headline.startswith("The last")
+    return structs.replace(
+        verdict, headline=verdict.headline if is_named else "Only failures are on record.", detail=detail
+    )
 
 
 def _at(moment: float | None, now: float, word: str = "at") -> str:
@@ -169,7 +219,9 @@ def _of_failures(last: Sequence[Event], count: int) -> Verdict | None:
         return None
     headline = "The last call failed." if count == 1 else f"The last {counted(count, 'call')} failed."
     detail = f"{sentence(call.kind.words)}: {call.reason}."
-    return Verdict(Status.WARNING, headline, detail, _WHILE_FAILING.get(call.kind, "Retry."))
+    return Verdict(
+        Status.WARNING, headline, detail, advice_on_allowance(call) or _WHILE_FAILING.get(call.kind, "Retry.")
+    )
 
 
 def _of_calm(last_ok: Event, incident: Incident | None, last_record_at: float | None, now: float) -> Verdict:

@@ -4,7 +4,7 @@ from enum import Enum, StrEnum, auto
 
 from msgspec import Struct
 
-from collectors.model.events import Event, Incident, Kind
+from collectors.model.events import Event, Incident, Kind, Proof
 
 WARN_SHARE = 0.80
 CRITICAL_SHARE = 0.95
@@ -123,6 +123,11 @@ class AgentView(Struct, frozen=True):
     sessions: tuple[SessionView, ...] = ()  # the recent ones, newest first; none if its files name none
     hidden: frozenset[Kind] = frozenset()  # its harness never records these, so a count of 0 means nothing
     interactive: bool = False  # a person is typing into the current session, or may be
+
+    @property
+    def proven(self) -> list[Event]:
+        """`events` without the guesses."""
+        return [event for event in self.events if event.proof is not Proof.GUESSED]
 
 
 class Activity(Enum):

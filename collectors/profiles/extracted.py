@@ -110,7 +110,9 @@ class ExtractedFields:
     @property
     def accounts_for_tokens(self) -> bool:
         """Tokens were spent, though the names do not say on which side."""
-        spent = self.has_total or any(count and _SPENT.fullmatch(name) for name, count in self.numbers.items())
+        spent = self.has_total or any(
+            count and _SPENT.fullmatch(name) for name, count in self.numbers.items()
+        )
         return spent and bool(self.call.model or self.unnamed_model or self.has_cost)
 
     @property
@@ -129,8 +131,6 @@ class ExtractedFields:
         if not isinstance(value, dict) or self._depth >= _MAX_DEPTH:
             return
         self._depth += 1
-        if value.get("type") == "tool" and "tool_call_id" in value:
-            self._speaker("tool")
         counts: dict[Slot, int] = {}
         for key, item in value.items():
             if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
@@ -150,9 +150,14 @@ class ExtractedFields:
                 read(self, unpacked(item))
         if counts:
             self._usage(counts)
+        self._note_message(value)
+        self._depth -= 1
+
+    def _note_message(self, value: Fields) -> None:
+        if value.get("type") == "tool" and "tool_call_id" in value:
+            self._speaker("tool")
         if value.get("role") == "assistant" and self.call.text is not None and self._depth > 1:
             self.call.tools = self.call.tools or 0  # a provider's own message lists its tool calls
-        self._depth -= 1
 
     def _unnamed(self, key: str, value: Any) -> None:
         self.has_cost = self.has_cost or "cost" in key.lower()

@@ -31,7 +31,9 @@ class LoggedTurns:
 
     def extend(self, events: Sequence[Event]) -> None:
         for event in events:
-            if event.kind is not Kind.CONTEXT_SAMPLE and not event.subagent and not event.is_summary:
+            if event.kind is not Kind.CONTEXT_SAMPLE and not (
+                event.subagent or event.is_summary or event.is_guess
+            ):
                 self._take(event)
 
     def _take(self, event: Event) -> None:

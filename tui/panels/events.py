@@ -53,14 +53,15 @@ def event_rows(events: Sequence[Event], now: float) -> list[Content]:
     kind_width = max([_NARROWEST_KIND, *(len(event.kind) for event in events)])
     rows = []
     for event, time, turn in zip(events, times, turns, strict=True):
-        symbol, style = mark_of(event.kind)
+        symbol, style = ("?", MUTED) if event.is_guess else mark_of(event.kind)
         rows.append(
             line(
                 (f"{time:>{time_width}}  " if time_width else "", MUTED),
                 (f"{turn:>{turn_width}}  " if turn_width else "", MUTED),
                 (f"{symbol} {event.kind.words:<{kind_width}}  ", style),
                 ("subagent: " if event.subagent else "", ACCENT),
-                (event.reason, MUTED if event.kind is Kind.OK else PLAIN),
+                ("a guess, not counted: " if event.is_guess else "", MUTED),
+                (event.reason, MUTED if event.kind is Kind.OK or event.is_guess else PLAIN),
             )
         )
     return rows
@@ -78,6 +79,7 @@ def matcher(query: str, now: float) -> Callable[[Event], bool]:
         facts = (event.kind, event.kind.words, event.reason, event.model, event.session, _when(event, now))
         text = " ".join(filter(None, facts)) + (" subagent" if event.subagent else "")
         text += " cut" if event.kind is Kind.PREMATURE_END else ""  # the verdict's and the streak's word
+        text += " guess" if event.is_guess else ""
         text += "" if event.turn is None else f" turn {event.turn}"
         return all(bool(pattern.search(text)) != unwanted for pattern, unwanted in terms)
 

@@ -5,15 +5,13 @@ from pathlib import Path
 import click
 
 from collectors.model.phrases import sentence
-from collectors.model.views import SourceState
-from collectors.profiles.rules import Rules
-from collectors.sources.logs.source import LogSource
 from turnwatch.batch import BatchResult
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader
 from turnwatch.config.model import Config
 from turnwatch.doctor.actions import check_alerts, check_reset
-from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots, untaken_lines
+from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots
+from turnwatch.doctor.profile import SourceProfile, placed_lines, profile_of, unplaced_lines
 from turnwatch.doctor.sources import describe_source
 from turnwatch.places import state_dir
 from turnwatch.report.page import Page, TerminalPage
@@ -37,7 +35,7 @@ def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -
             lead="No agent was found.",
         )
     for result in results:
-        _write_agent(page, result, registry.config.rules)
+        _write_agent(page, result)
     click.echo("\n".join(page.lines))
 
 
@@ -55,7 +53,7 @@ def _write_setup(page: Page, config: Config, looked_in: tuple[str, ...]) -> None
         page.paragraph(line, lead="Alerts:")
 
 
-def _write_agent(page: Page, result: BatchResult, rules: Rules) -> None:
+def _write_agent(page: Page, result: BatchResult) -> None:
     view = result.view
     page.title(view.name)
     counts = ", ".join(f"{count:,} {kind.words}" for kind, count in view.counts.items())
@@ -66,16 +64,19 @@ def _write_agent(page: Page, result: BatchResult, rules: Rules) -> None:
         source = sources.get(shown.path)
         for line in [*([sentence(shown.detail) + "."] if shown.detail else []), *describe_source(source)]:
             page.paragraph(line)
-        is_log = (
-            isinstance(source, LogSource) and shown.role == "log" and shown.state is not SourceState.DAMAGED
-        )
-        if is_log and (untaken := untaken_lines(Path(shown.path), rules)):
-            page.paragraph(
-                "These look like trouble, and no rule took them. If one is the model's, add a rule:"
-            )
-            page.quote([f"{count:>5}×  {text}" for count, text in untaken])
+        _write_profile(page, profile_of(source, result.monitor.voter))
     _write_blind_spots(page, result)
     _write_reset(page, result)
+
+
+def _write_profile(page: Page, profile: SourceProfile) -> None:
+    if profile.placed:
+        page.paragraph("what each template was taken for, and an example.", lead="Profile:")
+        page.quote(list(placed_lines(profile)))
+    if profile.unplaced:
+        advice = "if one of these is about the model, give it a role in the profile that `init` writes."
+        page.paragraph(advice, lead="Not placed:")
+        page.quote(list(unplaced_lines(profile)))
 
 
 def _write_blind_spots(page: Page, result: BatchResult) -> None:

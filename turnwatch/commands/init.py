@@ -36,9 +36,9 @@ def init(paths: tuple[str, ...], config_file: Path) -> None:
         )
     registry = AgentRegistry([options.readable(text, live=False) for text in paths], Config())
     with batch_reader(registry) as reader:
-        results = [reader.read(agent) for agent in reader.agents(also_gone=False)]
+        results = [reader.read(agent, afresh=True) for agent in reader.agents(also_gone=False)]
     # An agent that has only just started has no calls to show yet.
-    agents = [(one.agent.spec, one.view) for one in worth_showing(results, registry) or results]
+    agents = worth_showing(results, registry) or results
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("x", encoding="utf-8") as file:

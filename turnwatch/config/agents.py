@@ -9,6 +9,7 @@ from collectors.model.spec import AgentSpec
 from collectors.profiles.names import MEANINGS
 from turnwatch.config.entry import Entry
 from turnwatch.config.model import AgentConfig
+from turnwatch.config.profile import read_profile
 from turnwatch.config.steps import harness_name, read_steps
 
 # A fresh context starts at about this share, so a planned reset below it would never stop.
@@ -68,6 +69,8 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "journal_table": Entry.text,
     "journal_query": _query,
     "journal_columns": _columns,
+    "histories": Entry.paths,
+    "profile": read_profile,
     "context_window": Entry.count,
     "timezone": _timezone,
     "session": Entry.path,
@@ -97,7 +100,7 @@ def read_agent(name: str, entry: Entry) -> AgentConfig:
         entry.fail("each agent's keys go under a heading with its name, like [agents.sol].")
     fields = entry.read({**AGENT_KEYS, "breaker": lambda breaker: breaker})
     breaker = fields.pop("breaker", None)
-    if not any(fields.get(source) for source in ("logs", "journal", "pm2", "harness")):
+    if not any(fields.get(source) for source in ("logs", "journal", "histories", "pm2", "harness")):
         fields["pm2"] = name
     if "project" in fields:
         fields.setdefault("workspace", fields["project"])

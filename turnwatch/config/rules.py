@@ -6,6 +6,7 @@ import msgspec
 
 from collectors.explain import unmet_samples
 from collectors.model.events import Kind
+from collectors.profiles.entries import shipped_profiles
 from collectors.profiles.rules import Mark, Rule, Rules, Sample, built_in_list, fault_in
 from turnwatch.config.entry import Entry, fold
 
@@ -44,6 +45,7 @@ def read_rules(entry: Entry) -> tuple[Rule, ...]:
 
 def read_rules_off(entry: Entry) -> frozenset[str]:
     ids = {fold(rule.id): rule.id for rule in built_in_list()}
+    ids |= {fold(profile.name): profile.name for profile in shipped_profiles()}
     return frozenset(ids[item.choice(ids)] for item in entry.items())
 
 
@@ -55,6 +57,6 @@ def _read_rule(number: int, entry: Entry) -> Rule:
     if fault := fault_in(rule):
         entry.child("pattern").fail(fault)
     if rule.matches or rule.ignores:
-        for complaint in unmet_samples(rule, Rules([rule, *built_in_list()])):
+        for complaint in unmet_samples(rule, Rules([rule, *built_in_list()], own=1)):
             entry.warn(f"{complaint}. Correct the pattern, or the sample.")
     return rule

@@ -5,6 +5,7 @@ from turnwatch.config.alerts import ALERT_KINDS, read_alerts
 from turnwatch.config.document import Document
 from turnwatch.config.entry import Entry, LoadContext
 from turnwatch.config.model import HISTORY_DAYS, AgentConfig, Config
+from turnwatch.config.profile import PROFILE_KEYS
 from turnwatch.config.rules import RULE_KEYS, read_rules, read_rules_off
 from turnwatch.config.steps import STEP_KINDS
 
@@ -37,6 +38,7 @@ def all_keys() -> list[str]:
         "rules.": [*RULE_KEYS],
         "history.": [*_HISTORY_KEYS],
         "agents.NAME.": [*AGENT_KEYS, "breaker"],
+        "agents.NAME.profile.": [*PROFILE_KEYS],
         "agents.NAME.breaker.": [*BREAKER_KEYS],
         "agents.NAME.breaker.reset.": [
             key for name, kind in STEP_KINDS.items() for key in (name, *kind.options)

@@ -57,7 +57,7 @@ def describe_source(source: object) -> Iterator[str]:
 def _describe_log(source: LogSource) -> Iterator[str]:
     if source.envelope is not None and (envelope := _ENVELOPES.get(type(source.envelope))):
         yield f"It holds {envelope}."
-    filled = {name for reader in source.readers.values() for name in reader.latest.habits.filled}
+    filled = {name for reader in source.readers.values() for name in reader.latest.stats.filled}
     if facts := [words for name, words in _FACTS.items() if name in filled]:
         yield f"It records {listed(facts)}."
     if any(reader.latest.clock.dateless for reader in source.readers.values()):
@@ -68,7 +68,7 @@ def _describe_journal(source: JournalSource) -> Iterator[str]:
     used = [reader for reader in source.readers.values() if reader.state.events]
     for reader in used:
         yield from _describe_table(reader)
-    finishing = [one.table.name for one in used if "finish" in one.state.habits.filled and not one.table.link]
+    finishing = [one.table.name for one in used if "finish" in one.state.stats.filled and not one.table.link]
     if len(finishing) > 1:
         yield (
             f"Ambiguous: {listed(finishing)} each record calls, and were merged. "

@@ -7,8 +7,13 @@ from pathlib import Path
 
 from breaker.reset.suggest import suggest_steps
 from breaker.settings import ArchiveStep
+from collectors.model.profile import Role
 from collectors.model.spec import AgentSpec
+from collectors.model.text import mask_secrets, one_line
 from collectors.model.views import AgentView
+from collectors.profiles.infer import Basis
+from turnwatch.batch import BatchResult
+from turnwatch.doctor.profile import profile_of
 
 _HEAD = """\
 # turnwatch's config; docs/config.md has every key. Paths are relative to this file.
@@ -32,11 +37,15 @@ _TAIL = """
 # emits = "context_overflow"
 # pattern = 'my brain is full'
 """
+_SETTLED_BY_ENTRY = (Role.CALL, Role.REPLY, Role.ERROR, Role.RESET, Role.COMPACTION, Role.SIZE, Role.TOTAL)
 _NOTES = ("STATE.md", "NOTES.md", "MEMORY.md", "notes.md", "memory.md")
 
 
-def config_text(agents: Sequence[tuple[AgentSpec, AgentView]], folder: Path) -> str:
-    tables = ["\n".join(["", *_agent_lines(spec, view, folder), ""]) for spec, view in agents]
+def config_text(agents: Sequence[BatchResult], folder: Path) -> str:
+    tables = [
+        "\n".join(["", *_agent_lines(one.agent.spec, one.view, folder), *_profile_lines(one), ""])
+        for one in agents
+    ]
     return _HEAD + ("".join(tables) or _EXAMPLE) + _TAIL
 
 
@@ -48,7 +57,7 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
             else str(value)
         )
 
-    key = spec.name if re.fullmatch(r"[A-Za-z0-9_-]+", spec.name) else _string(spec.name)
+    key = _key(spec.name)
     yield f"[agents.{key}]"
     if spec.harness:
         yield f"harness = {_string(spec.harness)}"
@@ -56,6 +65,8 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
         yield f"pm2 = {_string(spec.pm2)}"
     if spec.logs:
         yield f"logs = [{', '.join(map(path, spec.logs))}]"
+    if spec.histories:
+        yield f"histories = [{', '.join(map(path, spec.histories))}]"
     home = spec.pm2_home if spec.pm2 and spec.logs else None
     for name, value in (
         ("pm2_home", home),
@@ -82,6 +93,38 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
     yield 'mode = "observe"   # "armed" lets it reset the agent by itself'
     yield f"# note = {path(notes or base / _NOTES[0])}   # where to leave a note for the agent that wakes"
     yield f"# reset = [{', '.join(_steps(spec, path))}]"
+
+
+def _profile_lines(result: BatchResult) -> Iterator[str]:
+    """An entry decides for all of a template's records, so one whose records differ is left commented out."""
+    heading, monitor = f"[[agents.{_key(result.agent.spec.name)}.profile]]", result.monitor
+    profiles = [profile_of(source, monitor.voter) for source in monitor.sources.values()]
+    mixed = {template for profile in profiles for template in profile.mixed}
+    placed = {one.template: one for profile in profiles for one in profile.placed}
+    if shipped := sorted({one.entry.id.partition(".")[0] for one in placed.values() if one.entry}):
+        yield from ("", f"# These shipped profiles read some of its records: {', '.join(shipped)}.")
+    inferred = [one for one in placed.values() if one.entry is None and _can_be_written(one.template)]
+    left = {one.template: one for profile in profiles for one in profile.unplaced}
+    if inferred or left:
+        yield from ("", f"# What its records mean. The roles: {', '.join(Role)}.")
+    for one in inferred:
+        lines = [heading, f"template = {_string(one.template)}", f'role = "{one.mapping.role}"']
+        is_plain = one.template not in mixed and set(one.stats.votes) == {one.mapping.role}
+        is_settled = is_plain and one.mapping.basis is Basis.NAMES and one.mapping.role in _SETTLED_BY_ENTRY
+        yield from ("", f"# {one.count:,}×  {one_line(one.example, 140)}")
+        yield from lines if is_settled else (f"# {line}" for line in lines)
+    for other in left.values():
+        if _can_be_written(other.template):
+            yield from ("", f"# {other.count:,}×, not placed  {one_line(other.example, 140)}", f"# {heading}")
+            yield from (f"# template = {_string(other.template)}", '# role = "noise"')
+
+
+def _can_be_written(template: str) -> bool:
+    return template.isprintable() and mask_secrets(template) == template
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
 
 
 def _steps(spec: AgentSpec, path: Callable[[Path], str]) -> list[str]:

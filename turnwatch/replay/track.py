@@ -136,7 +136,7 @@ class Track:
         event, incidents = self.events[index], len(self._state.health.incidents)
         self._state.extend([event])
         self._told = count = index + 1
-        if event.kind is Kind.CONTEXT_SAMPLE:
+        if event.kind is Kind.CONTEXT_SAMPLE or event.is_guess:
             return Feature.IDLE
         tripped = self._simulation.hear(event, self.places[index], self._listed_from(count), self._view)
         if (simulated := self._simulation.simulated) is not self._simulated[-1][1]:

@@ -41,8 +41,14 @@ def event_json(agent: str, event: Event) -> Json:
         "prompt_tokens": event.prompt_tokens,
         "output_tokens": event.output_tokens,
         "reasoning_tokens": event.reasoning_tokens,
-        "proof": (event.proof or Proof.LOGGED).value,
+        "proof": (event.proof or _proof_by_evidence(event)).value,
     }
+
+
+def _proof_by_evidence(event: Event) -> Proof:
+    """For an event that was stored in format 1."""
+    is_recorded = any(one.table is not None or one.path.endswith(".jsonl") for one in event.evidence)
+    return Proof.OBSERVED if is_recorded or event.by_turnwatch else Proof.LOGGED
 
 
 def health_json(view: AgentView) -> Json:

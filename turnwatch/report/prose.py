@@ -56,8 +56,9 @@ def event_line(agent: str, event: Event, now: float | None) -> str:
     """With no `now`, the date is always shown."""
     when = "no time" if event.time is None else clock(event.time, now or 0, seconds=True)
     turn = "" if event.turn is None else f"turn {event.turn}  "
+    guess = "a guess, not counted: " if event.is_guess else ""
     where = f"  [{_short_place(event.evidence[0])}]" if event.evidence else ""
-    return f"{when}  {one_line(agent, 80)}  {turn}{event.kind.words}: {event.reason}{where}"
+    return f"{when}  {one_line(agent, 80)}  {turn}{guess}{event.kind.words}: {event.reason}{where}"
 
 
 def _short_place(evidence: Evidence) -> str:
