@@ -17,6 +17,7 @@ _ANY_VALUE = lazy(rf"{_TELLING}|{_COMMON}|FinishReason\.\w+")
 _IN_SENTENCE = lazy(
     rf"(?:^|(?<=[\s(\[|,/]))(?:FinishReason\.([A-Z_]+)|({_TELLING}|{_COMMON}))(?=$|[)\]|,.]|\s(?![=:]|of\b))"
 )
+_NAMES_A_FINISH = lazy(r"(?i)(?:finish|stop)[ _]?reason\b[^.,]{0,20}$")
 _NOTICE = lazy(
     r"(?i)\W*(?:error|api error|context|session|conversation|history|memory)\b.{0,300}\Z", re.DOTALL
 )
@@ -43,7 +44,7 @@ def bare_finish(
         if is_plausible and (has_counts or not may_name_event):
             return value.rpartition(".")[2]
     found = _IN_SENTENCE.search(words, 0, 600)
-    if found is None or not (has_counts or found[1]):
+    if found is None or not (has_counts or found[1] or _NAMES_A_FINISH.search(words, 0, found.start())):
         return None
     return found[1] or found[2]
 

@@ -246,8 +246,7 @@ class _Judge:
         is_plain = not (self.trouble or self.found.about_other or wording.has(Mark.SIDE_SERVICE))
         if reply is not None and is_plain:
             call.reported_kind = Kind.OK
-            is_vague = (hit := wording.hit(Mark.REPLY)) is not None and hit.rule.rule.vague
-            vote.needs_request = not (wording.has(Mark.PROVIDER) if is_vague else about_model)
+            vote.needs_request = not _says_whose_reply(wording, about_model=about_model)
             return Role.REPLY
         if self.found.accounts_for_tokens and is_plain and not wording.has(Mark.REQUEST):
             call.reported_kind, call.model = Kind.OK, call.model or self.found.unnamed_model
@@ -290,6 +289,12 @@ class _Judge:
             and call.proof is not Proof.GUESSED
             and (is_own or has_facts or is_named or is_entry or self.record.setting.of_model is True)
         )
+
+
+def _says_whose_reply(wording: Wording, *, about_model: bool) -> bool:
+    if (hit := wording.hit(Mark.REPLY)) is None or hit.rule.rule.needs_model:
+        return about_model
+    return wording.has(Mark.PROVIDER) or not hit.rule.rule.vague
 
 
 def _grade(vote: Vote, hit: Hit | None, reply: str | None) -> None:

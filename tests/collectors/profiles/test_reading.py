@@ -22,7 +22,7 @@ def test_the_search_of_a_block_finds_every_line_that_is_an_event(tmp_path):
     events = [(line, kind) for line in samples if (kind := judge(line, built_in_rules()).kind)]
     for number, (line, kind) in enumerate(events):
         log = tmp_path / f"{number}.log"
-        log.write_text(f"2026-03-10T17:00:00: {line}\n")
+        log.write_text(f"starting with an LLM\n2026-03-10T17:00:00: {line}\n")
         assert kinds(read(log)) == [kind], line
 
 
@@ -96,7 +96,7 @@ def test_a_line_is_judged_by_its_facts(line, kind, tokens):
 @pytest.mark.parametrize("row", Path(__file__).with_name("wordings.txt").read_text().splitlines())
 def test_everyday_wordings_are_understood(row, tmp_path):
     kind, line = row.split(maxsplit=1)
-    (tmp_path / "sol.log").write_text(line + "\n")
+    (tmp_path / "sol.log").write_text(f"starting with an LLM\n{line}\n")
     assert kinds(read(tmp_path / "sol.log")) == ([] if kind == "none" else [kind])
 
 
