@@ -266,7 +266,9 @@ def _answers(call: OpenCall, piece: Piece, *, is_last: bool) -> bool:
     has_failed = kind in FAILED or kind is Kind.UNKNOWN
     if (first.status or 0) >= 400:
         is_its_own = second.status == first.status or (
-            is_last and second.status is None and may_be_same(first, classify(first), second, classify(second))
+            is_last
+            and second.status is None
+            and may_be_same(first, classify(first), second, classify(second))
         )
         return has_failed and is_its_own and waited_s <= _ERROR_BODY_S
     if not has_failed:

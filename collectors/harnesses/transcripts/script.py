@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from msgspec import structs
+
 from collectors.correlate.classify import classify, to_event
+from collectors.model.events import Proof
 from collectors.model.observation import Draft
 from collectors.model.turn import Attempt, ToolUse, Turn
 
@@ -50,7 +53,7 @@ class Script:
     def _attempt(self, call: Draft) -> Attempt:
         said = self._of(call)
         return Attempt(
-            to_event(call, classify(call), call.time),
+            to_event(structs.replace(call, proof=Proof.OBSERVED), classify(call), call.time),
             text="\n".join(said.texts),
             reasoning="\n".join(said.thoughts) or None,
             tools=tuple(ToolUse(*tool, self._results.get(key)) for key, tool in said.tools.items()),

@@ -80,7 +80,8 @@ def test_a_tool_s_output_and_a_line_of_counters_are_no_events(tmp_path, line):
 def test_a_log_with_no_model_in_it_gives_only_its_crashes(tmp_path):
     lines = ["sshd: Kerberos authentication failed", "ERROR request failed: 429 Too Many Requests"]
     assert kinds(read(written(tmp_path, lines))) == []
-    crash = ["polling", 
+    crash = [
+        "polling",
         "Traceback (most recent call last):",
         '  File "bot.py", line 9, in <module>',
         "    main()",
