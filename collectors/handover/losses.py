@@ -92,7 +92,7 @@ def _is_less(after: Size | None, before: Size, leeway: float) -> bool:
 
 
 class LossWatch:
-    """For a harness's own resets. Pure: call `observe` about once a second, with each live event once."""
+    """For a harness's own resets. Call `observe` about once a second, with each live event once."""
 
     def __init__(self) -> None:
         self._lately: deque[tuple[float, Sizes]] = deque(maxlen=1000)

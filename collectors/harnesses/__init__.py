@@ -1,1 +1,1 @@
-"""Readers for the agents that people already run: one file each, behind the interface in `harness`."""
+"""Readers for the agents that people already run: a package each, behind the interface in `harness`."""

@@ -26,6 +26,7 @@ from collectors.profiles.wording import Hit, Wording
 _TURN = lazy(r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\b(?![.:]\d)", re.IGNORECASE)
 _ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
 _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
+_HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 _APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
 _OVERLOADED = 529  # a status that only model providers use
 _TITLE_CHARS = 16
@@ -272,7 +273,7 @@ class _Judge:
         kind = call.reported_kind
         is_own = hit is not None and hit.rule.is_own
         if vote.role is Role.REPLY and hit is None and reply is None:  # a status says so
-            vote.sign = Sign.ROUND_OK
+            vote.sign = Sign.HEARTBEAT if _HEARTBEAT.search(self.words) else Sign.ROUND_OK
         elif vote.role is Role.REPLY:
             _grade(vote, hit, reply)
         if hit is not None and kind is not None and vote.role is not Role.CALL and not self.in_journal:
@@ -304,7 +305,7 @@ def _grade(vote: Vote, hit: Hit | None, reply: str | None) -> None:
         return
     says_how = hit.rule.is_own or _SAYS_HOW.search(hit.words) is not None
     vote.facts.is_weak = not says_how
-    if "heartbeat" in hit.words.lower() and not hit.rule.is_own:
+    if _HEARTBEAT.search(hit.words) and not hit.rule.is_own:
         vote.sign = Sign.HEARTBEAT
     else:
         vote.sign = Sign.ROUND_OK if says_how else Sign.ROUND_ENDED

@@ -1,5 +1,6 @@
 """Put a journal's records together into turns, holding only the few that may still grow."""
 
+from collectors.profiles.votes import Sign
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -155,7 +156,7 @@ class _Reader:
         elif is_the_models:
             self._profile.learn([instance])
             if (piece := self._profile.extract(instance)) is not None:
-                call, is_call = piece.observation.draft(), piece.role not in _NO_CALL
+                call, is_call = piece.observation.draft(), piece.role not in _NO_CALL and vote.sign is not Sign.HEARTBEAT
             self._had_finish = self._had_finish or call.finish is not None
         if (stamp := vote.stamp or next(iter(known.stamps.values()), None)) is not None:
             call.set_time(self._clock.read_in_row(stamp, fields.values() if place.table else (), self._zone))

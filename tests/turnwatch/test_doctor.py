@@ -37,7 +37,7 @@ def test_doctor_shows_sources_columns_and_the_lines_that_no_rule_took(tmp_path):
         folder / "sol-error.log", "".join(f"WARN gizmo {n} failed, password=hunter2222\n" for n in range(4))
     )
     said = diagnosis(folder)
-    for phrase in ("1 ok, 1 premature end", "sol-out.log (log): ok", "ended_at", "4× WARN gizmo 0 failed"):
+    for phrase in ("1 ok, 1 premature end", "sol-out.log (log): ok", "ended_at", "4× WARN gizmo # failed"):
         assert phrase in said
     assert "hunter2222" not in said
 

@@ -44,7 +44,7 @@ def test_a_handover_tells_the_whole_story():
         (three(Kind.REASONING_EXHAUSTED), ResetCause.STUCK, Judgement.JUSTIFIED),
         ([ok(480_000)], None, Judgement.JUSTIFIED),
         (three(Kind.RATE_LIMITED), ResetCause.STUCK, Judgement.UNJUSTIFIED),
-        (three(Kind.PREMATURE_END), ResetCause.REQUESTED, Judgement.PLANNED),
+        (three(Kind.RATE_LIMITED), ResetCause.REQUESTED, Judgement.PLANNED),
         ([ok(100)], None, Judgement.UNKNOWN),
         ([], ResetCause.STUCK, Judgement.UNKNOWN),
     ],

@@ -43,7 +43,8 @@ def view_of(all_events, window=None, after_s=0):
         (".xxxS.", ["false_reset"]),
         (".xxR.", ["false_reset"]),
         (".xR.", []),
-        (".xxxF.", []),
+        (".xxF.", []),
+        (".xxxF.", ["false_reset"]),
         (".xxxW.", []),
         (".xxx.S.", []),
         (".xxxSxxxS.", ["false_reset"]),
@@ -108,14 +109,16 @@ def test_the_forecast_follows_the_growth_since_the_last_drop():
         (".4", None, "warning", "The last call failed."),
         (".555", [930, None, None, None], "critical", "Suspected overflow."),
         (".555", [400, None, None, None], "warning", "The last three calls failed."),
-        ("..", [700, 360], "warning", "Possible silent truncation at 23:51."),
-        (".c.", [700, None, 360], "healthy", "Healthy."),
+        ("...", [690, 700, 360], "warning", "Possible silent truncation at 23:52."),
+        ("..", [700, 360], "healthy", "Healthy."),
+        ("..c.", [690, 700, None, 360], "healthy", "Healthy."),
         (".xxxS.", None, "warning", "False reset at 23:54."),
         (".!!!R.", None, "healthy", "Healthy again. Death loop at 23:53."),
     ],
 )
 def test_the_verdict_names_the_worst_thing(strip, sizes, status, headline):
-    verdict = view_of(events(strip, sizes), window=1000).verdict
+    sizes = sizes and [size and size * 100 for size in sizes]
+    verdict = view_of(events(strip, sizes), window=100_000).verdict
     assert (verdict.status, verdict.headline) == (status, headline)
 
 

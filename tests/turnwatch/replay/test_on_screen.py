@@ -77,7 +77,7 @@ async def test_p_replays_with_times_of_arrival_while_the_watch_goes_on(tmp_path)
         await eventually(lambda: len(engine.snapshot.agents[0].view.events) == count)
 
     async with watching(LiveBackend(engine)) as user:
-        await user.sees("The last call failed")
+        await user.sees("Only failures are on record")
         await eventually(lambda: engine.watched["sol"].monitor.is_live)
         await fail_again(2)
         await user.press("p")
@@ -87,7 +87,7 @@ async def test_p_replays_with_times_of_arrival_while_the_watch_goes_on(tmp_path)
         await user.sees("no times  1 of 2")
         await fail_again(3)
         await user.sees("Live, sol: Death loop")
-        assert "The last call failed" in user.text
+        assert "Only failures are on record" in user.text
         await user.press("p")
         await user.sees("LIVE", "sol · critical")
 
@@ -99,7 +99,7 @@ async def test_the_history_is_replayed_after_a_flush_with_another_threshold(tmp_
     async with watching(
         LiveBackend(Engine(AgentRegistry([], load_config(config)), Options(state_dir())))
     ) as user:
-        await user.sees("The last two calls failed")
+        await user.sees("Two failed calls")
     log.write_text("")
     async with watching(opened("--config", config, "--threshold", 2)) as user:
         await user.sees("2 of 2", "WOULD RESET", "17:03 Would have reset")

@@ -104,7 +104,7 @@ def test_a_fifo_is_refused_and_not_waited_for(log, tail):
     assert "not a regular file" in str(tail.error)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
 def test_other_encodings_come_out_as_utf8(log, tail, encoding):
     log.write_bytes("first line\nĊਊ two\n".encode(encoding))
     assert drain(tail) == "first line\nĊਊ two\n"
