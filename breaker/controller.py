@@ -167,6 +167,9 @@ class BreakerController:
             begun.append(job)
             self._send(messages.tripped(self._agent, job, cause), permissions)
 
+        if cause.counted:
+            with contextlib.suppress(Refusal):
+                site.log.add(LoggedAction(site.clock(), messages.proven(cause)))
         intent = machine.intent(self.tally, cause, site.clock(), automatic=True)
         outcome = jobs.reset(site, permissions.settings, cause, intent, lambda result: None, alert)
         if not outcome.ok:

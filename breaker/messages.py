@@ -6,19 +6,44 @@ from breaker.alerts.notice import Level, Notice
 from breaker.machine.causes import Cause
 from breaker.machine.decide import Finding, Hold, Restraint
 from breaker.machine.state import Effect, State
+from breaker.machine.strikes import LOOPS
 from breaker.reset.jobs import NOUNS
 from breaker.reset.plans import only_restarts
 from breaker.settings import BreakerSettings
 from breaker.store import Job
 from breaker.views import Command, Outcome
+from collectors.health.proof import Doubt
+from collectors.model.events import Event
 from collectors.model.phrases import clock, counted, sentence
 from collectors.model.text import one_line
 from collectors.model.views import AgentView
 
 
 def held(hold: Hold, hindrance: str | None) -> str:
-    text = f"Would have reset: {hold.cause.words}, but {hold.restraint}."
-    return f"{text} {hindrance}" if hold.restraint is Restraint.HINDERED and hindrance else text
+    cause, restraint = hold.cause, hold.restraint
+    if isinstance(restraint, Doubt):
+        text = f"Did not reset: {cause.words}, but {restraint.why}. {restraint.remedy}"
+    else:
+        text = f"Would have reset: {cause.words}, but {restraint}."
+        text += f" {hindrance}" if restraint is Restraint.HINDERED and hindrance else ""
+    return f"{text} {counted_calls(cause)}".strip()
+
+
+def counted_calls(cause: Cause) -> str:
+    return f"Counted: {'; '.join(map(_call, cause.counted))}." if cause.counted else ""
+
+
+def proven(cause: Cause) -> str:
+    is_streak = cause.kind in LOOPS.values()
+    why = " They are separate, new, and of one conversation, with no good call between." if is_streak else ""
+    return f"Tripped: {cause.words}.{why} {counted_calls(cause)}".strip()
+
+
+def _call(event: Event) -> str:
+    when = clock(event.time, event.time, seconds=True) if event.time is not None else None
+    place = event.evidence[0].short_where if event.evidence else None
+    size = f"({event.prompt_tokens:,} tokens)" if event.prompt_tokens else None
+    return one_line(" ".join(filter(None, (when, place, size))) or event.kind.words)
 
 
 def tripped(agent: str, job: Job, cause: Cause) -> Notice:

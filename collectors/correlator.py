@@ -133,6 +133,7 @@ class Correlator:
         owners = [(source, group) for source in unfinished for group in _read_together(source.buffers)]
         waiting = [group for _, group in owners]
         self.timeline.shows_model |= self.past.health.has_calls
+        self.timeline.shows_main |= any(one.subagent for one in self.past.health.sessions.values())
         nodes = self.timeline.merge(buffers, waiting)
         reached, behind = frontier(nodes, waiting)
         self._behind = None if behind is None else owners[behind][0]

@@ -22,16 +22,19 @@ from collectors.model.views import (
     AgentView,
     NotesView,
     ProcessView,
+    Sight,
     SourceState,
     SourceView,
 )
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules, built_in_rules
+from collectors.sight import is_held_back, sight_of
 from collectors.sources.logs.source import LogSource
 from collectors.sources.paths import size_of
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.source import Source
 from collectors.sources.tail import Tail
+from collectors.sources.writers import writers_of
 
 _LONGEST_JOB_S = 3600.0  # after this, "calling" and "compacting" are no longer believed
 _SLOW_CALL_S = 600.0
@@ -53,6 +56,7 @@ class Monitor:
         self._pm2 = pm2
         self._stall_detector: StallDetector | None = None
         self._interactive = False
+        self._seen: Sight | None = None
         self._from_files: tuple[float | None, Activity | None, float | None] | None = None
 
     @property
@@ -181,14 +185,30 @@ class Monitor:
             in_call=is_current and doing is Activity.CALLING,
             reading=self.share_read() if self._has_backlog and not self.is_live else None,
             interactive=self._interactive,
+            sight=self._sight(),
         )
         return state.view(spec.name, runtime, now)
+
+    def logs_held_back(self) -> list[Path]:
+        """Those whose lines may be waiting in the agent's buffer."""
+        logs = (log for log in self._files.logs() if log.role == "log" and "err" not in log.path.name)
+        return [log.path for log in logs if is_held_back(log, self._process())]
 
     def folders(self) -> set[Path]:
         return self._files.folders()
 
     def raw_logs(self) -> list[Path]:
         return self._files.raw_logs()
+
+    def _sight(self) -> Sight | None:
+        """Looked into only while it fails, and again only when the files change."""
+        health = self._correlator.state.health
+        failures = health.session.failures
+        if self._files.harness is not None or not failures.count or self._has_backlog:
+            return None
+        if self._seen is None:
+            self._seen = sight_of(self._files.logs(), failures.last, health.last_ok, self._process())
+        return self._seen
 
     def _tail_of(self, path: Path) -> Tail | None:
         return next((log.tail for log in self._files.logs() if log.path == path), None)
@@ -211,15 +231,23 @@ class Monitor:
         else:
             process, events = self._process(), tuple(self._correlator.state.events)
             running = process is None or process.state == "online"
-            detector.watch_progress(events, doing, last_record_at, now, running=running)
+            detector.watch_progress(
+                events, doing, last_record_at, now, running=running, is_there=self._is_there
+            )
         detector.watch_notes(self._notes(), now)
+
+    def _is_there(self) -> bool:
+        """Whether a process is known to be running, so that its silence is not just the end of a recording."""
+        if (process := self._process()) is not None and process.live:
+            return True
+        return any(writers_of(log.path) for log in self._files.logs() if log.role != "pm2.log")
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self._files.sources.values())
         had_backlog = self._has_backlog
         changed, self._has_backlog = self._correlator.advance(sources, now, to_end=to_end)
         if changed or had_backlog:
-            self._from_files = None
+            self._from_files = self._seen = None
         return changed
 
     def _is_interactive(self) -> bool:

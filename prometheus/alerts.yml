@@ -8,8 +8,26 @@ groups:
         annotations:
           summary: "{{ $labels.agent }} on {{ $labels.instance }} fails every call: its prompt is too long. Reset it."
 
+      - alert: TurnwatchPoisonedSession
+        expr: turnwatch_incidents_open{kind="poisoned_session"} > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.agent }} on {{ $labels.instance }} has a history that the provider rejects. Reset it."
+
+      - alert: TurnwatchOutage
+        expr: turnwatch_incidents_open{kind="outage"} > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Every call of {{ $labels.agent }} on {{ $labels.instance }} fails. Run turnwatch check there for the error."
+
+      - alert: TurnwatchRunaway
+        expr: turnwatch_incidents_open{kind="runaway"} > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.agent }} on {{ $labels.instance }} is spending tokens fast. Look at what it is doing."
+
       - alert: TurnwatchIncident
-        expr: turnwatch_incidents_open{kind!~"death_loop|false_reset"} > 0
+        expr: turnwatch_incidents_open{kind!~"death_loop|poisoned_session|outage|runaway|false_reset"} > 0
         for: 2m
         labels: { severity: warning }
         annotations:

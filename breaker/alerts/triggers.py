@@ -7,13 +7,15 @@ while numbers and arrival times are not.
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from msgspec.structs import replace
 
 from breaker.alerts.notice import Level, Notice
+from collectors.health.errors import said_of
 from collectors.model.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind, Kind
 from collectors.model.phrases import counted, duration, percent, sentence
-from collectors.model.views import WARN_SHARE, AgentView, ContextView
+from collectors.model.views import WARN_SHARE, AgentView, ContextView, Status
 
 RECENT_S = 3600
 FILLING_SHARE = 0.90
@@ -22,6 +24,7 @@ _SOON_S = 15 * 60
 _SOON_CALLS = 10
 # A subagent or a fallback model can fail between good calls for hours. That is one episode.
 _QUIET_S = 600
+_SUSPECT_AGAIN_S = 6 * 3600
 _MAX_KEYS = 1000
 
 _CRITICAL = {
@@ -30,6 +33,8 @@ _CRITICAL = {
     IncidentKind.RESET_LOOP,
     IncidentKind.CRASH_LOOP,
     IncidentKind.COMPACTION_LOOP,
+    IncidentKind.POISONED_SESSION,
+    IncidentKind.OUTAGE,
 }
 # These describe a state, so each start of turnwatch finds them anew.
 _STATES = {IncidentKind.STALL, IncidentKind.NOTES_OVERFLOW}
@@ -49,6 +54,7 @@ class _Followed:
     key: str
     announced: bool = False
     ended: bool = False
+    is_suspected: bool = False
 
 
 @dataclass(slots=True)
@@ -62,6 +68,7 @@ class Triggers:
         self._incidents: dict[_IncidentId, _Followed] = {}
         self._outages: dict[Kind, _Outage] = {}
         self._filling: set[str | None] = set()  # sessions
+        self._suspected_at: dict[str, float] = {}  # by headline
         self._uses: dict[str, int] = {}
 
     def catch_up(self, view: AgentView, now: float) -> list[Notice]:
@@ -82,12 +89,17 @@ class Triggers:
                 notices.append(self._open_outage(run[0], view, now))
         if _is_recent([view.proven[-1].time if view.proven else None], view, now):
             notices += self._context(view)
+        if _is_recent([view.events[-1].time if view.events else None], view, now):
+            notices += self._suspected(view, now)
         return notices
 
     def observe(self, events: Sequence[Event], view: AgentView, now: float) -> list[Notice]:
         """About once a second, with the events that are new since the last call."""
+        suspected = (
+            [replace(notice, witnessed=True) for notice in self._suspected(view, now)] if events else []
+        )
         events = [event for event in events if not event.is_guess]
-        notices = [
+        notices = suspected + [
             notice for incident in view.incidents for notice in self._incident(incident, events, view, now)
         ]
         self._incidents = {_id(incident): self._incidents[_id(incident)] for incident in view.incidents}
@@ -110,6 +122,11 @@ class Triggers:
         if not followed.announced and incident.end is not None and now - incident.end > RECENT_S:
             return []  # from a file that turned up late
         notices = []
+        if followed.announced and followed.is_suspected and incident.open and incident.doubt is None:
+            followed.is_suspected = False
+            notices.append(replace(_opened(incident, f"{followed.key}:proven", view), witnessed=True))
+        if is_new and not (events or incident.kind in _STATES or _is_recent([incident.start], view, now)):
+            return []  # no live event opened it: it is from an old file that turned up
         witnessed = incident.kind not in _STATES
         # One that was stale at the start is announced when it shows again.
         if not followed.announced and (is_new or any(_feeds(event, incident) for event in events)):
@@ -126,7 +143,20 @@ class Triggers:
             anchor = _anchor(view.last_ok)
         else:
             anchor = _anchor(incident.events[0]) if incident.events else _minute(incident.start)
-        return _Followed(self._key(incident.kind, incident.session, anchor))
+        return _Followed(
+            self._key(incident.kind, incident.session, anchor), is_suspected=bool(incident.doubt)
+        )
+
+    def _suspected(self, view: AgentView, now: float) -> list[Notice]:
+        verdict = view.verdict
+        if (
+            not verdict.is_suspicion
+            or now - self._suspected_at.get(verdict.headline, -inf) < _SUSPECT_AGAIN_S
+        ):
+            return []
+        self._suspected_at[verdict.headline] = now
+        key = self._key("suspicion", None, _anchor(view.last_ok) if view.last_ok else "start")
+        return [_notice(view, key, "warning", verdict.headline.rstrip("."), verdict.detail, verdict.advice)]
 
     def _outage(self, kind: Kind, events: Sequence[Event], view: AgentView, now: float) -> list[Notice]:
         outage = self._outages.get(kind)
@@ -149,7 +179,9 @@ class Triggers:
         self._outages[first.kind] = _Outage(now)
         title, advice = _ACCOUNT_TROUBLE[first.kind]
         key = self._key(first.kind, None, _anchor(first))
-        return _notice(view, key, "critical", title, f"{sentence(first.reason).rstrip('.')}.", advice)
+        return _notice(
+            view, key, "critical", title, f"{sentence(first.reason).rstrip('.')}.{said_of(first)}", advice
+        )
 
     def _context(self, view: AgentView) -> list[Notice]:
         context = view.context
@@ -185,6 +217,7 @@ def _id(incident: Incident) -> _IncidentId:
 def _feeds(event: Event, incident: Incident) -> bool:
     """Whether the event shows that the incident is still going on."""
     alike = event.kind in ({opening.kind for opening in incident.events} or FAILED)
+    alike = alike or (incident.kind is IncidentKind.OUTAGE and event.has_failed)
     return alike and incident.session in (None, event.session)
 
 
@@ -246,8 +279,8 @@ def _forecast(context: ContextView, share: float) -> str:
 
 
 def _opened(incident: Incident, key: str, view: AgentView) -> Notice:
-    level: Level = "critical" if incident.kind in _CRITICAL else "warning"
-    notice = _notice(view, key, level, sentence(incident.kind.words), incident.summary, incident.advice)
+    level: Level = "critical" if incident.kind in _CRITICAL and not incident.doubt else "warning"
+    notice = _notice(view, key, level, incident.title, incident.summary, incident.advice)
     # The size that matters is the one at which it went wrong; by now the context may have been cleared.
     sizes = [event.prompt_tokens for event in incident.events if event.prompt_tokens is not None]
     return replace(notice, tokens=sizes[-1]) if sizes else notice
@@ -260,6 +293,8 @@ def _ended(incident: Incident, key: str, view: AgentView) -> Notice:
     title = f"{sentence(incident.kind.words)} ended"
     # A false reset ends at the next good call, but its cause is still in the harness.
     advice = incident.advice if incident.kind is IncidentKind.FALSE_RESET else "Nothing to do."
+    if view.verdict.status in (Status.WARNING, Status.CRITICAL) and view.verdict.incident != incident:
+        advice = f"{view.verdict.headline} {view.verdict.advice}".strip()
     return replace(_notice(view, f"{key}:ended", "resolved", title, body, advice), witnessed=True)
 
 

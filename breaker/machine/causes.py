@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from collectors.model.events import IncidentKind, ResetCause
+from collectors.model.events import Event, IncidentKind, ResetCause
 from collectors.model.phrases import counted, percent, sentence
 from collectors.model.views import AgentView
 
@@ -19,6 +19,7 @@ class Cause(Struct, frozen=True):
     tokens: int | None = None  # the context's size, or that of the prompt that did not fit
     window: int | None = None
     last_good_turn: int | None = None
+    counted: tuple[Event, ...] = ()  # the calls on which it rests
 
 
 def of_loop(
@@ -28,6 +29,7 @@ def of_loop(
     words = {
         IncidentKind.DEATH_LOOP: f"{calls} overflowed the context window (a death loop)",
         IncidentKind.REASONING_LOOP: f"{calls} held reasoning and nothing else (a reasoning loop)",
+        IncidentKind.POISONED_SESSION: f"{calls} were rejected in the same words (a poisoned session)",
     }.get(kind, f"a {kind.words} was detected")
     why = ResetCause.FULL if kind in _OF_A_FULL_CONTEXT else ResetCause.STUCK
     return Cause(key, sentence(kind.words), words, why, kind, session, *_facts(view, tokens))

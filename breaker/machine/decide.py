@@ -23,6 +23,7 @@ from breaker.machine.state import Effect, Reset, State
 from breaker.machine.strikes import LOOPS, Due, Tally, shrank
 from breaker.settings import BreakerSettings, Mode
 from breaker.views import Phase
+from collectors.health.proof import Doubt, doubt_about, same_prompt_as_last
 from collectors.model.events import PRODUCTIVE, Event, Incident, IncidentKind, Kind
 from collectors.model.views import AgentView
 
@@ -34,9 +35,11 @@ _BETWEEN_TURNS_S = 2.0
 _TOOL_RUN_S = 600.0
 _PRUNE_EVERY_S = 600.0
 _REMEMBERED = 64
+_SHOWN_CALLS = 5
 # The live event that an incident needs to trip the breaker. The others are only ever raised live.
 _SIGNS = {
     IncidentKind.TOOL_LOOP: Kind.OK,
+    IncidentKind.RUNAWAY: Kind.OK,
     IncidentKind.COMPACTION_LOOP: Kind.COMPACTION,
     IncidentKind.CRASH_LOOP: Kind.PROCESS_EXIT,
     IncidentKind.RESET_LOOP: Kind.CONTEXT_RESET,
@@ -67,7 +70,7 @@ class Hold(Struct, frozen=True):
     """It would have tripped. Said once for each streak and restraint."""
 
     cause: Cause
-    restraint: Restraint
+    restraint: Restraint | Doubt
 
     @property
     def key(self) -> str:
@@ -113,7 +116,8 @@ def decide(
         return finding
     if state.phase is not Phase.LOCKED:
         for cause, since in _causes(state, tally, settings, view, now):
-            restraint = _restraint(cause, since, state, settings, view, now, hindered=hindered)
+            restraint: Restraint | Doubt | None = _doubt(cause, tally, settings, view)
+            restraint = restraint or _restraint(cause, since, state, settings, view, now, hindered=hindered)
             if _was_interactive(cause, tally) or (
                 is_interactive(cause.session) if is_interactive else view.interactive
             ):
@@ -180,19 +184,32 @@ def _causes(
         if due and due.kind in settings.trips_on and _is_ripe(due, session, view, now):
             key, count = f"{due.kind} {streak.number}", streak.count(due.kind)
             if count >= settings.threshold:
-                yield causes.of_loop(due.kind, key, count, session, due.tokens, view), due.since
+                cause = causes.of_loop(due.kind, key, count, session, due.tokens, view)
+                strikes = streak.strikes[due.kind]
+                counted = (
+                    alike if len(alike := same_prompt_as_last(strikes)) >= settings.threshold else strikes
+                )
+                yield replace(cause, counted=tuple(counted[-settings.threshold :])), due.since
     if view.reading is not None:
         return
     # An incident spans resets, so it says nothing new until the last reset has had a good call.
     if state.last is None or state.last.effect is Effect.WORKING:
         for incident in view.incidents:
             if incident.kind in settings.trips_on and _is_live(incident, tally, view, now):
-                yield causes.of_loop(incident.kind, _key(incident), 0, incident.session, None, view), now
+                cause = causes.of_loop(incident.kind, _key(incident), 0, incident.session, None, view)
+                yield replace(cause, counted=incident.events[-_SHOWN_CALLS:]), now
     call, share = tally.latest_call, view.context.share
     is_full = settings.reset_at is not None and share is not None and share >= settings.reset_at
     is_full = is_full and not (call and call.size_is_inferred)
     if is_full and share and call and call.kind in PRODUCTIVE and _between_turns(tally, view, now):
         yield causes.planned(f"planned {tally.context_number}", share, call.session, view), now
+
+
+def _doubt(cause: Cause, tally: Tally, settings: BreakerSettings, view: AgentView) -> Doubt | None:
+    if cause.kind is None or cause.kind not in LOOPS.values():
+        return None
+    strikes = tally.streaks[cause.session].strikes[cause.kind]
+    return doubt_about(strikes, settings.threshold, view.events, view.sight, clears_all=view.harness is None)
 
 
 def _was_interactive(cause: Cause, tally: Tally) -> bool:

@@ -1,17 +1,24 @@
 """What one process has heard since the last reset. Pure: every function returns a new tally."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from breaker.machine.state import Reset
 from breaker.machine.timing import LATE_S, Side, side_of_live, side_of_past, zone_error
-from collectors.model.events import CALLS, PRODUCTIVE, STUCK_THINKING, Event, IncidentKind, Kind
+from collectors.health.errors import points_at_history
+from collectors.health.session import Run, rejections_after
+from collectors.model.events import CALLS, PRODUCTIVE, STUCK_THINKING, Event, IncidentKind, Kind, Proof
 
-LOOPS = {Kind.CONTEXT_OVERFLOW: IncidentKind.DEATH_LOOP} | dict.fromkeys(
-    STUCK_THINKING, IncidentKind.REASONING_LOOP
-)
+LOOPS = {
+    Kind.CONTEXT_OVERFLOW: IncidentKind.DEATH_LOOP,
+    Kind.REQUEST_ERROR: IncidentKind.POISONED_SESSION,
+} | dict.fromkeys(STUCK_THINKING, IncidentKind.REASONING_LOOP)
+_STRIKES_KEPT = 12  # more than a threshold, so that a cycle of fallbacks shows as one
+_OLD_S = 27 * 3600.0  # no time zone puts a stamp so far back
+_AT_ONCE_S = 30.0
+_DELIVERY_S = 10.0
 _SESSIONS_KEPT = 64
 
 
@@ -25,18 +32,28 @@ class Due(Struct, frozen=True):
 
 class Streak(Struct, frozen=True):
     number: int  # tells this streak from the session's earlier ones
-    overflow: int = 0
-    reasoning: int = 0
-    cleared_stamp: float | None = None  # of the good call or the harness's reset that it follows
+    counts: dict[IncidentKind, int] = {}
+    strikes: dict[IncidentKind, tuple[Event, ...]] = {}  # the latest of each
+    has_worked: bool = False  # the session has had a good call
+    cleared_by: Event | None = None  # the good call or the harness's reset that it follows
     due: Due | None = None
     reprieved: bool = False  # a compaction has called off a trip
 
     def count(self, kind: IncidentKind) -> int:
-        return self.overflow if kind is IncidentKind.DEATH_LOOP else self.reasoning
+        return self.counts.get(kind, 0)
+
+    @property
+    def overflow(self) -> int:
+        return self.count(IncidentKind.DEATH_LOOP)
+
+    @property
+    def reasoning(self) -> int:
+        return self.count(IncidentKind.REASONING_LOOP)
 
 
 class Tally(Struct, frozen=True):
     streaks: dict[str | None, Streak] = {}  # by session, the most recently heard last
+    before_last: tuple[Event, dict[str | None, Streak]] | None = None  # in case the last call is revised
     started: bool = False
     heard: int = 0
     heard_at: float | None = None  # when the last live event came, a subagent's too
@@ -58,7 +75,9 @@ def follow(tally: Tally, reset: Reset | None, now: float) -> Tally:
     if reset is None:
         return replace(tally, reset=None)
     if tally.reset is None or tally.reset.id != reset.id:
-        tally = replace(_fresh_context(tally), streaks={}, answer=None, signs={}, reset_noticed_at=None)
+        tally = replace(
+            _fresh_context(tally), streaks={}, before_last=None, answer=None, signs={}, reset_noticed_at=None
+        )
         # A reset from the command line knows less about the log's clock than we do.
         last_stamp, zone_error_s = tally.last_stamp, tally.zone_error_s
     else:
@@ -71,14 +90,33 @@ def follow(tally: Tally, reset: Reset | None, now: float) -> Tally:
     return replace(tally, reset=reset)
 
 
-def hear(tally: Tally, events: Iterable[Event], threshold: int, now: float, *, live: bool) -> Tally:
+def hear(tally: Tally, events: Sequence[Event], threshold: int, now: float, *, live: bool) -> Tally:
     """Past events count as strikes, but only a live one makes a streak due."""
-    for event in events:
+    for event in _without_old_copy(events, now) if live else events:
         if event.kind is not Kind.CONTEXT_SAMPLE and not event.is_guess:
             tally = replace(tally, heard=tally.heard + 1, heard_at=now if live else tally.heard_at)
-            if not event.subagent:
-                tally = _hear(tally, event, threshold, now, live=live)
+            if not event.subagent and not (event.is_summary and event.kind in PRODUCTIVE):
+                tally = _hear(_before(tally, event), event, threshold, now, live=live)
     return tally
+
+
+def _without_old_copy(events: Sequence[Event], now: float) -> Sequence[Event]:
+    """What took minutes, days ago, and has come all at once, was pasted into the log."""
+    old = [event.time for event in events if event.time is not None and now - event.time > _OLD_S]
+    if not old or max(old) - min(old) < _AT_ONCE_S:
+        return events
+    return [event for event in events if event.time is None or now - event.time <= _OLD_S]
+
+
+def _before(tally: Tally, event: Event) -> Tally:
+    """Take back what was made of a call that turns out to have gone otherwise."""
+    if (
+        event.revises
+        and tally.before_last
+        and not set(tally.before_last[0].evidence).isdisjoint(event.evidence)
+    ):
+        tally = replace(tally, streaks=tally.before_last[1])
+    return replace(tally, before_last=(event, tally.streaks)) if event.kind in CALLS else tally
 
 
 def _hear(tally: Tally, event: Event, threshold: int, now: float, *, live: bool) -> Tally:
@@ -94,16 +132,17 @@ def _hear(tally: Tally, event: Event, threshold: int, now: float, *, live: bool)
         tally = replace(tally, answer=event)
     # Whatever speaks against a trip is believed, whenever it happened.
     if event.kind in PRODUCTIVE:
-        return _with_streak(tally, event.session, Streak(tally.heard, cleared_stamp=event.time))
+        return _with_streak(tally, event.session, Streak(tally.heard, has_worked=True, cleared_by=event))
     if event.kind is Kind.CONTEXT_RESET:
         return _after_harness_reset(tally, event)
+    tally = _carried_over(tally, event)
     streak = tally.streaks.get(event.session) or Streak(tally.heard)
     if event.kind is Kind.COMPACTION:
         # Only once: pi compacts after every overflow, even when what it keeps is what does not fit.
         if streak.due is not None and not streak.reprieved:
             streak = replace(streak, due=None, reprieved=True)
         return _with_streak(replace(tally, latest_call=None), event.session, streak)
-    if event.kind in LOOPS and side is Side.AFTER and not _is_late(event, streak):
+    if event.kind in LOOPS and side is Side.AFTER and not _is_late(event, streak, now if live else None):
         return _with_streak(tally, event.session, _struck(streak, event, threshold, now if live else None))
     return tally
 
@@ -120,7 +159,7 @@ def _answers(tally: Tally, event: Event, side: Side, *, live: bool) -> bool:
     reset = tally.reset
     if reset is None or event.session in reset.bystanders or side is Side.BEFORE:
         return False
-    if event.kind in LOOPS:
+    if event.kind in LOOPS and (event.kind is not Kind.REQUEST_ERROR or points_at_history(event)):
         return side is Side.AFTER and tally.answer is None
     if event.kind not in PRODUCTIVE or (tally.answer is not None and tally.answer.kind in PRODUCTIVE):
         return False
@@ -134,19 +173,40 @@ def shrank(reset: Reset, call: Event) -> bool | None:
     return call.prompt_tokens < reset.tokens_before
 
 
-def _is_late(event: Event, streak: Streak) -> bool:
-    """From before what cleared the streak. A larger gap means two clocks, not a late arrival."""
-    if event.time is None or streak.cleared_stamp is None:
+def _carried_over(tally: Tally, event: Event) -> Tally:
+    """A process that crashes and starts again may log a new id for the same history."""
+    if (
+        not tally.streaks
+        or event.session in tally.streaks
+        or event.is_separate
+        or event.proof is not Proof.LOGGED
+    ):
+        return tally
+    *others, (_, last) = tally.streaks.items()
+    if not last.counts or event.session is None:
+        return tally
+    return replace(tally, streaks=dict([*others, (event.session, last)]))
+
+
+def _is_late(event: Event, streak: Streak, arrived_at: float | None) -> bool:
+    """From before what cleared the streak, going by the stamps unless the clock has been set back since."""
+    cleared = streak.cleared_by
+    if cleared is None or event.time is None or cleared.time is None or event.time >= cleared.time:
         return False
-    return 0 < streak.cleared_stamp - event.time < LATE_S
+    if arrived_at is not None and abs(arrived_at - event.time) < _DELIVERY_S < cleared.time - arrived_at:
+        return False
+    places = {one.path: one.line for one in cleared.evidence if one.line}
+    is_below = any(one.line and one.line > (places.get(one.path) or one.line) for one in event.evidence)
+    return not is_below and cleared.time - event.time < LATE_S  # a larger gap means two clocks
 
 
 def _struck(streak: Streak, event: Event, threshold: int, arrived_at: float | None) -> Streak:
     kind = LOOPS[event.kind]
-    if kind is IncidentKind.DEATH_LOOP:
-        streak = replace(streak, overflow=streak.overflow + 1)
-    else:
-        streak = replace(streak, reasoning=streak.reasoning + 1)
+    strikes, count = streak.strikes.get(kind, ()), streak.count(kind) + 1
+    if kind is IncidentKind.POISONED_SESSION:
+        count = rejections_after(Run(count - 1, strikes), event, has_worked=streak.has_worked).count
+    kept = (*strikes, event)[-min(count, max(threshold, _STRIKES_KEPT)) :] if count else ()
+    streak = replace(streak, counts=streak.counts | {kind: count}, strikes=streak.strikes | {kind: kept})
     if arrived_at is None or streak.due is not None or streak.count(kind) < threshold:
         return streak
     return replace(streak, due=Due(kind, arrived_at, event.prompt_tokens))
@@ -157,7 +217,7 @@ def _after_harness_reset(tally: Tally, event: Event) -> Tally:
     tally = _fresh_context(tally)
     affected = [name for name in tally.streaks if None in (name, event.session) and name != event.session]
     for session in [*affected, event.session]:
-        tally = _with_streak(tally, session, Streak(tally.heard, cleared_stamp=event.time))
+        tally = _with_streak(tally, session, Streak(tally.heard, cleared_by=event))
     return tally
 
 

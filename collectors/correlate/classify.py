@@ -115,6 +115,8 @@ def explain(call: Facts, kind: Kind) -> str:
         return call.reason
     if kind is OK:
         return _explain_ok(call)
+    if kind is Kind.UNKNOWN and call.reported_kind is kind:
+        return "it failed, in words that no rule knows"
     if kind in _FAILURES:
         return _FAILURES[kind] + (f" (HTTP {call.status})" if call.status and call.status >= 400 else "")
     if kind is Kind.CONTEXT_RESET:
@@ -187,4 +189,7 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         call.is_separate,
         call.output_allowance,
         call.size_is_inferred,
+        kind is Kind.UNKNOWN and call.reported_kind is kind,
+        None if call.reply_sum is None else f"{call.reply_sum:x}",
+        call.tokens_after,
     )

@@ -35,6 +35,7 @@ class Timeline:
     def __init__(self) -> None:
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
         self.shows_model = False  # in any of the agent's files, at any time
+        self.shows_main = False  # without calls of another sort, "summariser" is just the agent's name
 
     def merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Sequence[Buffer]] = ()) -> list[Node]:
         """`unfinished` holds each group of buffers that are read together and have more to come."""
@@ -45,6 +46,12 @@ class Timeline:
         if not self.shows_model:
             contents = [
                 (name, list(map(_unless_of_a_model, observations))) for name, observations in contents
+            ]
+        every = [one for _, observations in contents for one in observations]
+        self.shows_main = self.shows_main or any(one.is_call and not one.is_side for one in every)
+        if self.shows_main and any(one.is_side for one in every):
+            contents = [
+                (name, list(map(_as_subagent_if_side, observations))) for name, observations in contents
             ]
         self._learn_skews(contents)
         times = {name: self._times(name, observations) for name, observations in contents}
@@ -103,6 +110,10 @@ def _unless_of_a_model(observation: Observation) -> Observation:
     return structs.replace(
         observation, reported_kind=Kind.CONTEXT_SAMPLE, prompt=None, gauge=None, window=None
     )
+
+
+def _as_subagent_if_side(observation: Observation) -> Observation:
+    return structs.replace(observation, subagent=True) if observation.is_side else observation
 
 
 def _doubting_bare_statuses(nodes: list[Node]) -> list[Node]:

@@ -36,6 +36,7 @@ class Dialogue(Reader):
     ) -> None:
         """`thought` is empty for reasoning that was withheld, and None if there was none."""
         call.text, call.tools, call.thought = len(text.strip()), 0, thought is not None
+        call.note_reply(text)
         self.call, self.doing, self.unanswered = call, None, tuple(tool.id for tool in tools)
         for tool in tools:
             self.note_tool(call, one_line(tool.name), tool.arguments.encode(errors="replace"))

@@ -2,9 +2,19 @@
 
 from msgspec import Struct
 
-from collectors.model.events import CALLS, CONTEXT_SAMPLE, FAILED, PRODUCTIVE, STUCK_THINKING, Event, Kind
+from collectors.health.errors import is_alike, points_at_history, points_at_settings
+from collectors.health.repetition import Turns
+from collectors.model.events import (
+    CALLS,
+    CONTEXT_SAMPLE,
+    PRODUCTIVE,
+    STUCK_THINKING,
+    Event,
+    IncidentKind,
+    Kind,
+)
 
-_KEPT = 5
+_KEPT = 12
 _HALVED_AT_LEAST, _HALVED_AT_MOST = 0.4, 0.6
 _CUT_FROM_TOKENS = 2_000  # no server's window is smaller
 _SIDE_CALL_SHARE = 0.05
@@ -52,6 +62,9 @@ class Session(Struct):
     cuts: Run = NO_RUN
     resets: Run = NO_RUN
     failures: Run = NO_RUN  # of any kind, since the last productive call or reset
+    rejections: Run = NO_RUN  # of the request as invalid, in the same words
+    has_ever_produced: bool = False
+    turns: Turns = Turns()
     same_tool: Run = NO_RUN
     futile_compactions: Run = NO_RUN
     compacted: tuple[Event, int | None] | None = None  # a compaction and the size before it, until judged
@@ -65,6 +78,13 @@ class Session(Struct):
     halved: Halving | None = None  # the last time that it did so with no compaction or reset
     window: int | None = None
     model: str | None = None
+
+    def strikes_of(self, kind: IncidentKind) -> Run:
+        return {
+            IncidentKind.DEATH_LOOP: self.overflows,
+            IncidentKind.REASONING_LOOP: self.thinking,
+            IncidentKind.POISONED_SESSION: self.rejections,
+        }.get(kind, NO_RUN)
 
     def apply(self, event: Event) -> None:
         kind = event.kind
@@ -82,7 +102,7 @@ class Session(Struct):
             self.rejected_tokens = event.prompt_tokens or self.rejected_tokens
         elif kind in CALLS or (kind is CONTEXT_SAMPLE and not self.counts_tokens):
             self._measure(event, was_announced)
-        if kind in FAILED:
+        if event.has_failed:
             self._count_failure(event)
         elif kind is Kind.CONTEXT_RESET:
             self.tokens, self.rejected_tokens, self.was_reset, self.halved = None, None, True, None
@@ -91,7 +111,7 @@ class Session(Struct):
             )
             self.resets = (NO_RUN if is_routine else self.resets).plus(event)
             self.failures = self.cuts = self.paused_overflows = NO_RUN
-            self.has_produced = False
+            self.has_produced, self.turns = False, Turns()
 
     def _produce(self, call: Event) -> None:
         """Nearly every event comes here, so each step is taken only if it has something to do."""
@@ -106,9 +126,12 @@ class Session(Struct):
             self.paused_overflows = run if _may_be_side_call(call, run.last[-1]) else NO_RUN
         if self.failures.count or not self.has_produced:
             self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
+            self.rejections, self.has_ever_produced = NO_RUN, True
             self.rejected_tokens, self.was_reset, self.has_produced = None, False, True
         if call.tool_digest is not None or self.same_tool.count:
             self._count_tool(call)
+        if call.reply_digest or call.tool_digest or self.turns.tokens or self.turns.replies.count:
+            self.turns = self.turns.plus(call)
 
     def _count_failure(self, event: Event) -> None:
         self.failures = self.failures.plus(event)
@@ -118,6 +141,8 @@ class Session(Struct):
             self.overflows = (paused if goes_on else self.overflows).plus(event)
         elif event.kind in STUCK_THINKING:
             self.thinking = self.thinking.plus(event)
+        elif event.kind is Kind.REQUEST_ERROR:
+            self.rejections = rejections_after(self.rejections, event, has_worked=self.has_ever_produced)
         elif event.kind is Kind.PREMATURE_END:
             self.cuts = self.cuts.plus(event)
 
@@ -152,6 +177,10 @@ class Session(Struct):
         """What a compaction freed shows in the next call: its size, or that it still does not fit."""
         if event.kind is Kind.CONTEXT_RESET:
             self.compacted, self.futile_compactions = None, NO_RUN
+        elif event.kind is Kind.COMPACTION and event.tokens_after and event.prompt_tokens:
+            is_futile = event.tokens_after >= event.prompt_tokens * (1 - _FREED_SHARE)
+            self.futile_compactions = self.futile_compactions.plus(event) if is_futile else NO_RUN
+            self.compacted = None if is_futile else (event, self.tokens)
         elif event.kind is Kind.COMPACTION:
             self.compacted = (event, self.tokens)
         elif event.kind is Kind.CONTEXT_OVERFLOW and self.compacted is not None:
@@ -165,6 +194,13 @@ class Session(Struct):
             self.compacted = None
         elif event.kind in PRODUCTIVE and self.tokens is None:
             self.compacted, self.futile_compactions = None, NO_RUN  # no sizes, but it fits again
+
+
+def rejections_after(run: Run, error: Event, *, has_worked: bool) -> Run:
+    """Those in a row that may be the history's fault."""
+    if not (points_at_history(error) or (has_worked and not points_at_settings(error))):
+        return NO_RUN
+    return (run if run.count and is_alike(run.last[-1], error) else NO_RUN).plus(error)
 
 
 def _are_apart(earlier: Event, later: Event) -> bool:

@@ -1,13 +1,13 @@
-"""The incidents that only a live watcher can see, because they lie in what does not happen."""
+"""The incidents that lie in what does not happen, and so depend on the present."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import median
 
 from msgspec import structs
 
 from collectors.health.incident_text import ADVICE
-from collectors.model.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind
+from collectors.model.events import PRODUCTIVE, Event, Incident, IncidentKind
 from collectors.model.phrases import counted, duration
 from collectors.model.views import Activity, NotesView
 
@@ -17,7 +17,9 @@ _SHORTEST_STALL_S = 300.0
 _TIMES_THE_LONGEST_GAP = 3
 _TIMES_THE_USUAL_GAP = 10
 _STEADY_SPREAD = 6  # an agent whose longest gap is within this many usual ones works to a clock
-_LONG_JOB_S = 3600.0  # a tool or a compaction that takes longer than this has hung
+_SAME_WAIT_SPREAD = 1.25
+_LONG_JOB_S = 3600.0  # for a compaction, and for the tools of an agent that has used too few to judge by
+_LATELY_S = 3600.0  # files that have been silent for longer may be a recording
 
 
 class StallDetector:
@@ -38,6 +40,7 @@ class StallDetector:
         now: float,
         *,
         running: bool,
+        is_there: Callable[[], bool] = lambda: False,
     ) -> None:
         recent = [event for event in events[-_HABIT_CALLS:] if not (event.subagent or event.is_guess)]
         good = [event for event in recent if event.kind in PRODUCTIVE]
@@ -45,30 +48,32 @@ class StallDetector:
         if not good:
             return
         self._note_last_ok(good[-1], now, is_first_look=is_first_look)
-        times = [event.time for event in good if event.time is not None]
-        gaps = [later - earlier for earlier, later in pairwise(times) if later >= earlier]
+        gaps, tool_gaps = _gaps(good)
         timeout_s = self._stall_after_s or _timeout_s(gaps)
         if timeout_s is None or self._last_ok_at is None:
             return
-        if not self._alive and last_record_at is not None and now - last_record_at < timeout_s:
-            self._alive = True
-            # Stale until now, or its stamps are in another zone: either way, the wait begins here.
-            self._last_ok_at = self._last_ok_at if is_first_look else now
+        if not self._alive and last_record_at is not None:
+            silent_s = now - last_record_at
+            if is_first_look:
+                self._alive = bool(self._stall_after_s) or silent_s < max(timeout_s, _LATELY_S) or is_there()
+            elif (
+                silent_s < timeout_s
+            ):  # stale until now, or its stamps are in another zone: the wait begins here
+                self._alive, self._last_ok_at = True, now
         failures = 0
         for event in reversed(recent):
             if event is good[-1]:
                 break
-            failures += event.kind in FAILED
-        in_long_job = doing is Activity.COMPACTING or (
-            good[-1].awaits_tool and not failures and doing is None
-        )
-        is_trying = bool(failures) or doing is Activity.CALLING
-        is_due = self._stall_after_s is not None or (
-            bool(gaps) and max(gaps) <= _STEADY_SPREAD * median(gaps)
-        )
-        is_idle = doing is Activity.SLEEPING or not (is_trying or is_due or in_long_job)
+            failures += event.has_failed
+        in_tool = good[-1].awaits_tool and not failures and doing is None
+        is_trying = bool(failures) or in_tool or doing in (Activity.CALLING, Activity.COMPACTING)
+        is_idle = doing is Activity.SLEEPING or not (is_trying or self._stall_after_s or _is_steady(gaps))
+        if doing is Activity.COMPACTING:
+            timeout_s = max(timeout_s, _LONG_JOB_S)
+        elif in_tool and not self._stall_after_s:
+            timeout_s = _timeout_s(tool_gaps) or max(timeout_s, _LONG_JOB_S)
         waited_s = now - self._last_ok_at
-        if self._alive and running and not is_idle and waited_s > max(timeout_s, _LONG_JOB_S * in_long_job):
+        if self._alive and running and not is_idle and waited_s > timeout_s:
             habit = f"; it usually makes one every {duration(median(gaps))}" if gaps else ""
             since = f" {counted(failures, 'call').capitalize()} failed since." if failures else ""
             self._raise(
@@ -106,6 +111,26 @@ class StallDetector:
     def _end(self, kind: IncidentKind, now: float) -> None:
         if (at := self._open.pop(kind, None)) is not None:
             self.incidents[at] = structs.replace(self.incidents[at], open=False, end=now)
+
+
+def _gaps(good: Sequence[Event]) -> tuple[list[float], list[float]]:
+    """From each call to the next: all of them, and those in which a tool ran."""
+    timed = [
+        (event.time, event.awaits_tool or bool(event.tool_digest)) for event in good if event.time is not None
+    ]
+    gaps = [
+        (later - earlier, has_tool) for (earlier, has_tool), (later, _) in pairwise(timed) if later >= earlier
+    ]
+    return [gap for gap, _ in gaps], [gap for gap, has_tool in gaps if has_tool]
+
+
+def _is_steady(gaps: Sequence[float]) -> bool:
+    """Whether it works to a clock. Bursts of quick calls between its wakes do not change that."""
+    if not gaps:
+        return False
+    longest = max(gaps)
+    wakes = sum(gap * _SAME_WAIT_SPREAD >= longest for gap in gaps)
+    return longest <= _STEADY_SPREAD * median(gaps) or wakes >= _MIN_HABIT_GAPS
 
 
 def _timeout_s(gaps: Sequence[float]) -> float | None:

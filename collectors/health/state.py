@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from collectors.health.context import context_view, session_views
 from collectors.health.idle import as_history, ended_if_idle, is_idle_session
+from collectors.health.proof import Doubt, doubt_about
 from collectors.health.reset_history import ResetHistory
-from collectors.health.tracker import Health
+from collectors.health.tracker import LOOP_LENGTH, Health
 from collectors.health.verdict import verdict_of
 from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind, Proof
 from collectors.model.spec import AgentSpec
@@ -21,6 +22,7 @@ from collectors.model.views import (
     ContextView,
     NotesView,
     ProcessView,
+    Sight,
     SourceView,
     Status,
     Verdict,
@@ -45,6 +47,7 @@ class RuntimeInfo(Struct, frozen=True):
     in_call: bool = False
     reading: float | None = None
     interactive: bool = False
+    sight: Sight | None = None
 
 
 class HarnessTraits(Struct, frozen=True):
@@ -58,7 +61,7 @@ class AgentState:
     def __init__(self, spec: AgentSpec | None = None, harness: HarnessTraits | None = None) -> None:
         self._harness = harness
         self._project = str(spec.project) if spec and spec.project else None
-        self.health = Health(sessions_are_real=self._harness is not None)
+        self.health = Health(self._harness is not None, spec.tokens_per_hour if spec else None)
         self.resets = ResetHistory(spec.context_window if spec else None, self.health)
         self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
@@ -94,7 +97,7 @@ class AgentState:
 
     def view(self, name: str, runtime: RuntimeInfo, now: float) -> AgentView:
         health = self.health
-        if health.exits:
+        if health.depends_on_time:
             health = health.copy()
             health.advance(now)
         chart = tuple(self.chart)
@@ -102,6 +105,9 @@ class AgentState:
         incidents = tuple(health.incidents)
         if self._may_go_idle(runtime):
             incidents = tuple(ended_if_idle(one, health, now) for one in incidents)
+        sight = runtime.sight or Sight(health.last_ok is not None or self._harness is not None)
+        if health.open_count:
+            incidents = tuple(self._with_doubt(one, health, sight) for one in incidents)
         if runtime.live_incidents:
             incidents = tuple(sorted(incidents + runtime.live_incidents, key=lambda one: one.start or -inf))
         return AgentView(
@@ -127,7 +133,19 @@ class AgentState:
             sessions=session_views(health.sessions, runtime.window),
             hidden=self._harness.hidden if self._harness else frozenset(),
             interactive=runtime.interactive,
+            sight=sight,
         )
+
+    def _with_doubt(self, incident: Incident, health: Health, sight: Sight) -> Incident:
+        session = health.sessions.get(incident.session or "") if incident.open else None
+        if session is None or (strikes := session.strikes_of(incident.kind)).count < LOOP_LENGTH:
+            return incident
+        doubt = doubt_about(strikes.last, LOOP_LENGTH, self.events, sight, clears_all=self._harness is None)
+        if doubt in (None, Doubt.ALLOWANCE) or (doubt is Doubt.SIDE_CALLS and self._harness is not None):
+            return incident
+        summary = f"{incident.summary} But {doubt.why}."
+        advice = f"Look before you reset it: the breaker will not. {doubt.remedy}"
+        return structs.replace(incident, summary=summary, advice=advice, doubt=doubt.why)
 
     def _verdict(
         self,

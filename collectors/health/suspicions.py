@@ -1,5 +1,6 @@
-"""Faults that no line states and that a pattern suggests. They are shown, and never trip the breaker."""
+"""Faults that no line states and that a pattern suggests. They are shown and alerted, and never trip the breaker."""
 
+from collectors.health.outage import Failing
 from collectors.health.session import Run, Session
 from collectors.model.events import Kind
 from collectors.model.phrases import clock, counted, percent, sentence
@@ -20,7 +21,13 @@ def suspected_overflow(session: Session, context: ContextView) -> Verdict | None
         return None
     errors = sentence(counted(len(last), "server error"))
     detail = f"{errors} in a row with the context {percent(context.share)} full; the prompt may not fit."
-    return Verdict(Status.CRITICAL, "Suspected overflow.", detail, "If a small prompt works, reset it.")
+    return Verdict(
+        Status.CRITICAL,
+        "Suspected overflow.",
+        detail,
+        "If a small prompt works, reset it.",
+        is_suspicion=True,
+    )
 
 
 def suspected_loop(guesses: Run) -> Verdict | None:
@@ -32,7 +39,16 @@ def suspected_loop(guesses: Run) -> Verdict | None:
     advice = (
         "Read them. If they are errors, reset it, and give their template the role `error` in the config."
     )
-    return Verdict(Status.WARNING, "Suspected death loop.", detail, advice)
+    return Verdict(Status.WARNING, "Suspected death loop.", detail, advice, is_suspicion=True)
+
+
+def suspected_shared_history(failing: Failing) -> Verdict | None:
+    """Chats that are kept apart seldom overflow all at once."""
+    if failing.overflows <= _ERRORS_IN_A_ROW:
+        return None
+    detail = f"{sentence(counted(failing.overflows, 'prompt'))} in a row did not fit, but in different conversations."
+    advice = "If they share one history, reset it: the breaker will not."
+    return Verdict(Status.WARNING, "Suspected death loop.", detail, advice, is_suspicion=True)
 
 
 def possible_truncation(session: Session, now: float) -> Verdict | None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct, structs
 
 from collectors.health import incident_text
+from collectors.health.outage import Failing
+from collectors.health.repetition import SPAN_S, Spending, tokens_of
 from collectors.health.session import NO_RUN, Run, Session
 from collectors.model.events import (
     CALLS,
@@ -28,9 +30,12 @@ TOOL_LOOP_LENGTH = 5
 CRASH_WINDOW_S = 600.0
 _AT_ONCE_S = 120.0
 _MAX_SESSIONS = 64
+_OUTAGE_EVENTS = 5
+_SIDE_CALLS = "side calls"
 _ERRORS = CALLS - PRODUCTIVE - STUCK_THINKING
 _ENDED_BY_OK = frozenset(
     {IncidentKind.FALSE_RESET, IncidentKind.REASONING_LOOP, IncidentKind.DEATH_LOOP, IncidentKind.RESET_LOOP}
+    | {IncidentKind.POISONED_SESSION}
 )
 
 # A loop is open for as long as its run is long enough.
@@ -42,6 +47,12 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
         incident_text.reasoning_loop,
     ),
     (IncidentKind.DEATH_LOOP, lambda session: session.overflows, LOOP_LENGTH, incident_text.death_loop),
+    (
+        IncidentKind.POISONED_SESSION,
+        lambda session: session.rejections,
+        LOOP_LENGTH,
+        incident_text.poisoned_session,
+    ),
     (IncidentKind.RESET_LOOP, lambda session: session.resets, LOOP_LENGTH, incident_text.reset_loop),
     (IncidentKind.TOOL_LOOP, lambda session: session.same_tool, TOOL_LOOP_LENGTH, incident_text.tool_loop),
     (
@@ -55,6 +66,7 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
 
 class Health(Struct):
     sessions_are_real: bool = False  # a new id is a new conversation, and not merely a new process
+    tokens_per_hour: int | None = None
     counts: dict[Kind, int] = {}
     incidents: list[Incident] = []
     sessions: dict[str, Session] = {}
@@ -64,7 +76,12 @@ class Health(Struct):
     open_count: int = 0
     current: str = ""  # the main session that was active last
     exits: tuple[Event, ...] = ()  # those of the last ten minutes
-    crash_loop: int | None = None
+    crash_loop: int | None = None  # like the next two, an index into `incidents`
+    outage: int | None = None
+    runaway: int | None = None
+    repeated_at: float | None = None  # when the last turn of a runaway ended
+    failing: Failing = Failing()
+    spending: Spending = Spending()
     last_error: Event | None = None
     last_ok: Event | None = None
     last_event: Event | None = None
@@ -94,6 +111,10 @@ class Health(Struct):
         """A known harness would have recorded a good call, and so would a source of calls that returned."""
         return self.has_calls and not self.sessions_are_real and CALLS & self.counts.keys() <= _ERRORS
 
+    @property
+    def depends_on_time(self) -> bool:
+        return bool(self.exits) or self.runaway is not None
+
     def streaks(self) -> Streaks:
         session = self.session
         return Streaks(
@@ -107,7 +128,7 @@ class Health(Struct):
     def apply(self, event: Event) -> None:
         kind = event.kind
         self.applied += 1
-        if self.exits and event.time is not None:
+        if self.depends_on_time and event.time is not None:
             self.advance(event.time)
         if kind is not CONTEXT_SAMPLE:
             self.counts[kind] = self.counts.get(kind, 0) + 1
@@ -117,7 +138,7 @@ class Health(Struct):
         if kind is PROCESS_EXIT:
             self._exit(event)
             return
-        name = event.session or self.current
+        name = self._session_of(event)
         if name != self.current or name not in self.sessions:
             self._enter_session(name, event)
         session = self.sessions[name]
@@ -127,6 +148,8 @@ class Health(Struct):
         session.apply(event)
         if kind in PRODUCTIVE and not session.subagent:
             self.last_ok, self.guessed_overflows = event, NO_RUN
+            if self.failing.run.count:
+                self._end_outage(event)
             self.last_error = event if event.last_error else None
             if self.open_count:
                 self._leave_behind(name, event)
@@ -135,8 +158,15 @@ class Health(Struct):
             or self.episodes.get(name)
             or session.same_tool.count >= TOOL_LOOP_LENGTH
             or session.futile_compactions.count
+            or session.turns.tools.count
         ):
             self._follow_loops(name, session, event)
+        if kind is not OK and event.has_failed and not session.subagent and kind is not Kind.CANCELLED:
+            self._follow_outage(name, event)
+        if kind in PRODUCTIVE and (
+            session.turns.replies.count or self.tokens_per_hour or self.runaway is not None
+        ):
+            self._follow_runaway(session, event)
 
     def suspect(self, guess: Event) -> None:
         """A guess is never counted, and neither opens nor ends an incident."""
@@ -153,6 +183,61 @@ class Health(Struct):
             self._end(self.crash_loop, last + CRASH_WINDOW_S)
             self.crash_loop = None
         self.exits = tuple(one for one in self.exits if now - (one.time or 0) < CRASH_WINDOW_S)
+        if self.runaway is not None:
+            self.spending = self.spending.at(now)
+            repeats = self.repeated_at is not None and now - self.repeated_at < SPAN_S
+            if not repeats and not self._is_overspending:
+                self._end(self.runaway, self.repeated_at or (self.last_ok.time if self.last_ok else None))
+                self.runaway = self.repeated_at = None
+
+    @property
+    def _is_overspending(self) -> bool:
+        return self.tokens_per_hour is not None and self.spending.tokens > self.tokens_per_hour
+
+    def _session_of(self, event: Event) -> str:
+        name = event.session or self.current
+        has_its_own = self.sessions_are_real and event.session
+        return f"{name}/{_SIDE_CALLS}" if event.subagent and not has_its_own else name
+
+    def _follow_outage(self, name: str, failure: Event) -> None:
+        self.failing = failing = self.failing.plus(failure, shows_success=not self.shows_only_failures)
+        explaining = (self.incidents[index] for index in self.episodes.get(name, {}).values())
+        if any(one.open and failure.kind in {call.kind for call in one.events} for one in explaining):
+            self._end_outage(failure)
+        elif failing.is_outage:
+            summary = incident_text.outage(failing.run.count, failing.span_s, failure)
+            if self.outage is None:
+                self.outage = self._add(
+                    IncidentKind.OUTAGE, failing.run.last[-_OUTAGE_EVENTS:], summary, None
+                )
+            advice = incident_text.advice_on(IncidentKind.OUTAGE, [failure])
+            start = self.incidents[self.outage].start
+            start = min(start, failing.first.time or start) if start and failing.first else start
+            self.incidents[self.outage] = structs.replace(
+                self.incidents[self.outage], summary=summary, advice=advice, start=start
+            )
+
+    def _end_outage(self, event: Event) -> None:
+        if self.outage is not None:
+            self._end(self.outage, event.time)
+        self.outage, self.failing = None, Failing()
+
+    def _follow_runaway(self, session: Session, call: Event) -> None:
+        if self.tokens_per_hour and call.time is not None:
+            self.spending = self.spending.plus(call.time, tokens_of(call))
+        if session.turns.is_runaway:
+            self.repeated_at = call.time
+            summary = incident_text.same_replies(session.turns.replies.count, session.turns.replies.tokens)
+        elif self.tokens_per_hour and self._is_overspending:
+            summary = incident_text.overspending(self.spending.tokens, self.tokens_per_hour)
+        else:
+            if self.runaway is not None and session is self.session:
+                self._end(self.runaway, call.time)
+                self.runaway = self.repeated_at = None
+            return
+        if self.runaway is None:
+            self.runaway = self._add(IncidentKind.RUNAWAY, (call,), summary, None)
+        self.incidents[self.runaway] = structs.replace(self.incidents[self.runaway], summary=summary)
 
     def _enter_session(self, name: str, event: Event) -> None:
         if name not in self.sessions:
@@ -205,6 +290,8 @@ class Health(Struct):
             run = run_of(session)
             if run.count >= length:
                 self._open(name, kind, run.last[-length:], tell(run.last[-length:]))
+            elif kind is IncidentKind.TOOL_LOOP and session.turns.is_tool_loop:
+                self._open(name, kind, (event,), incident_text.same_tool_each_turn(session.turns.tools.count))
             elif episodes and kind in episodes and kind not in paused:
                 self._end(episodes.pop(kind), event.time)
 

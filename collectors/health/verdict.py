@@ -4,8 +4,14 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from collectors.health.errors import said_of
 from collectors.health.incident_text import advice_on_allowance
-from collectors.health.suspicions import possible_truncation, suspected_loop, suspected_overflow
+from collectors.health.suspicions import (
+    possible_truncation,
+    suspected_loop,
+    suspected_overflow,
+    suspected_shared_history,
+)
 from collectors.health.tracker import Health
 from collectors.model.events import FAILED, Event, Incident, IncidentKind, Kind
 from collectors.model.phrases import clock, counted, duration, percent, sentence
@@ -27,14 +33,22 @@ _WORST_FIRST = (
     IncidentKind.CRASH_LOOP,
     IncidentKind.RESET_LOOP,
     IncidentKind.DEATH_LOOP,
+    IncidentKind.POISONED_SESSION,
     IncidentKind.REASONING_LOOP,
+    IncidentKind.OUTAGE,
     IncidentKind.COMPACTION_LOOP,
     IncidentKind.TOOL_LOOP,
+    IncidentKind.RUNAWAY,
     IncidentKind.STALL,
     IncidentKind.FALSE_RESET,
     IncidentKind.NOTES_OVERFLOW,
 )
-_CURED_BY_RESET = (IncidentKind.DEATH_LOOP, IncidentKind.REASONING_LOOP, IncidentKind.TOOL_LOOP)
+_CURED_BY_RESET = (
+    IncidentKind.DEATH_LOOP,
+    IncidentKind.REASONING_LOOP,
+    IncidentKind.TOOL_LOOP,
+    IncidentKind.POISONED_SESSION,
+)
 _MILD = frozenset({IncidentKind.FALSE_RESET, IncidentKind.NOTES_OVERFLOW})
 _NEEDS_A_PERSON = {
     Kind.QUOTA_EXHAUSTED: (
@@ -51,7 +65,7 @@ _WHILE_FAILING = {
     Kind.RATE_LIMITED: "Wait and retry; do not reset.",
     Kind.PROVIDER_ERROR: "Wait and retry; do not reset.",
     Kind.NETWORK_ERROR: "Check the network and the provider's address.",
-    Kind.REQUEST_ERROR: "Read the error: the same request will fail again.",
+    Kind.REQUEST_ERROR: "The same request will fail again: correct it, or reset if the history is at fault.",
 }
 _WENT_ON_S = 1800.0  # the agent wrote other things for this long after its last failure
 _ONLY_FAILURES = "Its files show only failures, so it may have worked since."
@@ -83,16 +97,16 @@ def _judged(
     last_record_at: float | None,
     now: float,
 ) -> Verdict:
-    opened = sorted((one for one in incidents if one.open), key=lambda one: _WORST_FIRST.index(one.kind))
-    if opened and opened[0].kind not in _MILD:
+    opened = sorted((one for one in incidents if one.open), key=_mildness)
+    if opened and not _mildness(opened[0])[0]:
         return _unless_just_reset(_of_incident(opened[0], Status.CRITICAL, now), health.last_event, now)
-    failures = health.session.failures
+    failures = max(health.session.failures, health.failing.run, key=lambda run: run.count)
     urgent = _of_process(process) or (_of_account(failures.last[-1], now) if failures.count else None)
     if urgent is not None:
         return urgent
     if opened:
-        return _of_incident(opened[0], Status.WARNING, now)
-    if suspected := suspected_loop(health.guessed_overflows):
+        return _unless_just_reset(_of_incident(opened[0], Status.WARNING, now), health.last_event, now)
+    if suspected := suspected_loop(health.guessed_overflows) or suspected_shared_history(health.failing):
         return suspected
     if not health.has_calls or _is_blind(sources):
         return _of_sources(sources)
@@ -116,18 +130,25 @@ def _with_only_failures(
 ) -> Verdict:
     """No good call would show, so nothing can be said of the time since the last failure."""
     failures, incident = health.session.failures, verdict.incident
-    if not failures.count or (incident is not None and incident.kind is IncidentKind.CRASH_LOOP):
+    if (
+        not failures.count
+        or verdict.is_suspicion
+        or (incident is not None and incident.kind is IncidentKind.CRASH_LOOP)
+    ):
         return verdict
     last = failures.last[-1]
     went_on = last.time is not None and (last_record_at or 0) - last.time > _WENT_ON_S
     if incident is not None:
-        headline = f"{sentence(incident.kind.words)}{_at(incident.start, now)}."
+        headline = f"{incident.title}{_at(incident.start, now)}."
+        detail = verdict.detail if incident.doubt else f"{verdict.detail} {_ONLY_FAILURES}"
         status = Status.WARNING if went_on else verdict.status
-        return structs.replace(
-            verdict, status=status, headline=headline, detail=f"{verdict.detail} {_ONLY_FAILURES}"
-        )
-    count = counted(sum(count for kind, count in health.counts.items() if kind in FAILED), "failed call")
-    detail = f"{sentence(count)}, the last{_at(last.time, now)}: {last.kind.words} ({last.reason}). {_ONLY_FAILURES}"
+        return structs.replace(verdict, status=status, headline=headline, detail=detail)
+    count = counted(
+        max(sum(count for kind, count in health.counts.items() if kind in FAILED), failures.count),
+        "failed call",
+    )
+    cause = f"{last.kind.words} ({last.reason}).{said_of(last)}"
+    detail = f"{sentence(count)}, the last{_at(last.time, now)}: {cause} {_ONLY_FAILURES}"
     if went_on or now - (last.time or last_record_at or now) > RECENT_S:
         return Verdict(
             Status.UNKNOWN,
@@ -141,13 +162,17 @@ def _with_only_failures(
     )
 
 
+def _mildness(incident: Incident) -> tuple[bool, int]:
+    return incident.kind in _MILD or incident.doubt is not None, _WORST_FIRST.index(incident.kind)
+
+
 def _at(moment: float | None, now: float, word: str = "at") -> str:
     return "" if moment is None else f" {word} {clock(moment, now)}"
 
 
 def _of_incident(incident: Incident, status: Status, now: float) -> Verdict:
     lasting = incident.open and incident.kind is not IncidentKind.FALSE_RESET
-    headline = f"{sentence(incident.kind.words)}{_at(incident.start, now, 'since' if lasting else 'at')}."
+    headline = f"{incident.title}{_at(incident.start, now, 'since' if lasting else 'at')}."
     return Verdict(status, headline, incident.summary, incident.advice, incident)
 
 
@@ -172,7 +197,12 @@ def _of_account(call: Event, now: float) -> Verdict | None:
     if call.kind not in _NEEDS_A_PERSON:
         return None
     headline, advice = _NEEDS_A_PERSON[call.kind]
-    return Verdict(Status.CRITICAL, f"{headline}{_at(call.time, now)}.", f"{sentence(call.reason)}.", advice)
+    return Verdict(
+        Status.CRITICAL,
+        f"{headline}{_at(call.time, now)}.",
+        f"{sentence(call.reason)}.{said_of(call)}",
+        advice,
+    )
 
 
 def _is_blind(sources: Sequence[SourceView]) -> bool:
@@ -218,7 +248,8 @@ def _of_failures(last: Sequence[Event], count: int) -> Verdict | None:
     if call.kind is Kind.CANCELLED:
         return None
     headline = "The last call failed." if count == 1 else f"The last {counted(count, 'call')} failed."
-    detail = f"{sentence(call.kind.words)}: {call.reason}."
+    what = sentence(call.reason) if call.is_error else f"{sentence(call.kind.words)}: {call.reason}"
+    detail = f"{what}.{said_of(call)}"
     return Verdict(
         Status.WARNING, headline, detail, advice_on_allowance(call) or _WHILE_FAILING.get(call.kind, "Retry.")
     )

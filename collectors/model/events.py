@@ -83,6 +83,10 @@ class Evidence(Struct, frozen=True, omit_defaults=True, gc=False):
             return f"{self.path}, table {self.table}, row {self.row}"
         return self.path if self.line is None else f"{self.path}:{self.line}"
 
+    @property
+    def short_where(self) -> str:
+        return self.where.removeprefix(self.path.removesuffix(self.path.rpartition("/")[2]))
+
 
 class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     """One call, reset, compaction or exit, however many lines and rows showed it."""
@@ -113,6 +117,14 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     is_separate: bool = False  # `session` names one of several chats or tasks, and not a run of the process
     output_allowance: int | None = None  # on an overflow: the room that was asked for the reply
     size_is_inferred: bool = False  # only the way a number behaves says that it is the prompt's size
+    is_error: bool = False  # on `unknown`: it failed, in words that no rule knows
+    reply_digest: str | None = None  # equal for two replies with the same text
+    tokens_after: int | None = None  # on a compaction; `prompt_tokens` is the size before it
+    revises: bool = False  # live: this call was announced before, as another kind. Never stored
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_error or self.kind in FAILED
 
     @property
     def is_guess(self) -> bool:
@@ -127,6 +139,9 @@ class IncidentKind(StrEnum):
     CRASH_LOOP = "crash_loop"
     TOOL_LOOP = "tool_loop"
     COMPACTION_LOOP = "compaction_loop"
+    POISONED_SESSION = "poisoned_session"
+    OUTAGE = "outage"
+    RUNAWAY = "runaway"
     STALL = "stall"
     NOTES_OVERFLOW = "notes_overflow"
 
@@ -141,9 +156,14 @@ class Incident(Struct, frozen=True):
     kind: IncidentKind
     number: int  # 1 for the agent's first incident of this kind
     start: float | None
-    summary: str  # our own words and numbers; only a crash loop's last error quotes the log
+    summary: str  # our own words and numbers; only an error's message quotes the log
     advice: str
     open: bool = True
     end: float | None = None  # also None for an ended incident in a log without times
     session: str | None = None
     events: tuple[Event, ...] = ()  # the ones that opened it
+    doubt: str | None = None  # why an open loop is only suspected
+
+    @property
+    def title(self) -> str:
+        return f"Suspected {self.kind.words}" if self.doubt else self.kind.words.capitalize()

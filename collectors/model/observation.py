@@ -1,5 +1,6 @@
 """What one source saw of one event, before sources are merged and the call is judged."""
 
+import zlib
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -75,6 +76,9 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     is_separate: bool = False
     output_allowance: int | None = None
     size_is_inferred: bool = False
+    reply_sum: int | None = None  # a checksum of the reply's text
+    tokens_after: int | None = None
+    is_side: bool = False  # its words name a subagent or a helper, such as a summariser
 
     @property
     def is_call(self) -> bool:
@@ -102,10 +106,15 @@ class Draft(Facts):
     def set_time(self, moment: Moment) -> None:
         self.time, self.timing, self.resolution_s = moment
 
+    def note_reply(self, text: str) -> None:
+        if text := text.strip():
+            self.reply_sum = zlib.crc32(text[:_COMPARED_CHARS].encode(errors="replace"), self.reply_sum or 0)
+
     def frozen(self) -> Observation:
         return Observation(*structs.astuple(self))
 
 
+_COMPARED_CHARS = 2000
 _TIME_FIELDS = ("time", "timing", "resolution_s", "time_is_floor")
 _BEST_PROOF_FIRST = (Proof.OBSERVED, Proof.LOGGED, Proof.GUESSED)
 _DIAGNOSES = frozenset({Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE})
@@ -128,6 +137,7 @@ def joined(first: Facts, second: Facts) -> Observation:
     both.size_is_inferred = (first if first.prompt else second).size_is_inferred
     both.proof = min(first.proof, second.proof, key=_BEST_PROOF_FIRST.index)
     both.status = max(first.status or 0, second.status or 0) or None
+    both.is_side = first.is_side or second.is_side
     both.by_turnwatch = first.by_turnwatch or second.by_turnwatch
     timed = second if _time_rank(second) > _time_rank(first) else first
     for name in _TIME_FIELDS:

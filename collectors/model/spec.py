@@ -28,6 +28,7 @@ class AgentSpec(Struct, frozen=True):
     notes_budget: int | None = None
     workspace: Path | None = None
     stall_after: float | None = None  # seconds without a good call; None goes by its habit
+    tokens_per_hour: int | None = None
     named_in_logs: bool = False  # its logs hold other apps' lines too, each under its app's name
     harness: str | None = None  # one of the registry's names, if its own reader is to be used
     harness_home: Path | None = None  # the harness's state folder; None is its usual one

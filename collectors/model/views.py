@@ -26,6 +26,7 @@ class Verdict(Struct, frozen=True):
     detail: str  # "Three streams were cut (536, 536 and 1,180 reasoning tokens, no finish reason); ..."
     advice: str = ""  # "Retry on a missing finish reason; do not reset."
     incident: Incident | None = None  # the one that it names, open or ended
+    is_suspicion: bool = False  # of a wedge for which there is no incident
 
 
 class ContextView(Struct, frozen=True):
@@ -100,6 +101,14 @@ class SessionView(Struct, frozen=True):
     subagents: tuple["SessionView", ...] = ()  # newest first
 
 
+class Sight(Struct, frozen=True):
+    """Whether the files would have shown a good call among the latest failures."""
+
+    shows_success: bool = True
+    may_be_buffered: bool = False
+    failures_since_work: int | None = None  # since a line of other work; None where there is no such line
+
+
 class AgentView(Struct, frozen=True):
     name: str
     verdict: Verdict
@@ -123,6 +132,7 @@ class AgentView(Struct, frozen=True):
     sessions: tuple[SessionView, ...] = ()  # the recent ones, newest first; none if its files name none
     hidden: frozenset[Kind] = frozenset()  # its harness never records these, so a count of 0 means nothing
     interactive: bool = False  # a person is typing into the current session, or may be
+    sight: Sight = Sight()
 
     @property
     def proven(self) -> list[Event]:

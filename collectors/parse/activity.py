@@ -19,6 +19,17 @@ _SLEEPING = lazy(
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
 _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
+_ROUTINE = lazy(
+    r"(?i)err|fail|warn|exception|traceback|sorry|retry|attempt|too long|exceed|overflow"
+    r"|\b[45]\d\d\b(?! ?(?:ch|by|tok|ms))"
+    r"|wak(?:e|ing)|heartbeat|health|\bping|tick|cycle|poll|sleep|wait|idle|start|load|listen|connect|ready|logged in"
+    r"|receiv|incoming|message from|\buser:|processing|thinking|calling|request|exit|shut|stopp|node\.js v"
+)
+
+
+def is_work(text: str) -> bool:
+    """Whether a line may tell of something that was got done. A wedged agent also wakes, polls and restarts."""
+    return sum(map(str.isalpha, text)) > 3 and _ROUTINE.search(text) is None
 
 
 def activity_of(line: bytes) -> Activity | None:

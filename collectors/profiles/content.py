@@ -95,6 +95,7 @@ def measure(call: Draft, value: Any) -> None:
     else:
         return
     call.text = max(call.text or 0, sum(map(len, content.texts)))
+    call.note_reply("".join(content.texts))
     if content.thoughts:
         call.thought = True
 

@@ -32,7 +32,7 @@ def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_ch
         return False
     lead = hit.before[header_of(hit.before).end :]
     is_error = trouble == 2 or _ERROR_FORM.search(lead + hit.words) is not None
-    if _STALE.search(lead) or (record.setting.in_quote and not is_error):
+    if record.setting.in_quote and not is_error:
         return True
     if not (trouble or record.is_stamped or record.fields) and _is_prose(lead, hit.words + hit.after):
         return True
@@ -46,6 +46,11 @@ def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_ch
         return True
     is_warning = trouble or _WARNING.search(lead) or _ERROR_FORM.search(hit.after)
     return not is_warning and len(_WORD.findall(_CLAUSE_END.split(lead)[-1])) > _WORDS_BEFORE
+
+
+def is_recalled(hit: Hit) -> bool:
+    """As in a status line that goes on showing the last error."""
+    return not hit.rule.is_own and _STALE.search(hit.before) is not None
 
 
 def is_only_an_error(hit: Hit) -> bool:

@@ -104,6 +104,11 @@ class ExtractedFields:
         return self.speaker in _OTHER_SPEAKERS or not (self.call.finish or self.errors)
 
     @property
+    def purposes(self) -> list[str]:
+        """The short values that may say which part of the agent made the call."""
+        return self.origins + self.loose_words
+
+    @property
     def sums_calls(self) -> bool:
         return any(count > 1 and _CALLS_MADE.fullmatch(name) for name, count in self.numbers.items())
 

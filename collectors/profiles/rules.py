@@ -31,6 +31,7 @@ class Mark(StrEnum):
     TOTALS = "totals"
     LANGUAGE_MODEL = "language_model"
     OWN_CHECK = "own_check"
+    SIDE_CALL = "side_call"
     REQUEST = "request"
     REPLY = "reply"
     STATUS = "status"

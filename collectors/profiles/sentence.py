@@ -42,7 +42,7 @@ def read_sentence(text: str, rules: Rules) -> Sentence:
     if spoken is not None:
         fields[loose.SPOKEN_KEY] = spoken
     wording = Wording(own_words, rules)
-    if (announced := _with_reply(fields, own_words, wording, rules)) is not None:
+    if (announced := _with_reply(text, fields, own_words, wording, rules)) is not None:
         return announced
     if not wording.has(Mark.QUOTE):
         return Sentence(fields, own_words, wording)
@@ -56,7 +56,9 @@ def read_sentence(text: str, rules: Rules) -> Sentence:
     return Sentence(loose.parse(before, is_quoted)[0], before, wording, quotes=True)
 
 
-def _with_reply(fields: loose.Fields, words: str, wording: Wording, rules: Rules) -> Sentence | None:
+def _with_reply(
+    text: str, fields: loose.Fields, words: str, wording: Wording, rules: Rules
+) -> Sentence | None:
     """For a line such as `LLM response (1.2s): Good morning.`"""
     hit, quote = wording.hit(Mark.REPLY), wording.hit(Mark.QUOTE)
     if hit is None or (quote is not None and len(quote.before) + len(quote.words) <= len(hit.before)):
@@ -66,6 +68,8 @@ def _with_reply(fields: loose.Fields, words: str, wording: Wording, rules: Rules
     if opening is None:
         return Sentence(fields, words, wording, reply="") if quote is None else None
     own, reply = words[: opening.end()], words[opening.end() :].strip()
+    if not reply and (named := hit.words.strip(" :>]|-")) in text:  # it was taken for a field's value
+        reply = text.partition(named)[2].lstrip(" :>")
     found = ExtractedFields(fields)
     if _OPENS_FIELDS.match(reply) and (
         found.call.has_ending or found.call.prompt or found.errors or found.call.status

@@ -45,7 +45,9 @@ class TemplateStats(Struct, omit_defaults=True):
     last_at: int = -1
     has_finish: bool = False  # some instance gave a good call's finish reason along with its size or text
     finishes: int = 0
-    unfinished_replies: int = 0  # instances with text or a tool call, and an empty finish reason after a first one
+    unfinished_replies: int = (
+        0  # instances with text or a tool call, and an empty finish reason after a first one
+    )
     accompanied: int = 0  # instances that followed a better sign of a call
     after_failure: int = 0
     before_drop: int = 0  # instances between a prompt and a far smaller one
@@ -95,7 +97,9 @@ class SourceStats(Struct):
             self._follow(vote, position)
         if vote.role is Role.CALL:
             stats.finishes += call.finish is not None
-            stats.unfinished_replies += bool(stats.finishes) and call.finish_absent and is_surely_productive(call)
+            stats.unfinished_replies += (
+                bool(stats.finishes) and call.finish_absent and is_surely_productive(call)
+            )
             _note_numbers(stats, vote)
         stats.last_at = position
 

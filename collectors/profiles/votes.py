@@ -12,7 +12,7 @@ from collectors.model.patterns import lazy
 from collectors.model.profile import ProfileEntry, Role
 from collectors.parse.fields import Fields
 from collectors.parse.timestamps import Stamp
-from collectors.profiles.doubt import is_doubtful, is_only_an_error
+from collectors.profiles.doubt import is_doubtful, is_only_an_error, is_recalled
 from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.labels import label_of_table, read_labels
 from collectors.profiles.record import Record, header_of, trouble_of
@@ -148,6 +148,8 @@ class _Judge:
             about_model or call.model is not None or call.turn is not None or call.status == _OVERLOADED
         )
         hit = wording.read_into(call, about_model=about_model, about_other=found.about_other)
+        if hit is not None and is_recalled(hit) and not self.in_journal:
+            return Vote(words=self.words)
         self._read_figures()
         about_model = about_model or wording.has(Mark.MODEL) or wording.has(Mark.PROVIDER)
         is_ours = not (found.about_other or wording.has(Mark.OTHER_SERVICE) or wording.has(Mark.SIDE_SERVICE))
@@ -272,6 +274,9 @@ class _Judge:
         call, wording = self.call, self.wording
         kind = call.reported_kind
         is_own = hit is not None and hit.rule.is_own
+        if (side := wording.hit(Mark.SIDE_CALL)) is not None:  # as the speaker, and not inside a message
+            call.is_side = hit is None or len(side.before) < len(hit.before)
+        call.is_side = call.is_side or Wording(" ".join(self.found.purposes), self.rules).has(Mark.SIDE_CALL)
         if vote.role is Role.REPLY and hit is None and reply is None:  # a status says so
             vote.sign = Sign.HEARTBEAT if _HEARTBEAT.search(self.words) else Sign.ROUND_OK
         elif vote.role is Role.REPLY:

@@ -6,6 +6,7 @@ import gzip
 import os
 import stat
 import zlib
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -102,6 +103,23 @@ class LogFile:
             end = _after_last(newline, data, max(end - len(newline), 0))
         earlier = Place(start + end, place.line - lines, place.head_sum, self._tail_sum(start + end))
         return earlier if (end or not start) and self.holds(place) else None
+
+    def place_after(self, passages: Iterable[bytes]) -> Place | None:
+        """After the last occurrence of the first of these runs of whole lines that is near the file's end."""
+        size = self.stat().st_size
+        start = max(size - MAX_LINE_BYTES, 0)
+        data = b"" if self._gzip is not None else b"\n"[: not start] + self._bytes(start, size - start)
+        for passage in passages:
+            if (at := data.rfind(b"\n" + passage)) >= 0:
+                return self._place_at(start + at + len(passage) + bool(start))
+        return None
+
+    def end_if_at_line(self, line: int) -> Place | None:
+        end = self._place_at(self.stat().st_size)
+        return end if end.line == line and self._gzip is None else None
+
+    def _place_at(self, offset: int) -> Place:
+        return Place(offset, 1 + self.newlines(0, offset), self.head_sum(), self._tail_sum(offset))
 
     def newlines(self, start: int, end: int) -> int:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))

@@ -8,6 +8,7 @@ import os
 import time
 from collections import deque
 from contextlib import closing, suppress
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from collectors.sources.rotation import copies_of, has_fixed_name
 
 # pm2-logrotate writes a copy under its final name, and truncates the live file only afterwards.
 _COPYING_S = 10
+_ANCHOR_LINES, _ANCHOR_BYTES = 40, 16 << 10
 _COUNTED_AT_ONCE = 32 << 20
 
 
@@ -26,6 +28,7 @@ class Block(NamedTuple):
     first_line: int  # below zero while the lines that were skipped have not been counted
     end: Place
     data: bytes  # whole lines
+    is_suspect: bool = False  # from a file that was put in place with this in it, so it may be old
 
 
 class Bookmark(Struct):
@@ -53,6 +56,8 @@ class Tail:
         self._copy: LogFile | None = None
         self._known_copies: set[str] = set()
         self._started = False
+        self._last_lines = b""
+        self._suspect_bytes: dict[Path, float] = {}
 
     def close(self) -> None:
         for file in (self._live, self._copy):
@@ -200,11 +205,11 @@ class Tail:
         if self._place.offset and self._live.holds(self._place):
             self._live.place = self._place  # the same content under a new inode, as an editor leaves it
         else:
-            self._start_over()
+            self._start_over(is_new_file=True)
 
-    def _start_over(self) -> None:
+    def _start_over(self, *, is_new_file: bool = False) -> None:
         """Queue the copies that we have not read, the oldest from where we were, and rewind the live file."""
-        place = self._place
+        place, self._suspect_bytes = self._place, {}
         for path in self._copies_but_live():
             try:
                 with closing(LogFile(path)) as copy:
@@ -216,6 +221,8 @@ class Tail:
                         self._backlog.append((path, place, name))
                     elif not (place.offset and copy.ends_before(place)):
                         self._backlog.append((path, Place(), name))
+                        if self._started or self._place.offset:
+                            self._suspect_bytes[path] = inf
                         continue
                     place = Place()
             except OSError as error:
@@ -223,7 +230,18 @@ class Tail:
         self._started = True
         self._place = Place()
         if self._live is not None:
+            if place.offset:  # no copy holds what we have read, so the live file may
+                self._suspect_bytes[self.path] = self._live.stat().st_size
+                self._place = self._place_in_rewritten(self._live, place, is_new_file=is_new_file) or Place()
             self._live.place = self._place
+
+    def _place_in_rewritten(self, live: LogFile, place: Place, *, is_new_file: bool) -> Place | None:
+        """As `tail` or `sed -i` leaves it. A log that was only emptied may repeat one line by itself."""
+        lines = self._last_lines.splitlines(keepends=True)[-_ANCHOR_LINES:]
+        length = 1 if is_new_file else 2
+        passages = (b"".join(lines[end - length : end]) for end in range(len(lines), length - 1, -1))
+        edited = live.end_if_at_line(place.line) if is_new_file and lines else None
+        return edited or live.place_after(filter(bytes.strip, passages))
 
     def _copies_but_live(self) -> list[Path]:
         """The open file may have been renamed to a copy. It stays the live one unless it has a successor."""
@@ -296,6 +314,7 @@ class Tail:
 
     def _block_of(self, file: LogFile, *, to_end: bool, until: int | None = None) -> Block | None:
         first_line, before = file.place.line, file.bytes_read
+        is_suspect = file.place.offset < self._suspect_bytes.get(file.path, 0)
         data = file.read(to_end=to_end, until=until)
         self.bytes_done += max(file.bytes_read - before, 0)
         if file.trouble:
@@ -303,7 +322,8 @@ class Tail:
         if not data:
             return None
         self.written_at = file.stat().st_mtime
-        return Block(file.path, first_line, file.place, data)
+        self._last_lines = (self._last_lines + data[-_ANCHOR_BYTES:])[-_ANCHOR_BYTES:]
+        return Block(file.path, first_line, file.place, data, is_suspect)
 
 
 def _is_at(file: LogFile, path: Path) -> bool:

@@ -1,6 +1,5 @@
 """Put a journal's records together into turns, holding only the few that may still grow."""
 
-from collectors.profiles.votes import Sign
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -25,6 +24,7 @@ from collectors.profiles.profile import Instance, Profile
 from collectors.profiles.record import Record
 from collectors.profiles.redaction import summary_of
 from collectors.profiles.rules import Rules, built_in_rules
+from collectors.profiles.votes import Sign
 from collectors.sources.journal.outcome import NEVER_ENDED, shows_nothing
 from collectors.turns.records import JournalEntry
 
@@ -156,7 +156,10 @@ class _Reader:
         elif is_the_models:
             self._profile.learn([instance])
             if (piece := self._profile.extract(instance)) is not None:
-                call, is_call = piece.observation.draft(), piece.role not in _NO_CALL and vote.sign is not Sign.HEARTBEAT
+                call, is_call = (
+                    piece.observation.draft(),
+                    piece.role not in _NO_CALL and vote.sign is not Sign.HEARTBEAT,
+                )
             self._had_finish = self._had_finish or call.finish is not None
         if (stamp := vote.stamp or next(iter(known.stamps.values()), None)) is not None:
             call.set_time(self._clock.read_in_row(stamp, fields.values() if place.table else (), self._zone))

@@ -65,6 +65,9 @@ def _write_agent(page: Page, result: BatchResult) -> None:
         for line in [*([sentence(shown.detail) + "."] if shown.detail else []), *describe_source(source)]:
             page.paragraph(line)
         _write_profile(page, profile_of(source, result.monitor.voter))
+    for path in result.monitor.logs_held_back():
+        advice = f"Python holds back what it prints to {path.name}. Start the agent with PYTHONUNBUFFERED=1."
+        page.paragraph(advice, lead="Check:")
     _write_blind_spots(page, result)
     _write_reset(page, result)
 

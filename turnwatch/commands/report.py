@@ -147,7 +147,7 @@ def _account(reader: BatchReader, agent: AgentConfig, span: Span) -> tuple[Batch
         if span.until < inf:
             state.extend([event for event in batch if (event.time or -inf) <= span.until])
 
-    result = reader.read(agent, take)
+    result = reader.read(agent, take, as_live=True)
     view = result.view
     if span.until < inf:
         then = state.view(agent.spec.name, RuntimeInfo(window=window), span.until)

@@ -44,9 +44,9 @@ def _columns(entry: Entry) -> tuple[tuple[str, str], ...]:
 
 def _trips_on(entry: Entry) -> frozenset[IncidentKind]:
     kinds = frozenset(IncidentKind(item.choice(list(IncidentKind))) for item in entry.items())
-    for useless in (IncidentKind.FALSE_RESET, IncidentKind.RESET_LOOP):
+    for useless in (IncidentKind.FALSE_RESET, IncidentKind.RESET_LOOP, IncidentKind.OUTAGE):
         if useless in kinds:
-            entry.fail(f"another reset cannot cure a {useless.words}. Remove {useless} from the list.")
+            entry.fail(f"a reset cannot cure the {useless.words}. Remove {useless} from the list.")
     return kinds
 
 
@@ -78,6 +78,7 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "notes_budget": Entry.count,
     "workspace": Entry.path,
     "stall_after": Entry.duration,
+    "tokens_per_hour": Entry.count,
 }
 # Each key is a field of `BreakerSettings`, but for its unit.
 BREAKER_KEYS: dict[str, Callable[[Entry], Any]] = {

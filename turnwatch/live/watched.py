@@ -111,7 +111,7 @@ class Watched:
         view = self._look(now)
         self._alerts.observe(news, view, now)
         self._observe(news, view, now, actors)
-        return news
+        return [event for event in news if not event.revises]
 
     def _observe(self, news: Sequence[Event], view: AgentView, now: float, actors: Executor) -> None:
         self._unobserved += news

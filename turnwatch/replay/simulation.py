@@ -17,7 +17,7 @@ from breaker.machine.state import Effect, State, begin_reset, end_reset, record_
 from breaker.machine.strikes import LOOPS, Tally, hear
 from breaker.settings import BreakerSettings, Mode
 from breaker.views import Action, BreakerView, Phase
-from collectors.model.events import Event, Kind
+from collectors.model.events import PRODUCTIVE, Event, Kind
 from collectors.model.views import AgentView
 
 # Long enough for a streak's grace, and for the quiet that a planned reset waits for.
@@ -55,7 +55,8 @@ class BreakerSimulation:
         view_at: Callable[[float], AgentView],
     ) -> bool:
         """Whether it would have acted on this event, before the one `following` came."""
-        if self._only_loops and event.kind not in LOOPS and not self._has_strikes:
+        is_first_good_call = event.kind in PRODUCTIVE and event.session not in self._tally.streaks
+        if self._only_loops and not (event.kind in LOOPS or self._has_strikes or is_first_good_call):
             return False
         self._tally = hear(self._tally, [event], self._settings.threshold, at, live=True)
         now = at + _WAIT_S
@@ -86,7 +87,7 @@ class BreakerSimulation:
 
     @property
     def _has_strikes(self) -> bool:
-        return bool(self.simulated.overflow or self.simulated.reasoning)
+        return any(streak.counts for streak in self._tally.streaks.values())
 
     def _is_worth_judging(self) -> bool:
         """A view costs far more than an event does, and a loop may run for days."""
@@ -123,7 +124,7 @@ class BreakerSimulation:
         if isinstance(decision, Lock):
             self._note(event, f"Would have locked: {cause.words}, and this hour's budget is spent.")
             return
-        self._note(event, f"Would have reset: {cause.words}.")
+        self._note(event, f"Would have reset: {cause.words}. {messages.counted_calls(cause)}".strip())
         state = begin_reset(
             self._state, machine.intent(self._tally, cause, event.time or now, automatic=True)
         )

@@ -158,6 +158,7 @@ def _incident(incident: Incident) -> Json:
         "open": incident.open,
         "summary": incident.summary,
         "advice": incident.advice,
+        "suspected": incident.doubt is not None,
         "evidence": [one.where for event in incident.events for one in event.evidence],
     }
 

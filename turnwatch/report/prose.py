@@ -1,9 +1,7 @@
 """The report for people."""
 
-from pathlib import PurePath
-
 from collectors.handover.words import handover_lines, handover_title, stakes_lines
-from collectors.model.events import Event, Evidence, Incident, Kind
+from collectors.model.events import Event, Incident, Kind
 from collectors.model.phrases import clock, counted, duration, percent, sentence
 from collectors.model.text import one_line
 from collectors.model.views import ContextView
@@ -57,12 +55,8 @@ def event_line(agent: str, event: Event, now: float | None) -> str:
     when = "no time" if event.time is None else clock(event.time, now or 0, seconds=True)
     turn = "" if event.turn is None else f"turn {event.turn}  "
     guess = "a guess, not counted: " if event.is_guess else ""
-    where = f"  [{_short_place(event.evidence[0])}]" if event.evidence else ""
+    where = f"  [{one_line(event.evidence[0].short_where)}]" if event.evidence else ""
     return f"{when}  {one_line(agent, 80)}  {turn}{guess}{event.kind.words}: {event.reason}{where}"
-
-
-def _short_place(evidence: Evidence) -> str:
-    return one_line(evidence.where.replace(evidence.path, PurePath(evidence.path).name, 1))
 
 
 def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
@@ -104,7 +98,9 @@ def _ending(incident: Incident) -> str:
 def _evidence_lines(event: Event) -> list[str]:
     when = "" if event.time is None else f"{clock(event.time, seconds=True)}  "
     turn = "" if event.turn is None else f"turn {event.turn}  "
-    quoted = [f"  {_short_place(one)}: {one_line(one.text, _EVIDENCE_CHARS)}" for one in event.evidence[:1]]
+    quoted = [
+        f"  {one_line(one.short_where)}: {one_line(one.text, _EVIDENCE_CHARS)}" for one in event.evidence[:1]
+    ]
     return [f"{when}{turn}{event.kind.words}: {event.reason}", *quoted]
 
 

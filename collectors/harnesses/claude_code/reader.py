@@ -121,6 +121,7 @@ class ClaudeReader(Reader):
         elif block.type == "tool_use":
             self.note_tool(call, block.name, bytes(block.input))
         else:  # whatever else the model made, such as a search on the server, is visible work too
+            call.note_reply(block.text)
             call.text = (call.text or 0) + (len(block.text.strip()) if block.type == "text" else 1)
         if page.script is not None:
             page.script.say(call, text=block.text, reasoning=text_in(block.thinking))

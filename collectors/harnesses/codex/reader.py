@@ -106,6 +106,7 @@ class CodexReader(Reader):
                 script.tool(call, item.call_id or item.id or name, name, text_in(arguments))
         else:
             text = text_in(item.content)
+            call.note_reply(text)
             call.text = (call.text or 0) + len(text.strip()) + (item.type == "compaction")
             if script is not None:
                 script.say(call, text=text)

@@ -119,6 +119,8 @@ class GeminiReader(Reader):
             None,
             None,
         )
+        call.reply_sum = None
+        call.note_reply(record.text)
         tools = record.tool_calls or []
         for tool in tools:
             self.note_tool(call, tool.name, bytes(tool.args))

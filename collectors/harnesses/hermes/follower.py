@@ -4,6 +4,7 @@ The log has the token counts and every failure, but no line for a reply that hit
 database has the replies, but none that was blank. A call's line is always written before its row.
 """
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from collectors.harnesses.hermes.database import Message, Session, next_batch, s
 from collectors.harnesses.hermes.lines import WORTH_READING, Says, Statement, statement_of
 from collectors.harnesses.hermes.window import window_of
 from collectors.harnesses.transcripts.reader import Page
-from collectors.model.events import Kind, ResetCause
+from collectors.model.events import FAILED, Kind, ResetCause
 from collectors.model.observation import Draft
 from collectors.model.text import one_line
 from collectors.model.views import Activity
@@ -29,6 +30,8 @@ from collectors.sources.sqlite import look
 
 # What an entry may be waiting for.
 _REPLY, _BLANK_REPLY, _PARTIAL_REPLY = "reply", "blank reply", "partial reply"
+_ITS_ERROR = "its error"
+_KILLED_S = 10.0  # from killing a silent connection to the error that this raises
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY")
 _NUDGES = ("[System:", "You just executed tool calls but returned an empty response")
 _OTHER_ROLES = frozenset({"system", "session_meta"})
@@ -37,6 +40,7 @@ _UNTAGGED = "unnamed"
 _AT_ONCE_S = 2.0
 _SAME_BOUNDARY_S = 900.0
 _SKEW_SAMPLES = 8
+_LOOKED_BACK = 8
 _OPENING_TOKENS = 8  # Anthropic opens a stream with a token or a few, and gives the real count at its end
 _OUTCOMES = {Says.PARTIAL: Kind.PREMATURE_END, Says.REFUSED: Kind.REFUSED, Says.INTERRUPTED: Kind.CANCELLED}
 _DOING = {
@@ -116,6 +120,17 @@ class HermesFollower(Follower[HermesDialogue]):
             self._take_blank(said, talk, page, counted)
         elif said.says in (Says.FAILED, Says.DROPPED):
             self._take_failure(said, talk, page)
+        elif said.says is Says.REJECTED and not self._has_just(talk.session, time, FAILED | {Kind.UNKNOWN}):
+            call = talk.observation(None)  # older versions log a rejection only here
+            page.cite(call, f"Non-retryable client error: {read_failure(call, said.found['words'], page)}")
+            self.pending.add(call)
+        elif said.says is Says.STALE:
+            call = talk.observation(None, Kind.NETWORK_ERROR)
+            page.cite(call, one_line(said.found[0]))
+            self.pending.add(call, _ITS_ERROR).until = time + _KILLED_S
+            talk.doing = Activity.CALLING
+        elif said.says is Says.TIDIED:
+            self._take_tidying(said, talk, page)
         elif said.says in _OUTCOMES:
             call = talk.observation(None, _OUTCOMES[said.says])
             page.cite(call, one_line(said.found[0]))
@@ -125,6 +140,19 @@ class HermesFollower(Follower[HermesDialogue]):
         elif said.says is Says.GAVE_UP:
             reset = talk.observation(None, Kind.CONTEXT_RESET)
             self._add_boundary(reset, page, said.found[0], "line").cause = ResetCause.FULL
+
+    def _has_just(self, session: str | None, time: float, kinds: Collection[Kind]) -> Draft | None:
+        entries = (one for one in self.pending.entries[-_LOOKED_BACK:] if abs(time - one.time) <= _AT_ONCE_S)
+        alike = (one.observation for one in entries if one.observation.reported_kind in kinds)
+        return next((one for one in alike if session in (None, one.session)), None)
+
+    def _take_tidying(self, said: Statement, talk: HermesDialogue, page: Page) -> None:
+        """The gateway's own compaction, of which the agent may have told already."""
+        compaction = self._has_just(None, talk.time or 0, {Kind.COMPACTION}) or self._add_boundary(
+            talk.observation(None, Kind.COMPACTION), page, said.found[0], "line"
+        )
+        before, after = (said.found[name].replace(",", "") for name in ("before", "after"))
+        compaction.gauge, compaction.tokens_after = int(before or 0) or None, int(after or 0) or None
 
     def _follow_usage(self, talk: HermesDialogue) -> PendingEvent | None:
         """The session's last usage line, if this is the first thing to follow it. It need wait no more."""
@@ -172,7 +200,10 @@ class HermesFollower(Follower[HermesDialogue]):
             call.reported_kind = Kind.PREMATURE_END
         self._name_model(call, found.get("model"))
         page.cite(call, f"{'Stream drop' if said.says is Says.DROPPED else 'API call failed'}: {words}")
-        self.pending.add(call)
+        if killed := self.pending.awaiting(_ITS_ERROR, None, talk.time or 0):
+            self.pending.join(killed[-1], call)
+        else:
+            self.pending.add(call)
 
     def _take_row(self, row: dict[str, Any], sessions: dict[str, Session]) -> None:
         message, time = msgspec.convert(row, Message), moment(row["timestamp"])

@@ -16,11 +16,14 @@ class Says(Enum):
     USAGE = auto()
     BLANK = auto()
     FAILED = auto()
+    REJECTED = auto()
     DROPPED = auto()
+    STALE = auto()
     PARTIAL = auto()
     GOES_ON = auto()
     COMPACTING = auto()
     COMPACTED = auto()
+    TIDIED = auto()
     GAVE_UP = auto()
     EXITED = auto()
 
@@ -39,13 +42,16 @@ _PATTERNS = {
     r"|Fallback activated after empty responses",
     Says.FAILED: r"API call failed \(attempt \S+\) error_type=(?P<type>\w+)"
     r"(?:.*? model=(?P<model>\S{1,200}))?.*? summary=(?P<words>.*)",
+    Says.REJECTED: r"Non-retryable client error: (?P<words>.*)",
     Says.DROPPED: r"Stream drop\b.*? error_type=(?P<type>\w+) error=(?P<words>.*?)"
     r"(?: chain=.*? chunks=(?P<chunks>\d+).*)?$",
+    Says.STALE: r"Stream stale for \S+ .{0,60}no chunks received",
     Says.PARTIAL: r"Stream ended with no finish_reason"
     r"|Partial stream (?:delivered before error|dropped tool call)",
     Says.GOES_ON: r"[Tt]ool \S+ (?:completed|failed|returned error)|Retrying API call",
     Says.COMPACTING: r"context compression started",
     Says.COMPACTED: r"context compression done",
+    Says.TIDIED: r"Session hygiene: compressed \d+ → \d+ msgs, ~(?P<before>[\d,]{1,15}) → ~(?P<after>[\d,]{1,15})",
     Says.GAVE_UP: r"Auto-resetting session (?P<session>\S+) after compression exhaustion",
     Says.EXITED: r"CLI cleanup calling memory shutdown",
 }
@@ -55,7 +61,7 @@ _LONGEST_LINE = 4000
 WORTH_READING = re.compile(
     rb": (?:conversation turn|Turn ended|API call|Thinking-|Reasoning-|Empty |Fallback activated|Stream "
     rb"|Partial stream|[Tt]ool |Retrying API|context compression|Auto-resetting|CLI cleanup"
-    rb"|Model declined|\[subagent-)"
+    rb"|Non-retryable|Session hygiene|Model declined|\[subagent-)"
 )
 
 

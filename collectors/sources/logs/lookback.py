@@ -1,11 +1,11 @@
 """What the lines above a statement add to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import islice
 
 from collectors.model.views import Activity
-from collectors.parse.activity import activity_of
+from collectors.parse.activity import activity_of, is_work
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
 from collectors.parse.statements import Statement
 from collectors.parse.timestamps import Stamp
@@ -16,6 +16,7 @@ from collectors.sources.logs.lines import LineBuffer, LineSpan
 
 _ACTIVITY_BYTES = 4096
 _QUOTE_LINES = 60
+_COMPARED_CHARS = 80
 
 
 class Quoted(Enum):
@@ -67,6 +68,16 @@ class Lookback:
             if activity and not self._quotes(body):
                 return activity, stamp_of_line(line)
         return None
+
+    def work(self, failures: Sequence[str]) -> Iterator[tuple[Stamp | None, int]]:
+        """The lines that are neither trouble nor the routine of a wake, with how many `failures` follow each."""
+        starts, later = {text[:_COMPARED_CHARS] for text in failures}, 0
+        for line in self._lines.lines_before(len(self._lines.data)):
+            body = split_supervisor_prefix(line)[1]
+            if body.strip()[:_COMPARED_CHARS] in starts:
+                later += 1
+            elif body[:1].strip() and is_work(split_own_stamp(body)[1]):
+                yield stamp_of_line(line), later
 
     def _quotes(self, text: str) -> bool:
         return read_sentence(text, self._rules).quotes

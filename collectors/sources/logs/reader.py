@@ -5,6 +5,8 @@ search hits are parsed. The last record is always held back, because the next bl
 it seems to say so far is offered as tentative.
 """
 
+from collections.abc import Iterator, Sequence
+
 from msgspec import Struct, structs
 
 from collectors.correlate.assemble import Assembly
@@ -12,6 +14,7 @@ from collectors.correlate.buffer import SavedBuffer
 from collectors.model.observation import Draft
 from collectors.model.views import Activity
 from collectors.parse.envelopes import Lines
+from collectors.parse.prefixes import split_supervisor_prefix
 from collectors.parse.statements import statements_of
 from collectors.parse.timestamps import Clock, Stamp, Zone
 from collectors.profiles.entries import Voter
@@ -22,6 +25,7 @@ from collectors.sources.logs.prefilter import searcher_for
 from collectors.sources.logs.scanner import Scanned, Scanner, ScanState
 from collectors.sources.records import RecordStream
 
+_BUFFER_BYTES = 4000
 _MAX_RECORD_BYTES = 1 << 20
 
 
@@ -53,17 +57,25 @@ class LogReader:
         self._rules = voter.rules
         self._searcher = searcher_for(voter, every_line=is_journal)
         self._scanner = Scanner(self.lines, voter, zone, is_journal=is_journal, crashes=crashes)
+        self.repeats = self._scanner.repeats
+        self._last_write: int | None = None  # its size, if we saw it happen
 
     def feed(self, path: str, new: Lines, now: float | None) -> None:
         lines, stats = self.lines, self.state.stats
+        if self.repeats.is_suspect:  # the record that was held back is not of this file
+            self.repeats.is_suspect = False
+            self._take(len(lines.data))
+            self.repeats.is_suspect = True
+        self._last_write = None if now is None else len(new.data)
         lines.append(path, new, now)
         stats.shows_model = stats.shows_model or self._rules.provider_names.search(new.data) is not None
         end = lines.last_record_start()
-        skim = lines.skim(
-            self._searcher, len(lines.data) if len(lines.data) - end > _MAX_RECORD_BYTES else end
-        )
+        self._take(len(lines.data) if len(lines.data) - end > _MAX_RECORD_BYTES else end)
+
+    def _take(self, end: int) -> None:
+        skim = self.lines.skim(self._searcher, end)
         complete = self._scanner.scan(self.state, skim, whole_only=False)
-        lines.consume(skim)
+        self.lines.consume(skim)
         self._hand_over(complete, whole_only=True)
 
     def offer(self, *, whole_only: bool) -> None:
@@ -104,6 +116,22 @@ class LogReader:
         """What the agent said that it was doing, and when, since this stream's last call."""
         said = self._scanner.lookback.last_activity(self.latest.call_end)
         return said and (said[0], self._moment(said[1], self.lines.origins[-1].read_at))
+
+    def work(self, failures: Sequence[str]) -> Iterator[tuple[float | None, int]]:
+        """For each late line of other work, newest first: its time, and how many of these texts follow it."""
+        for stamp, later in self._scanner.lookback.work(failures):
+            yield self._moment(stamp, None), later
+
+    @property
+    def is_flushed(self) -> bool:
+        """Whether its lines come a few at a time, and not in blocks the size of a buffer."""
+        if self._last_write is not None:
+            return self._last_write < _BUFFER_BYTES
+        end = len(self.lines.data)
+        stamps = {
+            split_supervisor_prefix(line)[0] for line in self.lines.lines_before(end, end - _BUFFER_BYTES)
+        }
+        return end < _BUFFER_BYTES or len(stamps) > 2
 
     def last_stamped_at(self) -> float | None:
         return self._moment(self._scanner.lookback.stamp_before(len(self.lines.data)), None)

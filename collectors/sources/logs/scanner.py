@@ -22,6 +22,7 @@ from collectors.profiles.votes import Vote
 from collectors.sources.logs.calendar import times_of_day
 from collectors.sources.logs.lines import LineBuffer, LineSpan, Skim
 from collectors.sources.logs.lookback import Lookback, Quoted
+from collectors.sources.logs.repeats import Progress, Repeats
 from collectors.sources.logs.tracebacks import EXCEPTION, Traceback, ended_node, owner_of, traceback_of
 
 _LOOKS_FOR_A_STAMP = 3
@@ -50,6 +51,7 @@ class ScanState(Struct, rename={"stats": "habits"}):
     last_prompt: int | None = None  # since any reset or compaction that was announced
     prompt_ends: tuple[int, int] = (0, 0)  # the places after the last two calls that had one
     has_just_failed: bool = False
+    progress: Progress = Progress()
 
     def copy(self) -> "ScanState":
         twin = copy.copy(self)
@@ -68,6 +70,7 @@ class Scanner:
     ) -> None:
         """`crashes` is False where a supervisor's own log tells of them."""
         self.lookback = Lookback(lines, voter.rules)
+        self.repeats = Repeats()
         self._lines, self._voter, self._zone = lines, voter, zone
         self._is_journal, self._crashes = is_journal, crashes
 
@@ -130,6 +133,10 @@ class Scanner:
             return vote.quotes
         state.own_stamps = state.own_stamps or bool(own_stamp or vote.stamp)
         self._locate(state, vote.facts, span, statement, vote.stamp or own_stamp)
+        read_at = self._lines.origin_of(vote.facts.serial).read_at
+        state.progress = self.repeats.after(state.progress, vote.facts, read_at)
+        if state.progress.is_repeating:
+            return vote.quotes
         vote.facts.is_stamped = own_stamp is not None
         instance = Instance(vote, self._next_position(state, span))
         if chain is not None:

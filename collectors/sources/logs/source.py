@@ -81,6 +81,8 @@ class LogSource:
             return False
         self._written_live = now is not None
         for its_reader, lines in self._streams_in(block, now):
+            if isinstance(its_reader, LogReader):
+                its_reader.repeats.is_suspect = block.is_suspect
             its_reader.feed(str(block.path), lines, now)
         self._note_excess(block)
         return True

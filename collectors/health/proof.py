@@ -1,0 +1,152 @@
+"""Whether failures in a row prove that one conversation is wedged, so that a reset is right."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import Enum
+from itertools import pairwise
+
+from collectors.health.incident_text import reset_cannot_help
+from collectors.model.events import PRODUCTIVE, Event, Kind, Proof
+from collectors.model.patterns import lazy
+from collectors.model.views import Sight
+
+_GROWTH_SHARE = 1.25  # from one wake to the next
+_GROWTH_TOKENS = 4_000
+_SAME_HISTORY_SHARE = 1.02
+_STILL_WORKING_S = 3600.0
+_SAME_WAKES_S = 6 * 3600.0
+_ADDRESSEE = lazy(
+    r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+"
+    r"|\b(?:user|chat|channel|room|guild|customer|ticket|job|task|doc(?:ument)?|file|article|item|email|issue|pr|chunk|url)"
+    r"(?:[ _-]?id)?[\"']?(?:[:=] ?[\"']?[\w./@+-]+|[ _-]#?[\w./@+-]*[\d.][\w./-]*)",
+    re.IGNORECASE,
+)
+_TRY = lazy(r"(?i)\b(?:attempt|retry|try)[ :=#]{0,2}(\d+) ?(?:/|of) ?\d")
+
+
+class Doubt(Enum):
+    """What keeps the breaker from acting, and what would let it."""
+
+    SIDE_CALLS = (
+        "they are a subagent's or a helper's calls, not the main conversation's",
+        "It acts when the main conversation fails.",
+    )
+    ALLOWANCE = (
+        "the room kept for the reply is what does not fit",
+        "Lower max_tokens: a fresh session would fail too.",
+    )
+    CURING = (
+        "the prompt shrinks or the model changes, so the harness may be curing it",
+        "It acts if the same prompt keeps failing.",
+    )
+    OTHER_PROMPTS = (
+        "they seem to be about different chats or jobs",
+        "It acts if one of them keeps failing.",
+    )
+    ONE_ROUND = ("they are the retries of one wake", "It acts if the next wake fails too.")
+    OTHERS_WORK = (
+        "other conversations are working, and the steps would clear them too",
+        "Clear that one conversation by hand.",
+    )
+    UNSEEN_SUCCESS = (
+        "its files never show a good call, and some may have come between",
+        "Log each good call: `turnwatch doctor` shows how.",
+    )
+    BUFFERED = (
+        "Python is holding back its output, and good calls may be waiting there",
+        "Start it with PYTHONUNBUFFERED=1.",
+    )
+
+    @property
+    def why(self) -> str:
+        return self.value[0]
+
+    @property
+    def remedy(self) -> str:
+        return self.value[1]
+
+
+def doubt_about(
+    strikes: Sequence[Event], needed: int, events: Sequence[Event], sight: Sight, *, clears_all: bool
+) -> Doubt | None:
+    """`strikes` are the latest of one streak, and `events` the agent's. `clears_all` is about the reset's steps."""
+    last = strikes[-1]
+    counted = same_prompt_as_last(strikes)
+    doubts: dict[Doubt, Callable[[], bool]] = {
+        Doubt.SIDE_CALLS: lambda: last.subagent,
+        Doubt.ALLOWANCE: lambda: reset_cannot_help(last),
+        Doubt.CURING: lambda: len(counted) < needed and _is_being_cured(strikes[-needed:]),
+        Doubt.OTHER_PROMPTS: lambda: len(counted) < needed,
+        Doubt.ONE_ROUND: lambda: _is_one_round(strikes),
+        Doubt.OTHERS_WORK: lambda: clears_all and _others_work(counted, events),
+        Doubt.BUFFERED: lambda: sight.may_be_buffered,
+        Doubt.UNSEEN_SUCCESS: lambda: not sight.shows_success and not _is_unbroken(counted[-needed:], sight),
+    }
+    return next((doubt for doubt, holds in doubts.items() if holds()), None)
+
+
+def same_prompt_as_last(strikes: Sequence[Event]) -> list[Event]:
+    """Those that may be earlier tries of the last one's conversation, oldest first, and the last itself."""
+    chain = [strikes[-1]]
+    for earlier in reversed(strikes[:-1]):
+        if _may_have_grown_into(earlier, chain[-1]):
+            chain.append(earlier)
+    return chain[::-1]
+
+
+def _may_have_grown_into(earlier: Event, later: Event) -> bool:
+    before, after = earlier.prompt_tokens, later.prompt_tokens
+    if earlier.model and later.model and earlier.model != later.model:
+        return False
+    if earlier.session != later.session and None not in (earlier.session, later.session):
+        # Each run of a process may have an id of its own. Only the size can show that they share a history.
+        return bool(before and after and before <= after <= before * _SAME_HISTORY_SHARE)
+    if later.proof is not Proof.OBSERVED and _differ(_addressees(earlier), _addressees(later)):
+        return False
+    if not (before and after) or later.kind is not Kind.CONTEXT_OVERFLOW:
+        return True
+    # The text of a wake that failed may be taken back, so the size can fall a little.
+    return before <= after * _SAME_HISTORY_SHARE and after <= max(
+        before * _GROWTH_SHARE, before + _GROWTH_TOKENS
+    )
+
+
+def _addressees(call: Event) -> set[str]:
+    return {name.lower() for one in call.evidence for name in _ADDRESSEE.findall(one.text[:300])}
+
+
+def _differ(ours: set[str], theirs: set[str]) -> bool:
+    return bool(ours - theirs and theirs - ours)
+
+
+def _is_being_cured(strikes: Sequence[Event]) -> bool:
+    sizes = [one.prompt_tokens for one in strikes if one.prompt_tokens]
+    is_falling = len(sizes) > 1 and sizes == sorted(sizes, reverse=True) and sizes[0] > sizes[-1]
+    return is_falling or len({one.model for one in strikes} - {None}) > 1
+
+
+def _is_one_round(strikes: Sequence[Event]) -> bool:
+    tries = [next(filter(None, (_TRY.search(one.text) for one in call.evidence)), None) for call in strikes]
+    numbers = [int(found[1]) for found in tries if found]
+    is_numbered = len(numbers) >= max(len(strikes) - 1, 2)  # the first or the last may go without
+    return is_numbered and numbers[0] <= 2 and all(earlier < later for earlier, later in pairwise(numbers))
+
+
+def _others_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
+    """An id that is not known to be a chat's may be that of an earlier run, so it must have worked since."""
+    first, own = strikes[0], {one.session for one in strikes}
+    has_begun = False
+    for event in events:
+        has_begun = has_begun or bool(set(event.evidence[:1]) & set(first.evidence))
+        is_others = event.session is not None and event.session not in own and None not in own
+        if is_others and event.kind in PRODUCTIVE and not (event.subagent or event.is_guess):
+            is_recent = event.is_separate and (first.time or 0) - (event.time or 0) < _STILL_WORKING_S
+            if has_begun or is_recent:
+                return True
+    return False
+
+
+def _is_unbroken(strikes: Sequence[Event], sight: Sight) -> bool:
+    times = [one.time for one in strikes if one.time is not None]
+    are_close = all(later - earlier < _SAME_WAKES_S for earlier, later in pairwise(times))
+    return are_close and (sight.failures_since_work is None or sight.failures_since_work >= len(strikes))

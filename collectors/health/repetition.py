@@ -1,0 +1,96 @@
+"""What repeats from turn to turn while every call goes well, and what an hour of calls spends."""
+
+from msgspec import Struct
+
+from collectors.model.events import Event
+
+TURNS = 20
+SPAN_S = 900.0
+RUNAWAY_TOKENS = 1_000_000
+# An idle agent may well check an empty inbox at every wake, so a slower loop must last longer.
+_SLOW_TURNS, _SLOW_GAP_S = 50, 150.0
+_HOUR_S = 3600.0
+
+
+class Repeat(Struct, frozen=True, gc=False):
+    """Successive turns that have something in common."""
+
+    digest: str | None = None
+    count: int = 0
+    since: float | None = None
+    latest: tuple[tuple[float | None, int], ...] = ()  # the time and the tokens of each
+
+    def plus(self, digest: str | None, time: float | None, tokens: int) -> "Repeat":
+        if digest is None:
+            return NO_REPEAT
+        if digest != self.digest:
+            return Repeat(digest, 1, time, ((time, tokens),))
+        return Repeat(digest, self.count + 1, self.since, (*self.latest[1 - TURNS :], (time, tokens)))
+
+    @property
+    def tokens(self) -> int:
+        return sum(tokens for _, tokens in self.latest)
+
+    @property
+    def is_quick(self) -> bool:
+        if self.count < TURNS:
+            return False
+        start, end = self.latest[0][0], self.latest[-1][0]
+        return start is not None and end is not None and end - start <= SPAN_S
+
+    @property
+    def is_lasting(self) -> bool:
+        if self.count < _SLOW_TURNS:
+            return False
+        return (self.latest[-1][0] or 0) - (self.since or 0) <= self.count * _SLOW_GAP_S
+
+
+NO_REPEAT = Repeat()
+
+
+class Turns(Struct, frozen=True, gc=False):
+    """A turn ends with a reply that asks for no tool."""
+
+    replies: Repeat = NO_REPEAT
+    tools: Repeat = NO_REPEAT
+    tokens: int = 0  # of the turn so far
+    tool_digest: str | None = None  # of all its tool calls; "" once they differ
+
+    def plus(self, call: Event) -> "Turns":
+        tokens = self.tokens + tokens_of(call)
+        if call.tool_digest is not None or call.awaits_tool:
+            digest = call.tool_digest if self.tool_digest in (None, call.tool_digest) else ""
+            return Turns(self.replies, self.tools, tokens, digest)
+        return Turns(
+            self.replies.plus(call.reply_digest, call.time, tokens),
+            self.tools.plus(self.tool_digest or None, call.time, tokens),
+        )
+
+    @property
+    def is_tool_loop(self) -> bool:
+        return self.tools.is_quick or self.tools.is_lasting
+
+    @property
+    def is_runaway(self) -> bool:
+        return self.replies.is_quick and self.replies.tokens > RUNAWAY_TOKENS and not self.is_tool_loop
+
+
+class Spending(Struct, frozen=True):
+    minutes: tuple[tuple[float, int], ...] = ()  # those of the last hour in which tokens were spent
+
+    def plus(self, time: float, tokens: int) -> "Spending":
+        minute, earlier = time // 60 * 60, self.at(time).minutes
+        if earlier and earlier[-1][0] >= minute:
+            return Spending((*earlier[:-1], (earlier[-1][0], earlier[-1][1] + tokens)))
+        return Spending((*earlier, (minute, tokens)))
+
+    def at(self, now: float) -> "Spending":
+        return Spending(tuple(one for one in self.minutes if now - one[0] < _HOUR_S))
+
+    @property
+    def tokens(self) -> int:
+        return sum(tokens for _, tokens in self.minutes)
+
+
+def tokens_of(call: Event) -> int:
+    return (call.prompt_tokens or 0) + (call.output_tokens or 0)

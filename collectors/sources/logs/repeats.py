@@ -1,0 +1,41 @@
+"""Tell a stamped record that comes a second time, because a log was copied, trimmed or rewritten."""
+
+from msgspec import Struct
+
+from collectors.correlate.clock_skew import agrees_with_now
+from collectors.model.observation import Facts, Timing
+
+_REMEMBERED = 2000
+_OUT_OF_ORDER_S = 120.0  # writers that share a log may be this far apart
+
+
+class Progress(Struct, frozen=True):
+    latest_time: float | None = None
+    is_repeating: bool = False  # the last record was a repeat
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._serials: dict[tuple[float, str], int] = {}  # of the latest records, by their time and text
+        self.is_suspect = False  # the lines in hand are from a file that has been put in the log's place
+
+    def after(self, progress: Progress, record: Facts, read_at: float | None) -> Progress:
+        """Harmless to repeat for one record. `read_at` is None while the past is being read."""
+        time, latest = record.time, progress.latest_time
+        if time is None or record.timing is Timing.ARRIVAL:
+            return Progress(latest)
+        mark, knows_none = (time, record.evidence[0].text), not self._serials
+        is_known = self._serials.get(mark, record.serial) != record.serial
+        if latest is not None and time <= latest:
+            if self.is_suspect:
+                is_repeat = time < latest or is_known or knows_none
+            else:
+                is_old = read_at is not None and time < latest - _OUT_OF_ORDER_S
+                is_repeat = is_old and not agrees_with_now(time, read_at or 0)
+                is_repeat = is_repeat or (is_known and (time < latest or progress.is_repeating))
+            if is_repeat and not (record.time_is_floor and not (self.is_suspect or progress.is_repeating)):
+                return Progress(latest, is_repeating=True)
+        self._serials.setdefault(mark, record.serial)
+        if len(self._serials) > 2 * _REMEMBERED:
+            self._serials = dict(list(self._serials.items())[-_REMEMBERED:])
+        return Progress(max(time, latest or time))
