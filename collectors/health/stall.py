@@ -29,6 +29,7 @@ class StallDetector:
         self._open: dict[IncidentKind, int] = {}
         self._alive = False  # it has been seen at work, so that its silence is news
         self._has_looked = False
+        self._last_record_at: float | None = None
         self._last_ok: Event | None = None
         self._last_ok_at: float | None = None  # by our own clock, which no time zone can upset
 
@@ -45,6 +46,7 @@ class StallDetector:
         recent = [event for event in events[-_HABIT_CALLS:] if not (event.subagent or event.is_guess)]
         good = [event for event in recent if event.kind in PRODUCTIVE]
         is_first_look, self._has_looked = not self._has_looked, True
+        has_written, self._last_record_at = last_record_at != self._last_record_at, last_record_at
         if not good:
             return
         self._note_last_ok(good[-1], now, is_first_look=is_first_look)
@@ -52,14 +54,12 @@ class StallDetector:
         timeout_s = self._stall_after_s or _timeout_s(gaps)
         if timeout_s is None or self._last_ok_at is None:
             return
-        if not self._alive and last_record_at is not None:
-            silent_s = now - last_record_at
-            if is_first_look:
-                self._alive = bool(self._stall_after_s) or silent_s < max(timeout_s, _LATELY_S) or is_there()
-            elif (
-                silent_s < timeout_s
-            ):  # stale until now, or its stamps are in another zone: the wait begins here
-                self._alive, self._last_ok_at = True, now
+        if is_first_look:  # copying a file changes its time, so only its events can show that it is recent
+            silent_s = now - (recent[-1].time or last_record_at or 0)
+            self._alive = bool(self._stall_after_s) or silent_s < timeout_s + _LATELY_S or is_there()
+        elif not self._alive and has_written and now - (last_record_at or 0) < timeout_s:
+            # It was stale until now, or its stamps are in another zone: either way, the wait begins here.
+            self._alive, self._last_ok_at = True, now
         failures = 0
         for event in reversed(recent):
             if event is good[-1]:

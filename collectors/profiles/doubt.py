@@ -14,6 +14,8 @@ _ERROR_FORM = lazy(
 )
 _WARNING = lazy(r"(?i)\bwarn|⚠")
 _OPENS_WITH_ERROR = lazy(r"(?i)\W*(?:[\w.]+ ){0,3}?[\w.]*(?:error|exception|failed)\b|\W*[45]\d\d\b")
+_OPENS_WITH_STATUS = lazy(r"(?i)\W*(?:\w+ )?error\W+[45]\d\d")
+_LABEL_CHARS = 20
 _MARKDOWN = lazy(r"\s*(?:[-*>•] |#+ |#\w+ |\| |\d{1,2}[.)] )")
 _PERSON = lazy(r"\b(?:I|[Mm]y|me|[Ww]e)\b")
 _CLAUSE_END = lazy(r"""[:;,|\])>→—!"“=.(]|(?:^| )['-]| and | but | so """)
@@ -55,7 +57,10 @@ def is_recalled(hit: Hit) -> bool:
 
 def is_only_an_error(hit: Hit) -> bool:
     """Of what stands where a reply would. Some libraries put the provider's error there."""
-    return _is_all_of(hit.before, hit.after, is_error=False)
+    opens_with_it = (
+        len(hit.before) < _LABEL_CHARS and _OPENS_WITH_STATUS.match(hit.before + hit.words) is not None
+    )
+    return _is_all_of(hit.before, hit.after, is_error=opens_with_it)
 
 
 def names_the_conversation(text: str) -> bool:

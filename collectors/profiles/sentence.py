@@ -22,6 +22,7 @@ _SIGN_OF_TROUBLE = lazy(
 _MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
 _OPENS_REPLY = lazy(r"(?:\([^()\n]*\)|[^:=({\n]){0,60}?(?::|[-=]?>|→)(?:\s+|$)")
 _OPENS_FIELDS = lazy(r"[\w. ]{0,40}[({=]|\[|\d|\w+: ")
+_NAMED_CHARS = 12
 _PAIR_FIRST = lazy(r"\W{0,3}\w+=")
 _TRAILING_FACTS = lazy(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
 
@@ -68,16 +69,21 @@ def _with_reply(
     if opening is None:
         return Sentence(fields, words, wording, reply="") if quote is None else None
     own, reply = words[: opening.end()], words[opening.end() :].strip()
-    if not reply and (named := hit.words.strip(" :>]|-")) in text:  # it was taken for a field's value
-        reply = text.partition(named)[2].lstrip(" :>")
+    if (
+        named := own.rstrip()[-_NAMED_CHARS:]
+    ) in text:  # as it was written, before fields were taken out of it
+        reply = text.partition(named)[2].strip()
     found = ExtractedFields(fields)
     if _OPENS_FIELDS.match(reply) and (
         found.call.has_ending or found.call.prompt or found.errors or found.call.status
     ):
         return Sentence(fields, words, wording, reply="")
-    if facts := _TRAILING_FACTS.search(reply[-200:]):  # "bot: Good morning! (stop, 900 in / 12 out)"
-        own += facts[0] if facts[0][0] != "{" else ""
-    return Sentence(loose.parse(own, is_quoted)[0], own, Wording(own, rules), quotes=True, reply=reply)
+    facts = _TRAILING_FACTS.search(reply[-200:])  # "bot: Good morning! (stop, 900 in / 12 out)"
+    after = facts[0] if facts and facts[0][0] != "{" else ""
+    own_fields = loose.parse(f"{own.rstrip(' :')} {after}", is_quoted)[
+        0
+    ]  # without its colon, the label is no field
+    return Sentence(own_fields, own + after, Wording(own + after, rules), quotes=True, reply=reply)
 
 
 def _without_quotations(text: str) -> tuple[str, str | None]:

@@ -29,6 +29,7 @@ _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
 _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 _APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
 _OVERLOADED = 529  # a status that only model providers use
+_SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _TITLE_CHARS = 16
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
@@ -137,6 +138,7 @@ class _Judge:
         self.record, self.found, self.wording, self.words = record, found, wording, words
         self.trouble, self.rules = trouble, rules
         self.call = found.call
+        self.reply_names_model = False
         self.in_journal = record.in_journal and record.fields is not None and found.level is None
 
     def vote(self, reply: str | None) -> Vote:
@@ -194,11 +196,12 @@ class _Judge:
             call.prompt, call.gauge = call.prompt or call.gauge, None
 
     def _read_error_in(self, reply: str) -> None:
-        failed = Draft()
-        hit = Wording(reply, self.rules).read_into(failed, about_model=True, about_other=False)
+        failed, wording = Draft(), Wording(reply, self.rules)
+        hit = wording.read_into(failed, about_model=True, about_other=False)
         if hit is not None and failed.reported_kind in FAILED and is_only_an_error(hit):
             for name in ("reported_kind", "is_weak", "status", "prompt", "window", "output_allowance"):
                 setattr(self.call, name, getattr(failed, name))
+            self.reply_names_model = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL)
 
     def _role(self, vote: Vote, reply: str | None, *, about_model: bool) -> Role:
         found, call, wording = self.found, self.call, self.wording
@@ -251,6 +254,9 @@ class _Judge:
             call.reported_kind = Kind.OK
             vote.needs_request = not _says_whose_reply(wording, about_model=about_model)
             return Role.REPLY
+        if self.found.has_reply and call.text and is_plain and wording.has(Mark.PROVIDER):
+            call.reported_kind = Kind.OK
+            return Role.REPLY
         if self.found.accounts_for_tokens and is_plain and not wording.has(Mark.REQUEST):
             call.reported_kind, call.model = Kind.OK, call.model or self.found.unnamed_model
             return Role.NOISE if "embed" in (call.model or "").lower() else Role.REPLY
@@ -259,7 +265,7 @@ class _Judge:
             return Role.REPLY
         if call.model and self.found.has_prompt_text and call.text is None and is_plain:
             return Role.REQUEST
-        has_size = bool(call.prompt or call.gauge or call.window)
+        has_size = (call.prompt or call.gauge or call.window or 0) >= _SMALLEST_SIZE
         if has_size:
             call.reported_kind, call.gauge, call.prompt = Kind.CONTEXT_SAMPLE, call.gauge or call.prompt, None
         if wording.has(Mark.REQUEST) and not wording.has(Mark.SIDE_SERVICE):
@@ -288,7 +294,7 @@ class _Judge:
         has_facts = call.has_ending or bool(call.prompt or call.model or call.gauge or call.tools)
         is_named = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or kind in _ONLY_OF_MODELS
         is_entry = self.in_journal and (vote.role in (Role.CALL, Role.REPLY) or self.found.names_a_call)
-        has_facts = has_facts or self.found.accounts_for_tokens
+        has_facts = has_facts or self.found.accounts_for_tokens or self.reply_names_model
         is_entry = is_entry or (vote.role is Role.CALL and self.found.has_prompt_text)
         vote.names_model = (
             vote.role not in (Role.NOISE, Role.PART)
