@@ -68,6 +68,7 @@ class Harness(ABC):
     usual_home: str  # its state folder, from the home folder: ".claude"
     home_variable: str | None = None  # names another state folder
     hidden: frozenset[Kind] = frozenset()  # what its files never show
+    is_always_on: bool = False  # it goes back to its session by itself
 
     def homes(self) -> list[Path]:
         """The state folders to look in when no path is given. They need not exist."""

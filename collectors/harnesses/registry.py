@@ -28,7 +28,9 @@ def harness_of(spec: AgentSpec) -> Harness | None:
 def new_state(spec: AgentSpec) -> AgentState:
     """An agent's state before its first event."""
     harness = harness_of(spec)
-    return AgentState(spec, HarnessTraits(harness.title, harness.hidden) if harness else None)
+    return AgentState(
+        spec, HarnessTraits(harness.title, harness.hidden, harness.is_always_on) if harness else None
+    )
 
 
 def harnesses() -> Iterator[Harness]:

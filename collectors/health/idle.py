@@ -10,6 +10,7 @@ from collectors.model.phrases import clock
 from collectors.model.views import Status, Verdict
 
 _SILENT_S = 3600.0
+_LEFT_S = 24 * 3600.0
 _MISSED_WAKES = 3
 
 
@@ -31,11 +32,13 @@ def ended_if_idle(incident: Incident, health: Health, now: float) -> Incident:
     return structs.replace(incident, open=False, end=last.time if last else None)
 
 
-def as_history(verdict: Verdict, health: Health, now: float) -> Verdict:
-    """What would be an alarm about the newest session, told as the past."""
+def as_history(verdict: Verdict, health: Health, now: float, *, is_always_on: bool) -> Verdict:
+    """What would be an alarm about the newest session, told as the past. A person may have left it for good."""
     last = health.session.last_event
     if verdict.status not in (Status.WARNING, Status.CRITICAL) or last is None or last.time is None:
         return verdict
     headline = f"Idle since {clock(last.time, now)}."
     detail = f"Its last session ended badly. {verdict.headline} {verdict.detail}"
+    if health.session.failures.count and (is_always_on or now - last.time < _LEFT_S):
+        return Verdict(Status.WARNING, headline, detail, verdict.advice, verdict.incident)
     return Verdict(Status.HEALTHY, headline, detail, "", verdict.incident)

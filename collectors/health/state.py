@@ -55,6 +55,7 @@ class HarnessTraits(Struct, frozen=True):
 
     title: str
     hidden: frozenset[Kind]
+    is_always_on: bool = False
 
 
 class AgentState:
@@ -163,7 +164,11 @@ class AgentState:
             return verdict
         at_its_end = [one for one in health.incidents if one.session == health.current]
         then = judge(health, at_its_end, context, process, sources)
-        return verdict if then.status is Status.HEALTHY else as_history(then, health, now)
+        if then.status is Status.HEALTHY:
+            return verdict
+        return as_history(
+            then, health, now, is_always_on=self._harness is not None and self._harness.is_always_on
+        )
 
     def _may_go_idle(self, runtime: RuntimeInfo) -> bool:
         """Under PM2 the process is known to go on, and so does its loop."""

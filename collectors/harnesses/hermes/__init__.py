@@ -26,6 +26,7 @@ _LOG_END_BYTES = 256 << 10
 class Hermes(DatabaseHarness):
     name = "hermes"
     title = "Hermes Agent"
+    is_always_on = True
     usual_home = ".hermes"
     home_variable = "HERMES_HOME"
 

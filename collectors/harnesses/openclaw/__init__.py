@@ -46,6 +46,7 @@ class OpenClaw(DatabaseHarness):
 
     name = "openclaw"
     title = "OpenClaw"
+    is_always_on = True
     usual_home = places.STATE_FOLDER
 
     def __init__(self) -> None:
