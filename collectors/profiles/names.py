@@ -58,7 +58,8 @@ _NAMES = {
     Slot.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
     r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|responsebody|traceback",
     Slot.MESSAGE: r"message|msg|reason|details?|description|note|why|because|body|cause",
-    Slot.LABEL: r"(event|entry|record|msg|message|part)?(type|kind)|event(name)?|evt|ev|action|subtype|op|object|topic|phase",
+    Slot.LABEL: r"(event|entry|record|msg|message|part)?(type|kind)|event(name)?"
+    r"|evt|ev|action|subtype|op|object|topic|phase",
     Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
     Slot.DELTA: r"delta",
