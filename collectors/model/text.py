@@ -1,24 +1,30 @@
 """Make text from outside safe to show and to store."""
 
 from collectors.model.patterns import lazy
+from collectors.model.random_tokens import HIDDEN, mask_random_tokens
 
 EXCERPT_CHARS = 1_200
 
 _ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
 _CONTROLS = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SECRET_HINT = lazy(r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://")
+_SECRET_HINT = lazy(
+    r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://|authoriz"
+)
 _SECRETS = lazy(
     r"""(?x)
       \b(?:sk-|gh[pousr]_|xox[a-z]-|AIza|AKIA|eyJ)[\w.*-]{12,}
     | (?P<cookies>(?i:cookies?)\\?["']?\s?[:=]\s?\[?\s?\\?["']?) [\w.-]+=[^\s"';\\]*(?:;\ ?[^\s"';\\]+)*
     | (?P<label>
           (?i:\b(?:bearer|basic)\ )(?=\S{12})
-        | (?i:(?:api[_-]?key|[?&]key|secret(?:_?key)?|passw(?:or)?d|token|cookie)\\?["']?\s?[:=]\s?\\?["']?)
-          (?=[^\s"',&\\]{6})
+        | (?i:authorization\\?["']?\s?[:=]\s?\\?["']?(?:bot|token|key|api-?key)\ )
+        | (?i:--[a-z-]{0,20}(?:key|secret|password|token)\ ["']?)(?=[^\s"',&\\-][^\s"',&\\]{7})
+        | (?i:api\ key:\ )(?=[^\s"',&\\]{0,40}\d)(?=[^\s"',&\\]{8})
+        | (?i:(?:(?:api|access|private)[_-]?key|[?&]key|secret(?:_?key)?|passw(?:or)?d|token|cookie)
+          \\?["']?\s?[:=]\s?\\?["']?)(?=[^\s"',&\\]{6})
         | /api/(?:v\d+/)?webhooks/ | hooks\.slack\.com/ | api\.telegram\.org/bot
       ) [^\s"',&\\]+
-    | (?P<scheme>://)[^\s/:@]+:[^\s/@]+(?=@)
+    | (?P<scheme>://)[^\s/:@]*:[^\s/@]+(?=@)
     """
 )
 
@@ -39,10 +45,12 @@ def shorten(text: str, limit: int) -> str:
 
 
 def mask_secrets(text: str) -> str:
-    """Hide API keys, tokens, passwords, cookies and webhook addresses."""
-    if not _SECRET_HINT.search(text.lower()):
-        return text
-    return _SECRETS.sub(lambda found: f"{found[found.lastgroup] if found.lastgroup else ''}[hidden]", text)
+    """Hide API keys, tokens, passwords, cookies and webhook addresses, by their labels and by their shape."""
+    if _SECRET_HINT.search(text.lower()):
+        text = _SECRETS.sub(
+            lambda found: f"{found[found.lastgroup] if found.lastgroup else ''}{HIDDEN}", text
+        )
+    return mask_random_tokens(text)
 
 
 def excerpt(text: str) -> str:

@@ -10,7 +10,7 @@ from collectors.correlate.buffer import ObservationBuffer
 from collectors.model.events import Evidence, Kind, Proof
 from collectors.model.observation import Draft, Timing
 from collectors.model.patterns import lazy
-from collectors.model.text import excerpt
+from collectors.model.text import EXCERPT_CHARS, excerpt, printable
 from collectors.model.views import ProcessView
 from collectors.parse.envelopes import Lines
 from collectors.parse.prefixes import split_supervisor_prefix
@@ -77,10 +77,12 @@ class ExitReader:
     def feed(self, path: str, lines: Lines, now: float | None) -> None:
         for number, line in zip(lines.numbers, lines.data.split(b"\n"), strict=False):
             if _CUE.search(line):
-                self._read(Evidence(path, excerpt(line.decode(errors="replace")), number), now)
+                text = line.decode(errors="replace")
+                self._read(printable(text[:EXCERPT_CHARS]), Evidence(path, excerpt(text), number), now)
 
-    def _read(self, evidence: Evidence, now: float | None) -> None:
-        state, line = self.state, evidence.text
+    def _read(self, line: str, evidence: Evidence, now: float | None) -> None:
+        """In the evidence, an app's name may be masked."""
+        state = self.state
         if stopping := _STOPPING.search(line):
             state.asked_to_stop |= {stopping[1]}
         elif over := _OVER_MEMORY.search(line):
