@@ -1,6 +1,7 @@
 """Claude Code's own /clear opens a new session without a model call, and `--continue` then picks that."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -8,7 +9,10 @@ from breaker.files import read_regular
 from breaker.presets.preset import Preset, Target
 from breaker.presets.processes import Process, running
 from breaker.reset.archive import Archive
-from breaker.reset.failures import NotTried
+from breaker.reset.failures import NotTried, StepFailed
+
+# Before this version, a script's `/clear` is not a command.
+_FIRST_VERSION = (2, 1, 117)
 
 
 class ClaudeCodePreset(Preset):
@@ -36,8 +40,27 @@ class ClaudeCodePreset(Preset):
         ]
 
     def clear(self, target: Target, archive: Archive) -> str:
+        self._need_version(target)
+        folder = target.session.path.parent
+        before = set(folder.glob("*.jsonl"))
         target.run(self.program, "-p", "/clear", "--continue", cwd=target.session.project)
+        if set(folder.glob("*.jsonl")) <= before:
+            raise StepFailed(
+                "Claude Code began no new session, so --continue still resumes the old one. "
+                "Run it once without --continue"
+            )
         return f"the next --continue starts afresh; the old session is {target.name}"
+
+    def _need_version(self, target: Target) -> None:
+        """A wrapper may not say its version. Then only the new transcript shows that it worked."""
+        found = None
+        with suppress(StepFailed):
+            found = re.match(r"(\d+)\.(\d+)\.(\d+)", target.run(self.program, "--version"))
+        if found and tuple(map(int, found.groups())) < _FIRST_VERSION:
+            raise NotTried(
+                f"Claude Code {found[0]} has no /clear for scripts. "
+                f"Upgrade it to {'.'.join(map(str, _FIRST_VERSION))} or later, or run it once without --continue"
+            )
 
 
 def _announced_pids(target: Target) -> Iterator[int]:

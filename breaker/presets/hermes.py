@@ -13,8 +13,10 @@ from breaker.reset.archive import Archive, Change
 from breaker.reset.failures import NotTried
 from collectors.model.phrases import counted
 from collectors.model.text import one_line
+from collectors.sources.sqlite import keeping_locks, look, select
 
 _LOCK_WAIT_S = 10.0
+_RETRY_S = 0.1
 # These hold the database open all day, and no command-line session with it.
 _SERVERS = frozenset({"gateway", "dashboard", "serve", "acp", "mcp"})
 _ENDED_BY_RESET = "session_reset"
@@ -27,16 +29,14 @@ class HermesPreset(Preset):
     repeatable = True
 
     def check(self, target: Target) -> None:
-        with _database(target) as database:
-            if _session(database, target)["source"] == "cron":
-                raise NotTried(
-                    "each run of a cron job starts a new session, so there is nothing to clear. "
-                    "Shorten the job's prompt, or what it reads"
-                )
+        if _read_session(target)["source"] == "cron":
+            raise NotTried(
+                "each run of a cron job starts a new session, so there is nothing to clear. "
+                "Shorten the job's prompt, or what it reads"
+            )
 
     def holders(self, target: Target) -> Sequence[Process]:
-        with _database(target) as database:
-            session = _session(database, target)
+        session = _read_session(target)
         if session.get("session_key"):
             return []  # The gateway asks the database at every message whether the session has ended.
         bystanders = _SERVERS if session["source"] == "cli" else frozenset()
@@ -47,7 +47,7 @@ class HermesPreset(Preset):
         ]
 
     def clear(self, target: Target, archive: Archive) -> str:
-        with _database(target, write=True) as database:
+        with _transaction(target) as database:
             session = _session(database, target)
             if session.get("session_key"):
                 old = {"ended_at": session["ended_at"], "end_reason": session["end_reason"]}
@@ -58,7 +58,7 @@ class HermesPreset(Preset):
         return f"marked {counted(count, 'message')} of session {target.name} inactive"
 
     def reverse(self, target: Target, change: Change, displaced: Archive) -> str:
-        with _database(target, write=True) as database:
+        with _transaction(target) as database:
             if "active" not in change.old:
                 _set_ending(database, change.session, change.old["ended_at"], change.old["end_reason"])
                 return (
@@ -76,36 +76,63 @@ class HermesPreset(Preset):
         return f"{back}, and {counted(later, 'later one')} inactive" if later else back
 
 
-@contextmanager
-def _database(target: Target, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """One transaction, so that a kill or a failure leaves the database as it was."""
-    path = target.session.path
-    address = f"{path.as_uri()}?mode={'rw' if write else 'ro'}"
+def _read_session(target: Target) -> dict[str, Any]:
     try:
-        with closing(sqlite3.connect(address, _LOCK_WAIT_S, uri=True)) as database, database:
-            database.text_factory = lambda text: text.decode(errors="replace")
-            database.row_factory = sqlite3.Row
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield database
+        return look(target.session.path, lambda database: _session(database, target))
+    except (OSError, sqlite3.Error) as error:
+        raise _unusable(target, error) from None
+
+
+@contextmanager
+def _transaction(target: Target) -> Iterator[sqlite3.Connection]:
+    """A kill or a failure leaves the database as it was. While Hermes has it locked, our reading goes on."""
+    address, deadline = f"{target.session.path.as_uri()}?mode=rw", time.monotonic() + _LOCK_WAIT_S
+    try:
+        while True:
+            with keeping_locks(), closing(sqlite3.connect(address, timeout=_RETRY_S, uri=True)) as database:
+                database.text_factory = lambda text: text.decode(errors="replace")
+                if _begin(database, deadline):
+                    with database:
+                        yield database
+                    return
+            time.sleep(_RETRY_S)
     except sqlite3.Error as error:
-        raise NotTried(
-            f"cannot use {shown(path)}: {one_line(str(error))}. It is as it was. "
-            f"Try again, or {HermesPreset.by_hand}"
-        ) from None
+        raise _unusable(target, error) from None
+
+
+def _begin(database: sqlite3.Connection, deadline: float) -> bool:
+    """Exclusive, so that the commit has no reader to wait for. In WAL mode, readers go on all the same."""
+    try:
+        database.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if "locked" not in str(error) or time.monotonic() >= deadline:
+            raise
+        return False
+    return True
+
+
+def _unusable(target: Target, error: Exception) -> NotTried:
+    return NotTried(
+        f"cannot use {shown(target.session.path)}: {one_line(str(error))}. It is as it was. "
+        f"Try again, or {HermesPreset.by_hand}"
+    )
 
 
 def _session(database: sqlite3.Connection, target: Target) -> dict[str, Any]:
     """Compression may have carried it on in a child, which is then the one that Hermes resumes."""
-    row = database.execute("SELECT * FROM sessions WHERE id = ?", (target.session.id,)).fetchone()
-    if row is None:
+    rows = select(database, "SELECT * FROM sessions WHERE id = ?", target.session.id)
+    if not rows:
         raise NotTried(f"session {target.name} is no longer in {shown(target.session.path)}")
-    heir = (
-        "SELECT * FROM sessions WHERE parent_session_id = :id AND source = :source "
-        "AND started_at > :started_at ORDER BY started_at DESC"
+    heirs = (
+        "SELECT * FROM sessions WHERE parent_session_id = ? AND source = ? AND started_at > ? "
+        "ORDER BY started_at DESC LIMIT 1"
     )
-    while row["end_reason"] == "compression" and (child := database.execute(heir, dict(row)).fetchone()):
-        row = child
-    return dict(row)
+    row = rows[0]
+    while row["end_reason"] == "compression" and (
+        rows := select(database, heirs, row["id"], row["source"], row["started_at"])
+    ):
+        row = rows[0]
+    return row
 
 
 def _deactivate(database: sqlite3.Connection, target: Target, session: str, archive: Archive) -> int:

@@ -2,12 +2,12 @@
 
 import json
 import sqlite3
-from contextlib import closing
 
 from breaker.presets.preset import Preset, Target
 from breaker.reset.archive import Archive
 from breaker.reset.failures import NotTried
 from collectors.model.text import one_line
+from collectors.sources.sqlite import look
 
 
 class OpenClawPreset(Preset):
@@ -31,12 +31,11 @@ class OpenClawPreset(Preset):
 def _key_of(target: Target) -> str:
     """The gateway knows a session by the key of its chat."""
     query = "SELECT session_key FROM session_nodes WHERE current_session_id = ?"
-    row = None
-    if target.session.path.suffix == ".sqlite":
+    session, row = target.session, None
+    if session.path.suffix == ".sqlite":
         try:
-            with closing(sqlite3.connect(f"{target.session.path.as_uri()}?mode=ro", uri=True)) as database:
-                row = database.execute(query, (target.session.id,)).fetchone()
-        except sqlite3.Error as error:
+            row = look(session.path, lambda database: database.execute(query, (session.id,)).fetchone())
+        except (OSError, sqlite3.Error) as error:
             raise NotTried(f"cannot read OpenClaw's sessions: {one_line(str(error))}") from None
     if row is None:
         raise NotTried(

@@ -40,14 +40,14 @@ class Target(Struct, frozen=True):
             self.harness.name, str(self.home), str(session.path), project, session_id or session.id, old
         )
 
-    def run(self, *argv: str, cwd: Path | None = None, home_variable: str | None = None) -> None:
-        """Run the harness's own command on this state folder."""
+    def run(self, *argv: str, cwd: Path | None = None, home_variable: str | None = None) -> str:
+        """Run the harness's own command on this state folder, and return its last line of output."""
         env = inherited_environment()
         if variable := home_variable or self.harness.home_variable:
             # With the usual folder named, Claude Code would look for its settings in another place.
             is_usual = self.home == Path.home() / self.harness.usual_home == self.harness.homes()[0]
             env |= {} if is_usual else {variable: str(self.home)}
-        run_command(argv, cwd or self.home, _COMMAND_TIMEOUT_S, env)
+        return run_command(argv, cwd or self.home, _COMMAND_TIMEOUT_S, env)
 
 
 class Preset(ABC):

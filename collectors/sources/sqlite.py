@@ -12,8 +12,8 @@ import sqlite3
 import stat
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -70,6 +70,13 @@ def look(path: Path, queries: Callable[[sqlite3.Connection], T]) -> T:
                         return result
             time.sleep(0.005)
         return _run(path, "mode=ro", queries)
+
+
+@contextmanager
+def keeping_locks() -> Iterator[None]:
+    """For whoever opens a database in another way. No look begins meanwhile, so keep it short."""
+    with _ONE_AT_A_TIME:
+        yield
 
 
 def all_rows(connection: sqlite3.Connection, query: str, values: Sequence[Any]) -> list[Any]:

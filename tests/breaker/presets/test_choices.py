@@ -165,7 +165,8 @@ def test_a_missing_command_is_named_with_the_way_by_hand(tmp_path, shop, monkeyp
 
 def test_claude_code_is_cleared_in_its_project_unless_it_runs_there(tmp_path, shop, monkeypatch, start):
     path = claude_session(tmp_path, "aaaa", shop)
-    install(tmp_path, monkeypatch, "claude", 'echo "$CLAUDE_CONFIG_DIR $*" > called')
+    clears = f'echo "$CLAUDE_CONFIG_DIR $*" > called; touch {path.with_stem("bbbb")}'
+    install(tmp_path, monkeypatch, "claude", f'[ "$1" = --version ] && echo 2.1.117 && exit; {clears}')
     bench = bench_for(tmp_path, "claude-code", project=shop)
     child = start("2.1.358", shop, path)
     add_lines(tmp_path / "home" / "sessions" / f"{child.pid}.json", {"pid": child.pid})
