@@ -141,7 +141,9 @@ def noted(tally: Tally, decision: Decision, view: AgentView) -> Tally:
 def passed(tally: Tally, view: AgentView, now: float) -> Tally:
     """Call when nothing is left to decide. A streak that was held back waits for its next live failure."""
     streaks = {
-        session: replace(streak, due=None) if _is_ripe(streak.due, session, view, now) else streak
+        session: replace(streak, due=None, held=streak.due)
+        if _is_ripe(streak.due, session, view, now)
+        else streak
         for session, streak in tally.streaks.items()
     }
     signs = {kind: since for kind, since in tally.signs.items() if abs(now - since) < GRACE_S}
@@ -181,6 +183,9 @@ def _causes(
             key, count = f"{due.kind} {streak.number}", streak.count(due.kind)
             if count >= settings.threshold:
                 yield causes.of_loop(due.kind, key, count, session, due.tokens, view), due.since
+        elif (held := streak.held) and held.kind in settings.trips_on and _was_given_up(view):
+            key, count = f"{held.kind} {streak.number}", streak.count(held.kind)
+            yield causes.of_loop(held.kind, key, count, session, held.tokens, view), now
     if view.reading is not None:
         return
     # An incident spans resets, so it says nothing new until the last reset has had a good call.
@@ -251,6 +256,11 @@ def _asked_for_tool(call: Event | None) -> bool:
 def _was_stopped(view: AgentView) -> bool:
     """By a person, whose choice the reset's `start` would overrule."""
     return view.process is not None and view.process.live and view.process.state in ("stopped", "stopping")
+
+
+def _was_given_up(view: AgentView) -> bool:
+    """By PM2, so the next failure that a held streak waits for will never come."""
+    return view.process is not None and view.process.live and view.process.state == "errored"
 
 
 def _restraint(

@@ -29,6 +29,7 @@ class Streak(Struct, frozen=True):
     reasoning: int = 0
     cleared_stamp: float | None = None  # of the good call or the harness's reset that it follows
     due: Due | None = None
+    held: Due | None = None  # the last one that was due and did not trip
     reprieved: bool = False  # a compaction has called off a trip
 
     def count(self, kind: IncidentKind) -> int:
