@@ -81,7 +81,7 @@ class BreakerController:
         except Busy:
             return  # Whatever is due is judged when the other process is done.
         except Refusal as refusal:
-            self._report(str(refusal), permissions)
+            self.report(str(refusal), permissions)
         self.tally = machine.passed(self.tally, view, now)
 
     def recover(self, permissions: Permissions) -> None:
@@ -182,7 +182,7 @@ class BreakerController:
         if not any(said.text == text and abs(now - said.time) < _ECHO_S for said in self._site.log.latest()):
             self._site.log.add(LoggedAction(now, text))
 
-    def _report(self, problem: str, permissions: Permissions) -> None:
+    def report(self, problem: str, permissions: Permissions) -> None:
         """A breaker that somebody relies on must not fall silent."""
         self.trouble = problem
         if problem == self._told_trouble:

@@ -80,6 +80,18 @@ class BreakerView(Struct, frozen=True):
     hindrance: str | None = None  # why it cannot act even if armed: read-only, untrusted config, no steps
     actions: tuple[Action, ...] = ()  # the latest, oldest first
 
+    @property
+    def why_blocked(self) -> str | None:
+        """Why it cannot act, if it is locked, or is armed and hindered. A pause or observing is no block."""
+        if self.phase is Phase.LOCKED:
+            why = (
+                self.hindrance or "Put the cause right, then run `turnwatch breaker release` for this agent."
+            )
+            return f"The breaker is locked, so it cannot act. {why}"
+        if self.mode is Mode.ARMED and self.hindrance:
+            return f"The breaker is armed, but cannot act. {self.hindrance}"
+        return None
+
 
 class Feature(IntEnum):
     """What a stretch of the timeline holds. Where several share a column, the highest shows."""
