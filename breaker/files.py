@@ -24,6 +24,10 @@ def make_private(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(one for one in (path, *path.parents) if os.path.lexists(one))
+
+
 def open_regular(path: Path, *, append: bool = False) -> BinaryIO:
     """Open a plain file. A FIFO or a device raises where `open` would block."""
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT if append else os.O_RDONLY

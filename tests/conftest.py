@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -38,6 +39,20 @@ def home(monkeypatch, tmp_path):
     time.tzset()
     yield scratch
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+@pytest.fixture
+def small_disk(home):
+    """A file system of one megabyte. It is mounted in a namespace of its own, and ends with the test."""
+    (home / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=1m tmpfs "$0" && echo mounted && exec cat'
+    if not shutil.which("unshare"):
+        pytest.skip("a disk that can be filled needs unshare from util-linux")
+    command = ["unshare", "-rm", "sh", "-c", mount, home / "disk"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system allows no mount in a user namespace")
+        yield Path(f"/proc/{holder.pid}/root{home}/disk")
 
 
 @pytest.fixture

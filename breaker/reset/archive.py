@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from breaker.files import cause_of, make_private, read_regular, replace_private, shown
 from breaker.reset.matching import side_files
-from breaker.reset.moves import finish_move, move
+from breaker.reset.moves import finish_move, move, need_room
 from breaker.views import Refusal
 
 VERSION = 1
@@ -139,20 +139,35 @@ class Archive:
                 finish_move(self.folder / item.stored, Path(item.original))
 
     def restore(self, displaced: "Archive") -> int:
-        """Put everything back, and whatever is in the way into `displaced`. Safe to repeat."""
+        """Put all of it back or none, and whatever is in the way into `displaced`. Safe to repeat."""
         items = self.held()
+        need_room([(self.folder / item.stored, Path(item.original)) for item in items])
         listed = {Path(item.original) for item in self.manifest.items}
         originals = {Path(item.original) for item in items}
         strangers = {side for path in originals for side in side_files(path)} - listed
         displaced.take(sorted(strangers | {path for path in originals if os.path.lexists(path)}))
-        # Backwards, so that of two versions of one path the earlier is left in place.
-        for item in reversed(items):
-            original = Path(item.original)
-            if os.path.lexists(original):
-                displaced.take([original])
-            original.parent.mkdir(parents=True, exist_ok=True)
-            move(self.folder / item.stored, original)
+        try:
+            # Backwards, so that of two versions of one path the earlier is left in place.
+            for item in reversed(items):
+                original = Path(item.original)
+                if os.path.lexists(original):
+                    displaced.take([original])
+                original.parent.mkdir(parents=True, exist_ok=True)
+                move(self.folder / item.stored, original)
+        except OSError:
+            with contextlib.suppress(OSError):
+                self._take_back(items, displaced)
+            raise
         return len(items)
+
+    def _take_back(self, items: Sequence[Item], displaced: "Archive") -> None:
+        """After a restore that failed, the agent gets the files that it was working with."""
+        for item in reversed(items):
+            if os.path.lexists(item.original) and not os.path.lexists(self.folder / item.stored):
+                move(Path(item.original), self.folder / item.stored)
+        for item in displaced.held():
+            if not os.path.lexists(item.original):
+                move(displaced.folder / item.stored, Path(item.original))
 
 
 def _write_json(path: Path, value: Struct) -> None:

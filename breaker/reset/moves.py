@@ -10,9 +10,11 @@ import hashlib
 import os
 import shutil
 import stat
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from breaker.files import sync
+from breaker.files import nearest_existing, sync
 
 
 def move(source: Path, target: Path) -> None:
@@ -57,6 +59,22 @@ def finish_move(source: Path, target: Path) -> None:
     _remove(leaving)
     if not os.path.lexists(leaving):
         done.unlink()
+
+
+def need_room(moves: Iterable[tuple[Path, Path]]) -> None:
+    """Raise unless the copies fit as things are: room that we free may at once be taken by a log."""
+    needed: Counter[int] = Counter()
+    for source, target in moves:
+        folder = nearest_existing(target.parent)
+        if (device := folder.stat().st_dev) != source.lstat().st_dev:
+            needed[device] += _size(source)
+            if needed[device] > shutil.disk_usage(folder).free:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(target))
+
+
+def _size(path: Path) -> int:
+    found = path.lstat()
+    return sum(map(_size, path.iterdir())) if stat.S_ISDIR(found.st_mode) else found.st_size
 
 
 def _hidden(path: Path, other: Path, role: str) -> Path:
