@@ -1,6 +1,8 @@
 """One agent's folder in the state folder: the state that processes share, and the locks around it."""
 
 import contextlib
+import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,7 +11,15 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from breaker.files import agent_folder, cause_of, make_private, read_regular, replace_private, shown
+from breaker.files import (
+    agent_folder,
+    cause_of,
+    make_private,
+    nearest_existing,
+    read_regular,
+    replace_private,
+    shown,
+)
 from breaker.machine.state import State
 from breaker.reset.archive import Purpose
 from breaker.views import Refusal, StepResult
@@ -17,6 +27,7 @@ from collectors.model.events import ResetCause
 
 VERSION = 1
 _STATE_LOCK_WAIT_S = 5.0
+_PROBE_BYTES = 8192  # a block for the state, and one for the log of actions
 
 
 class Busy(Refusal):
@@ -41,6 +52,7 @@ class Job(Struct, frozen=True):
     results: tuple[StepResult, ...] = ()
     in_step: bool = False  # the step after the last result has begun
     stopped: tuple[str, ...] = ()  # PM2 processes that we may have stopped, and have not started
+    unwatched: tuple[str, ...] = ()  # PM2 processes whose `watch` our stop turned off
     stopped_by_command: bool = False
     cleared: bool = False  # a step may have cleared the context
 
@@ -104,16 +116,32 @@ class Store:
     def change_state(self, change: Callable[[State], State]) -> State:
         return self.update(lambda record: replace(record, state=change(record.state))).state
 
+    def is_saved(self) -> bool:
+        return os.path.lexists(self._path)
+
+    def write_problem(self) -> str | None:
+        """Why nothing could be recorded now. The trial leaves no file and no folder behind."""
+        try:
+            with tempfile.TemporaryFile(dir=nearest_existing(self.folder)) as probe:
+                probe.write(os.urandom(_PROBE_BYTES))
+        except OSError as error:
+            return str(self._unusable("write", error))
+        return None
+
     def acting(self, wait_s: float = 0.0) -> contextlib.AbstractContextManager[None]:
         """Held for a whole job. A kill frees it, so a saved job without it is a half-done one."""
         return self._locked("action.lock", wait_s)
 
     def set_aside(self) -> Path:
         aside = self._path.with_name(f"state.damaged-{time.time_ns()}.json")
-        try:
-            return self._path.rename(aside)
-        except OSError as error:
-            raise self._unusable("write", error) from None
+        with self._locked("state.lock", _STATE_LOCK_WAIT_S):
+            try:
+                self._path.rename(aside)
+                # With no file at all, a running watcher would take it for deleted.
+                replace_private(self._path, msgspec.json.encode(EMPTY))
+            except OSError as error:
+                raise self._unusable("write", error) from None
+        return aside
 
     @contextlib.contextmanager
     def _locked(self, name: str, wait_s: float) -> Iterator[None]:

@@ -116,15 +116,15 @@ def complete(site: Site, runner: Runner, archive: Archive, steps: Sequence[AnySt
     """Run what is left of the job, and close it."""
     runner.run(steps)
     job = runner.job
-    outcome = Outcome(
-        not job.failed, _summary(job, archive), (job.note, *job.results) if job.note else job.results
-    )
+    summary = _summary(job, archive, is_down=job.purpose == "reset" and bool(runner.states_while_down()))
+    outcome = Outcome(not job.failed, summary, (job.note, *job.results) if job.note else job.results)
     site.log.add(LoggedAction(site.clock(), outcome.summary, outcome.ok, job.id, outcome.results))
 
     def close(record: SharedState) -> SharedState:
         is_reset = job.purpose == "reset"
         misfired = is_reset and job.failed and not job.cleared
-        state = end_reset(record.state, site.clock(), cleared=is_reset and job.cleared, misfired=misfired)
+        ended_at = runner.ended_at or site.clock()
+        state = end_reset(record.state, ended_at, cleared=is_reset and job.cleared, misfired=misfired)
         return replace(record, job=None, state=state)
 
     # If this fails, the job is closed as a half-done one when the folder can be written again.
@@ -150,12 +150,16 @@ def _begin(site: Site, job: Job, steps: Sequence[AnyStep], change: Callable[[Sta
     return archive_for(site, job, steps)
 
 
-def _summary(job: Job, archive: Archive) -> str:
+def _summary(job: Job, archive: Archive, *, is_down: bool) -> str:
     noun = NOUNS[job.purpose]
     failure = next((result for result in job.results if not result.ok), None)
     parts = [f"The {noun} is done."]
     if failure:
         parts = [f"The {noun} failed at “{failure.step}”: {failure.detail.rstrip('.')}."]
+    elif is_down or job.stopped_by_command:
+        parts = [
+            f"The {noun}'s steps have run, but none is known to have started the agent: see that it runs."
+        ]
     if failure and job.owes_start:
         parts.append("The agent may still be stopped: start it by hand.")
     if archive.held():

@@ -16,6 +16,7 @@ from breaker.reset.note import describe_note
 from breaker.reset.prune import prune_steps, size_in_tokens
 from breaker.reset.steps import AnyStep, RestoreStep, describe, starts, stops
 from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PresetStep, PruneStep, RunStep, Step
+from breaker.store import Job
 from breaker.views import Plan, Refusal
 from collectors.handover.reset_impact import reset_impact_of
 from collectors.handover.words import stakes_lines
@@ -70,9 +71,12 @@ def only_restarts(steps: Sequence[Step]) -> bool:
 def _pm2_warnings(spec: AgentSpec, steps: Sequence[AnyStep]) -> Iterator[str]:
     for step in {step.name: step for step in steps if isinstance(step, Pm2Step)}.values():
         try:
-            pm2.check(step, pm2.home_of(spec))
+            processes = pm2.check(step, pm2.home_of(spec))
         except NotTried as problem:
             yield f"The pm2 steps will fail: {problem}."
+        else:
+            if Pm2Step("stop", step.name) in steps and any(process.has_cron for process in processes):
+                yield f"cron_restart may start {one_line(step.name)} while it is stopped. A step fails if it does."
 
 
 def _archive_warnings(
@@ -147,6 +151,15 @@ def plan_undo(spec: AgentSpec, settings: BreakerSettings, root: Path, now: float
     if what == "reset" and originals and not any(map(stops, steps)):
         warnings.append("The agent is not stopped for this, so it may write over what is restored.")
     return Plan(tuple(map(describe, steps)), (*warnings, *_pm2_warnings(spec, steps)))
+
+
+def plan_undo_of_half_done(job: Job) -> Plan:
+    """Only when the job is closed is it known what its archive holds."""
+    left = tuple(f"Finish, if it is still safe: {step}" for step in job.steps[len(job.results) :])
+    return Plan(
+        (*left, f"Restore what is kept in the archive {job.undoes or job.id}"),
+        ("turnwatch has not finished its last action on this agent. What is left of that comes first.",),
+    )
 
 
 def pruning(spec: AgentSpec) -> list[PruneStep]:

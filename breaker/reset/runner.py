@@ -44,6 +44,8 @@ class Runner:
         self._on_step = on_step
         self._reset = site.store.read().state.last if job.purpose == "reset" else None
         self._announced = False
+        self._pm2_home = pm2.home_of(site.spec)
+        self.ended_at: float | None = None  # of the last step, without the wait to see the agent stay up
         self.interruption: BaseException | None = None  # for the caller to raise when the job is closed
 
     def run(self, steps: Sequence[AnyStep]) -> None:
@@ -56,8 +58,17 @@ class Runner:
         if self.job.failed:
             for name in self.job.stopped:
                 self._attempt(Pm2Step("start", name))
+        elif self.job.purpose == "reset" and "errored" in self.states_while_down():
+            why = 'PM2 has given up on it, and no step starts it; add { pm2 = "start" } to the steps'
+            self._record(StepResult("See that the agent is running", False, why))
         if self.job.cleared:
             self._announce(self._site.clock())
+
+    def states_while_down(self) -> set[str]:
+        """PM2's words for those of the agent's processes that it will not start by itself."""
+        names = filter(None, {self._site.spec.pm2, *self.job.stopped})
+        processes = (one for name in names for one in pm2.known_instances(name, self._pm2_home))
+        return {process.state for process in processes if pm2.is_down(process)}
 
     def give_up(self, why: str, untried: AnyStep | None) -> None:
         """Fail the next step, unless it has not been tried and starts an agent that we stopped."""
@@ -82,8 +93,7 @@ class Runner:
         before, began_at, ok = self.job, self._site.clock(), False
         try:
             self._begin(step)
-            session = self._reset.session if self._reset else None
-            detail = carry_out(step, self._site.spec, self._archive, self._site.store.state_dir, session)
+            detail = self._carry_out(step)
         except NotTried as failure:
             self.job, detail = replace(before, cleared=self.job.cleared), str(failure)
         except (StepFailed, Refusal) as failure:
@@ -104,6 +114,18 @@ class Runner:
         if self.job.cleared and not self.job.owes_start:
             self._announce(began_at)
 
+    def _carry_out(self, step: AnyStep) -> str:
+        site, job, self.ended_at = self._site, self.job, None
+        session = self._reset.session if self._reset else None
+        is_between = not (isinstance(step, Pm2Step) or starts(step))
+        with pm2.kept_stopped(job.stopped if is_between else (), self._pm2_home):
+            detail = carry_out(step, site.spec, self._archive, site.store.state_dir, session, job.unwatched)
+        if starts(step):
+            self.ended_at = site.clock()
+            if isinstance(step, Pm2Step):
+                pm2.confirm_running(step.name, self._pm2_home)
+        return detail
+
     def _begin(self, step: AnyStep) -> None:
         if starts(step) and self.job.cleared and self.job.owes_start:
             # Let the second turn, so that even whole-second stamps tell the old calls from the new.
@@ -113,12 +135,14 @@ class Runner:
         elif starts(step) and not self.job.failed:
             # A restart is announced before it runs, so first rule out that it cannot run at all.
             if isinstance(step, Pm2Step):
-                pm2.check(step, pm2.home_of(self._site.spec))
+                pm2.check(step, self._pm2_home)
             self.job = replace(self.job, cleared=True)
             self._announce(self._site.clock())
         # A restart that fails may have got as far as stopping.
         if isinstance(step, Pm2Step) and step.name not in self.job.stopped:
             self.job = replace(self.job, stopped=(*self.job.stopped, step.name))
+            if any(process.watches_folder for process in pm2.known_instances(step.name, self._pm2_home)):
+                self.job = replace(self.job, unwatched=(*self.job.unwatched, step.name))
         elif not isinstance(step, Pm2Step) and stops(step):
             self.job = replace(self.job, stopped_by_command=True)
         self.job = replace(self.job, in_step=True)

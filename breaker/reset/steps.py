@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,14 +77,24 @@ def _words(step: AnyStep) -> set[str]:
     return {word for token in tokens for word in re.findall("[a-z]+", token.rpartition("/")[2])}
 
 
-def carry_out(step: AnyStep, spec: AgentSpec, archive: Archive, state_dir: Path, session: str | None) -> str:
-    """Return what happened, or raise `StepFailed`. `session` is the one that a reset is for."""
+def carry_out(
+    step: AnyStep,
+    spec: AgentSpec,
+    archive: Archive,
+    state_dir: Path,
+    session: str | None,
+    unwatched: Collection[str],
+) -> str:
+    """Return what happened, or raise `StepFailed`.
+
+    `session` is the one that a reset is for, and `unwatched` names the PM2 apps whose `watch` it turned off.
+    """
     try:
         match step:
             case ArchiveStep(pattern):
                 return _archive(matches(pattern, state_dir), archive)
             case Pm2Step():
-                return pm2.control(step, pm2.home_of(spec))
+                return pm2.control(step, pm2.home_of(spec), watch_again=step.name in unwatched)
             case RunStep(argv, cwd, timeout_s):
                 return run_command(argv, cwd, timeout_s, inherited_environment())
             case HttpStep():

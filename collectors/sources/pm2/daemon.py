@@ -13,8 +13,6 @@ from msgspec import Struct
 
 _TIMEOUT_S = 2.0
 _MAX_REPLY_BYTES = 64 << 20
-# PM2's framing (AMP): a byte of version and part count, then each part behind its length.
-_REQUEST = (b'j:{"type":"call","method":"getMonitorData","args":[{}]}', b"s:turnwatch:0")
 
 
 class Pm2Process(Struct, frozen=True):
@@ -28,6 +26,12 @@ class Pm2Process(Struct, frozen=True):
     started_at: float | None
     restarts: int | None
     memory_bytes: int | None
+    namespace: str = "default"
+    launched_at: float | None = None  # of its last run, even if that is over
+    exit_code: int | None = None  # of the last run that ended
+    has_cron: bool = False  # `cron_restart` starts it, even while it is stopped
+    watches_folder: bool = False  # `watch = true`
+    watches_paths: bool = False  # `watch` names what to watch
 
 
 class _Settings(Struct):
@@ -43,6 +47,10 @@ class _Settings(Struct):
     pmx_module: bool | str | None = None
     pm_uptime: float | None = None
     restart_time: int | None = None
+    namespace: object = None
+    exit_code: object = None
+    cron_restart: object = None
+    watch: object = None
 
 
 class _Usage(Struct):
@@ -62,7 +70,7 @@ class _Reply(Struct):
 def list_processes(home: Path) -> list[Pm2Process] | None:
     """None when no daemon answers."""
     try:
-        reply = msgspec.json.decode(_ask(home / "rpc.sock"), type=_Reply, strict=False)
+        reply = msgspec.json.decode(ask(home, "getMonitorData", {}), type=_Reply, strict=False)
     except (OSError, ValueError, struct.error, msgspec.DecodeError):
         return None
     return [_process(one.pm2_env, one.pid, one.monit) for one in reply.args[0]]
@@ -78,14 +86,18 @@ def saved_processes(home: Path) -> list[Pm2Process]:
     return [_process(settings, None, None) for settings in saved]
 
 
-def _ask(address: Path) -> bytes:
+def ask(home: Path, method: str, argument: object, timeout_s: float = _TIMEOUT_S) -> bytes:
+    """Raises OSError or struct.error when the daemon does not answer."""
     import socket
 
+    call = msgspec.json.encode({"type": "call", "method": method, "args": [argument]})
+    request = (b"j:" + call, b"s:turnwatch:0")
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_TIMEOUT_S)
-        connection.connect(str(address))
-        parts = b"".join(struct.pack(">I", len(part)) + part for part in _REQUEST)
-        connection.sendall(bytes([1 << 4 | len(_REQUEST)]) + parts)
+        connection.settimeout(timeout_s)
+        connection.connect(str(home / "rpc.sock"))
+        # PM2's framing (AMP): a byte of version and part count, then each part behind its length.
+        parts = b"".join(struct.pack(">I", len(part)) + part for part in request)
+        connection.sendall(bytes([1 << 4 | len(request)]) + parts)
         with connection.makefile("rb") as reply:
             (header,) = struct.unpack("B", reply.read(1))
             answer, *_ = [_read_part(reply) for _ in range(header & 0x0F)]
@@ -111,6 +123,12 @@ def _process(settings: _Settings, pid: int | None, usage: _Usage | None) -> Pm2P
         started_at=settings.pm_uptime / 1000 if online and settings.pm_uptime else None,
         restarts=settings.restart_time,
         memory_bytes=int(usage.memory) if online and usage and usage.memory else None,
+        namespace=str(settings.namespace or "default"),
+        launched_at=settings.pm_uptime / 1000 if settings.pm_uptime else None,
+        exit_code=settings.exit_code if isinstance(settings.exit_code, int) else None,
+        has_cron=settings.cron_restart not in (None, False, "", "0"),
+        watches_folder=settings.watch in (True, []),
+        watches_paths=isinstance(settings.watch, str | list) and bool(settings.watch),
     )
 
 
