@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,8 +21,9 @@ from breaker.machine.state import obey
 from breaker.reset import jobs, plans
 from breaker.reset.archive import next_to_undo
 from breaker.reset.runner import OnStep, Site
-from breaker.settings import BreakerSettings
+from breaker.settings import BreakerSettings, Mode
 from breaker.store import EMPTY, Damaged, SharedState, Store
+from breaker.upkeep import Upkeep
 from breaker.views import Action, BreakerView, Command, Outcome, Phase, Plan, Refusal
 from collectors.model.events import CALLS, Event
 from collectors.model.spec import AgentSpec
@@ -33,7 +35,7 @@ _LONGEST_PAUSE_S = 366 * 86400
 
 
 class Circuit:
-    """Nothing is created on disk until there is something to record."""
+    """The state folder is not created until there is something to record."""
 
     def __init__(
         self,
@@ -53,6 +55,11 @@ class Circuit:
         self._site = Site(spec, self._store, self._log, clock, config_file)
         self._controller = BreakerController(self._site, Permissions(settings, trusted, read_only), alert)
         self._undoable: tuple[SharedState | None, bool] = (None, False)
+        self._upkeep = Upkeep(self._site)
+        self._reconfiguring = threading.Lock()
+        self._mode_command = EMPTY.state.mode_command
+        with contextlib.suppress(Refusal):
+            self._mode_command = self._store.read().state.mode_command
 
     def catch_up(self, events: Sequence[Event]) -> None:
         """What was in the files at the start. These count as strikes, but never trip it."""
@@ -60,15 +67,22 @@ class Circuit:
 
     def observe(self, events: Sequence[Event], view: AgentView) -> None:
         """Call from one thread about once a second, with each live event once. Blocks while it resets."""
+        self._follow_commands()
+        permissions = self._controller.permissions
+        if permissions.may_act and (problem := self._upkeep.tend(permissions.settings)):
+            self._controller.report(problem, permissions)
         self._controller.observe(events, view)
 
     def reconfigure(self, settings: BreakerSettings, *, trusted: bool) -> None:
-        self._controller.permissions = Permissions(settings, trusted, self._controller.permissions.read_only)
+        with self._reconfiguring:
+            read_only = self._controller.permissions.read_only
+            self._controller.permissions = Permissions(settings, trusted, read_only)
 
     def own_resets(self) -> Sequence[Event]:
         return self._log.resets()
 
     def view(self) -> BreakerView:
+        self._follow_commands()
         permissions, tally, now = self._controller.permissions, self._controller.tally, self._site.clock()
         settings, hindrance = permissions.settings, permissions.hindrance or self._controller.trouble
         try:
@@ -77,6 +91,8 @@ class Circuit:
         except Refusal as refusal:
             record, phase, hindrance = EMPTY, Phase.LOCKED, str(refusal)
         state = record.state
+        if hindrance is None and state.mode_under(settings) is Mode.ARMED:
+            hindrance = self._upkeep.write_problem()
         is_current = (state.last and state.last.id) == (tally.reset and tally.reset.id)
         streaks = tally.streaks.values() if is_current else ()
         return BreakerView(
@@ -139,12 +155,20 @@ class Circuit:
 
     def plan_undo(self) -> Plan:
         site = self._site
+        if job := self._store.read().job:
+            return plans.plan_undo_of_half_done(job)
         return plans.plan_undo(
             site.spec, self._controller.permissions.settings, self._store.archives, site.clock()
         )
 
     def undo(self, on_step: OnStep) -> Outcome:
+        """After a kill, it is the half-done job that is undone, and never an earlier one in its place."""
+        half_done = self._store.read().job
         with self._by_hand() as settings:
+            archive = next_to_undo(self._store.archives)
+            if half_done and (archive is None or archive.folder.name != (half_done.undoes or half_done.id)):
+                last = self._log.latest()[-1]
+                return Outcome(last.ok, f"{last.text} Nothing of it is left to restore.", last.results)
             return jobs.undo(self._site, settings, on_step)
 
     def plan_prune(self) -> Plan:
@@ -173,6 +197,15 @@ class Circuit:
             said = messages.obeyed(command, before, after, now)
         self._log.add(LoggedAction(now, said))
         return said
+
+    def _follow_commands(self) -> None:
+        """An `arm` or `disarm` that came after we read the config has seen a config at least as new."""
+        with self._reconfiguring, contextlib.suppress(Refusal):
+            state, permissions = self._store.read().state, self._controller.permissions
+            if state.mode_command != self._mode_command and state.mode_over is not None:
+                self._mode_command = state.mode_command
+                settings = replace(permissions.settings, mode=state.mode_over)
+                self._controller.permissions = replace(permissions, settings=settings)
 
     def _orders_for_action(self) -> Permissions:
         permissions = self._controller.permissions

@@ -50,6 +50,7 @@ class State(Struct, frozen=True):
     paused_until: float | None = None
     mode: Mode | None = None  # set by a command
     mode_over: Mode | None = None  # what the config said then; the command lapses when that changes
+    mode_set_at: float | None = None
     pruned_at: float | None = None
     pruned_tokens: int | None = None  # the notes' size at that attempt
 
@@ -62,6 +63,11 @@ class State(Struct, frozen=True):
         if self.last is not None and self.last.effect in (Effect.AWAITED, Effect.FAILING):
             return Phase.HALF_OPEN
         return Phase.CLOSED
+
+    @property
+    def mode_command(self) -> tuple[object, ...]:
+        """Differs after each `arm` or `disarm`."""
+        return self.mode, self.mode_over, self.mode_set_at
 
     def mode_under(self, settings: BreakerSettings) -> Mode:
         return self.mode if self.mode and self.mode_over is settings.mode else settings.mode
@@ -120,7 +126,7 @@ def obey(state: State, command: Command, settings: BreakerSettings, now: float, 
     match command:
         case Command.ARM | Command.DISARM:
             mode = Mode.ARMED if command is Command.ARM else Mode.OBSERVE
-            return replace(state, mode=mode, mode_over=settings.mode)
+            return replace(state, mode=mode, mode_over=settings.mode, mode_set_at=now)
         case Command.PAUSE:
             return replace(state, paused_until=now + pause_s)
         case Command.RESUME:
