@@ -100,6 +100,10 @@ class Dashboard(App[None]):
         except Exception as error:
             self.exit(return_code=1, message=Text(f"turnwatch did not stop cleanly. {explain(error)}"))
 
+    def finish_actions(self) -> None:
+        """From any thread, and with or without a screen: wait for what is under way, and stop the backend."""
+        self._link.close()
+
     def on_main_screen_replay_wanted(self, wanted: MainScreen.ReplayWanted) -> None:
         """Over the live screen, which is kept up to date underneath."""
         if self.screen is self._main:

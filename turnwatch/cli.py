@@ -8,6 +8,7 @@ from importlib import import_module
 import click
 
 from collectors.model.text import printable
+from turnwatch.errors import UserError
 
 _COMMANDS = {
     "dashboard": "dashboard",
@@ -29,6 +30,7 @@ _COMMANDS = {
     "alert": "control",
     "guard": "guard",
 }
+_NEED_NO_OUTPUT = frozenset({"guard"})
 _INTERRUPTED = 130
 _CHECK_UNKNOWN = 3
 
@@ -65,14 +67,21 @@ def cli() -> None:
 
 
 def main() -> None:
+    has_output = sys.stdout is not None
+    # Python leaves a closed stream as None, and the next file that is opened would take its descriptor.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an ASCII terminal gets question marks, not a traceback
             stream.reconfigure(errors="replace")
-    sys.exit(_run(sys.argv[1:]))
+    sys.exit(_run(sys.argv[1:], has_output=has_output))
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: list[str], *, has_output: bool) -> int:
     try:
+        if not has_output and _NEED_NO_OUTPUT.isdisjoint(arguments[:1]):
+            raise UserError("Standard output is closed. To discard it, use `> /dev/null` instead.")
         code = cli.main(arguments, prog_name="turnwatch", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:

@@ -1,6 +1,11 @@
 """`turnwatch` and `turnwatch demo`."""
 
+import os
+import signal
 import sys
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +17,10 @@ from turnwatch.pipe import take_keys_from_terminal
 from turnwatch.places import config_dir, state_dir
 
 if TYPE_CHECKING:
+    from tui.app import Dashboard
     from tui.backend import Backend
+
+_SCREEN_EXIT_S = 10.0
 
 
 @click.command()
@@ -51,8 +59,34 @@ def show(backend: "Backend") -> int:
     from tui.app import Dashboard
 
     app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
+    signal_codes = _quit_on_signals(app)
     try:
         app.run()
     finally:
+        app.finish_actions()
         backend.stop()
-    return app.return_code or 0
+    return signal_codes[0] if signal_codes else app.return_code or 0
+
+
+def _quit_on_signals(app: "Dashboard") -> list[int]:
+    """A closed terminal or a `kill` must not end a reset half way. The list gets each signal's exit code."""
+    codes: list[int] = []
+
+    def leave() -> None:
+        # Textual can block for ever on a terminal that is gone, so nothing here waits for it.
+        with suppress(Exception):  # its loop has not begun, or has ended
+            app.call_later(app.action_quit)
+        app.finish_actions()
+        time.sleep(_SCREEN_EXIT_S)
+        app.finish_actions()
+        os._exit(codes[0])
+
+    def on_signal(number: int, _: object) -> None:
+        codes.append(128 + number)
+        if len(codes) == 1:
+            threading.Thread(target=leave, name="leave", daemon=True).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(number, on_signal)
+    return codes
