@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from collectors.model.text import one_line
-from collectors.model.views import Status
-from turnwatch.batch import source_warnings, worth_showing
+from collectors.model.views import AgentView, Status
+from turnwatch.batch import BatchResult, idle_circuit, source_warnings, worth_showing
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader, say, warn
+from turnwatch.registry import AgentRegistry
 from turnwatch.report import as_json as forms
 
 # The worst comes last.
@@ -27,7 +29,7 @@ def check(paths: tuple[str, ...], as_json: bool, only: str | None, config_file: 
         results = [reader.read(agent, as_live=True) for agent in reader.agents(only, also_gone=False)]
     for warning in source_warnings(results, registry):
         warn(warning)
-    views = [result.view for result in worth_showing(results, registry)]
+    views = [_with_breaker(result, registry) for result in worth_showing(results, registry)]
     worst = max((view.verdict.status for view in views), key=list(_EXIT_CODES).index, default=Status.UNKNOWN)
     if as_json:
         agents = [forms.health_json(view) for view in views]
@@ -37,3 +39,15 @@ def check(paths: tuple[str, ...], as_json: bool, only: str | None, config_file: 
         words = f"{verdict.headline} {verdict.detail} {verdict.advice}".strip()
         say(f"{verdict.status.upper()} {one_line(view.name)}: {words}")
     return _EXIT_CODES[worst]
+
+
+def _with_breaker(result: BatchResult, registry: AgentRegistry) -> AgentView:
+    """An agent whose breaker is blocked has lost its protection, however well it is doing now."""
+    agent, view, verdict = result.agent, result.view, result.view.verdict
+    if registry.paths and not agent.breaker.reset:  # only the named files are asked about
+        return view
+    why = idle_circuit(agent, trusted=registry.config.trusted).view().why_blocked
+    if why is None:
+        return view
+    status = Status.CRITICAL if verdict.status is Status.CRITICAL else Status.WARNING
+    return replace(view, verdict=replace(verdict, status=status, detail=f"{verdict.detail} {why}".strip()))

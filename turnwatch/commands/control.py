@@ -85,6 +85,7 @@ def _status_json(name: str, view: BreakerView) -> Json:
         "max_resets_per_hour": view.max_resets_per_hour,
         "paused_until": iso(view.paused_until),
         "hindrance": view.hindrance,
+        "blocked": view.why_blocked,
         "actions": [{"time": iso(one.time), "text": one.text, "ok": one.ok} for one in view.actions],
     }
 
@@ -94,8 +95,8 @@ def _say_status(name: str, view: BreakerView) -> None:
     pause = f", paused until {clock(view.paused_until, now)}" if view.paused_until else ""
     budget = f"{view.resets_this_hour} of {view.max_resets_per_hour} resets this hour"
     say(f"{name}: {view.phase.replace('_', ' ')}, {view.mode}{pause}; {budget}")
-    if view.hindrance:
-        say(f"  {view.hindrance}")
+    if why := view.why_blocked or view.hindrance:
+        say(f"  {why}")
     for action in view.actions[-_SHOWN_ACTIONS:]:
         say(f"  {clock(action.time, now, seconds=True)}  {action.text}")
 

@@ -100,6 +100,8 @@ class WatchPrinter:
         for source in after.view.sources:
             if source.state not in _FINE and (before is None or source not in before.view.sources):
                 self.tell(f"{name}: {source.path} is {source.state}: {source.detail}.")
+        if (why := after.breaker.why_blocked) != (before.breaker.why_blocked if before else None):
+            self.tell(f"{name}: {why or 'The breaker is no longer blocked.'}")
         if before is None:
             return
         if before.view.incidents != after.view.incidents:
