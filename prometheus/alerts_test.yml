@@ -9,7 +9,25 @@ tests:
       - { series: 'turnwatch_incidents_open{agent="sol",instance="a",kind="death_loop"}', values: 0 1x4 0 }
       - { series: 'turnwatch_incidents_open{agent="wren",instance="a",kind="crash_loop"}', values: 0 1x5 }
       - { series: 'turnwatch_incidents_open{agent="lumen",instance="a",kind="false_reset"}', values: 0 1x5 }
+      - { series: 'turnwatch_incidents_open{agent="ash",instance="a",kind="poisoned_session"}', values: 0 1x5 }
+      - { series: 'turnwatch_incidents_open{agent="ash",instance="a",kind="outage"}', values: 0 1x5 }
+      - { series: 'turnwatch_incidents_open{agent="ash",instance="a",kind="runaway"}', values: 0 1x5 }
     alert_rule_test:
+      - eval_time: 1m
+        alertname: TurnwatchPoisonedSession
+        exp_alerts:
+          - exp_labels: { agent: ash, instance: a, kind: poisoned_session, severity: critical }
+            exp_annotations: { summary: "ash on a has a history that the provider rejects. Reset it." }
+      - eval_time: 1m
+        alertname: TurnwatchOutage
+        exp_alerts:
+          - exp_labels: { agent: ash, instance: a, kind: outage, severity: critical }
+            exp_annotations: { summary: "Every call of ash on a fails. Run turnwatch check there for the error." }
+      - eval_time: 1m
+        alertname: TurnwatchRunaway
+        exp_alerts:
+          - exp_labels: { agent: ash, instance: a, kind: runaway, severity: warning }
+            exp_annotations: { summary: "ash on a is spending tokens fast. Look at what it is doing." }
       - { eval_time: 0m, alertname: TurnwatchDeathLoop }
       - eval_time: 1m
         alertname: TurnwatchDeathLoop

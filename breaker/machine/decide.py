@@ -145,7 +145,9 @@ def noted(tally: Tally, decision: Decision, view: AgentView) -> Tally:
 def passed(tally: Tally, view: AgentView, now: float) -> Tally:
     """Call when nothing is left to decide. A streak that was held back waits for its next live failure."""
     streaks = {
-        session: replace(streak, due=None) if _is_ripe(streak.due, session, view, now) else streak
+        session: replace(streak, due=None, held=streak.due)
+        if _is_ripe(streak.due, session, view, now)
+        else streak
         for session, streak in tally.streaks.items()
     }
     signs = {kind: since for kind, since in tally.signs.items() if abs(now - since) < GRACE_S}
@@ -180,16 +182,14 @@ def _causes(
 ) -> Iterator[tuple[Cause, float]]:
     """Everything that calls for a reset now, and since when."""
     for session, streak in tally.streaks.items():
-        due = streak.due
-        if due and due.kind in settings.trips_on and _is_ripe(due, session, view, now):
-            key, count = f"{due.kind} {streak.number}", streak.count(due.kind)
-            if count >= settings.threshold:
-                cause = causes.of_loop(due.kind, key, count, session, due.tokens, view)
-                strikes = streak.strikes[due.kind]
-                counted = (
-                    alike if len(alike := same_prompt_as_last(strikes)) >= settings.threshold else strikes
-                )
-                yield replace(cause, counted=tuple(counted[-settings.threshold :])), due.since
+        due, since = streak.due, streak.due.since if streak.due else now
+        if not _is_ripe(due, session, view, now):
+            due, since = streak.held if _was_given_up(view) else None, now
+        if due and due.kind in settings.trips_on and (count := streak.count(due.kind)) >= settings.threshold:
+            cause = causes.of_loop(due.kind, f"{due.kind} {streak.number}", count, session, due.tokens, view)
+            strikes = streak.strikes[due.kind]
+            counted = alike if len(alike := same_prompt_as_last(strikes)) >= settings.threshold else strikes
+            yield replace(cause, counted=tuple(counted[-settings.threshold :])), since
     if view.reading is not None:
         return
     # An incident spans resets, so it says nothing new until the last reset has had a good call.
@@ -268,6 +268,11 @@ def _asked_for_tool(call: Event | None) -> bool:
 def _was_stopped(view: AgentView) -> bool:
     """By a person, whose choice the reset's `start` would overrule."""
     return view.process is not None and view.process.live and view.process.state in ("stopped", "stopping")
+
+
+def _was_given_up(view: AgentView) -> bool:
+    """By PM2, so the next failure that a held streak waits for will never come."""
+    return view.process is not None and view.process.live and view.process.state == "errored"
 
 
 def _restraint(

@@ -37,6 +37,7 @@ class Streak(Struct, frozen=True):
     has_worked: bool = False  # the session has had a good call
     cleared_by: Event | None = None  # the good call or the harness's reset that it follows
     due: Due | None = None
+    held: Due | None = None  # the last one that was due and did not trip
     reprieved: bool = False  # a compaction has called off a trip
 
     def count(self, kind: IncidentKind) -> int:

@@ -4,6 +4,7 @@ import codecs
 import errno
 import gzip
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterable
@@ -25,6 +26,7 @@ MAX_GZIP_RATIO = 200
 _ANY_RATIO_BYTES = 128 << 20
 # The number of the first line after a skip: so far below zero that counting on never reaches it.
 UNCOUNTED = -(1 << 60)
+_NUMBER = re.compile(rb"\d+")
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -114,9 +116,13 @@ class LogFile:
                 return self._place_at(start + at + len(passage) + bool(start))
         return None
 
-    def end_if_at_line(self, line: int) -> Place | None:
-        end = self._place_at(self.stat().st_size)
-        return end if end.line == line and self._gzip is None else None
+    def end_if_edited(self, line: int, last_lines: bytes) -> Place | None:
+        """The end, if the file has as many lines as before, and its last few have the same numbers in them."""
+        size = self.stat().st_size
+        ours = self._bytes(max(size - 2 * len(last_lines), 0), size).splitlines()[-last_lines.count(b"\n") :]
+        if self._gzip is not None or _NUMBER.findall(b" ".join(ours)) != _NUMBER.findall(last_lines):
+            return None
+        return end if (end := self._place_at(size)).line == line else None
 
     def _place_at(self, offset: int) -> Place:
         return Place(offset, 1 + self.newlines(0, offset), self.head_sum(), self._tail_sum(offset))

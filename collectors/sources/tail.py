@@ -240,7 +240,7 @@ class Tail:
         lines = self._last_lines.splitlines(keepends=True)[-_ANCHOR_LINES:]
         length = 1 if is_new_file else 2
         passages = (b"".join(lines[end - length : end]) for end in range(len(lines), length - 1, -1))
-        edited = live.end_if_at_line(place.line) if is_new_file and lines else None
+        edited = live.end_if_edited(place.line, b"".join(lines[-3:])) if is_new_file and lines else None
         return edited or live.place_after(filter(bytes.strip, passages))
 
     def _copies_but_live(self) -> list[Path]:

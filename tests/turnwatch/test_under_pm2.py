@@ -106,7 +106,8 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     with watcher("--config", config) as first, watcher("--config", config) as second:
         agent.wedge()
         wait_for(lambda: OVERFLOW in agent.rows() and agent.rows()[-1] == "stop")
-        first.wait_to_hear("The death loop has ended")
+        for one in (first, second):
+            one.wait_to_hear("The death loop has ended")
         wait_for(lambda: "ended" in alerts(discord))
 
     assert agent.rows().count(OVERFLOW) == 3

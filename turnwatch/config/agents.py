@@ -46,7 +46,9 @@ def _trips_on(entry: Entry) -> frozenset[IncidentKind]:
     kinds = frozenset(IncidentKind(item.choice(list(IncidentKind))) for item in entry.items())
     for useless in (IncidentKind.FALSE_RESET, IncidentKind.RESET_LOOP, IncidentKind.OUTAGE):
         if useless in kinds:
-            entry.fail(f"a reset cannot cure the {useless.words}. Remove {useless} from the list.")
+            entry.fail(
+                f"a reset cannot cure {'an' if useless is IncidentKind.OUTAGE else 'a'} {useless.words}. Remove {useless} from the list."
+            )
     return kinds
 
 

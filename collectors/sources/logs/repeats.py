@@ -6,6 +6,7 @@ from collectors.correlate.clock_skew import agrees_with_now
 from collectors.model.observation import Facts, Timing
 
 _REMEMBERED = 2000
+_BURST_S = 10.0  # equal lines with one stamp arrive within this time of each other
 _OUT_OF_ORDER_S = 120.0  # writers that share a log may be this far apart
 
 
@@ -16,7 +17,8 @@ class Progress(Struct, frozen=True):
 
 class Repeats:
     def __init__(self) -> None:
-        self._serials: dict[tuple[float, str], int] = {}  # of the latest records, by their time and text
+        # Of the latest records, by their time and text: the serial, and when it was read.
+        self._seen: dict[tuple[float, str], tuple[int, float | None]] = {}
         self.is_suspect = False  # the lines in hand are from a file that has been put in the log's place
 
     def after(self, progress: Progress, record: Facts, read_at: float | None) -> Progress:
@@ -24,18 +26,22 @@ class Repeats:
         time, latest = record.time, progress.latest_time
         if time is None or record.timing is Timing.ARRIVAL:
             return Progress(latest)
-        mark, knows_none = (time, record.evidence[0].text), not self._serials
-        is_known = self._serials.get(mark, record.serial) != record.serial
+        mark, knows_none = (time, record.evidence[0].text), not self._seen
+        serial, first_read_at = self._seen.get(mark, (record.serial, None))
+        is_known = serial != record.serial
+        comes_late = bool(
+            read_at and first_read_at and read_at - first_read_at > _BURST_S + record.resolution_s
+        )
         if latest is not None and time <= latest:
             if self.is_suspect:
                 is_repeat = time < latest or is_known or knows_none
             else:
                 is_old = read_at is not None and time < latest - _OUT_OF_ORDER_S
                 is_repeat = is_old and not agrees_with_now(time, read_at or 0)
-                is_repeat = is_repeat or (is_known and (time < latest or progress.is_repeating))
+                is_repeat = is_repeat or (is_known and (time < latest or progress.is_repeating or comes_late))
             if is_repeat and not (record.time_is_floor and not (self.is_suspect or progress.is_repeating)):
                 return Progress(latest, is_repeating=True)
-        self._serials.setdefault(mark, record.serial)
-        if len(self._serials) > 2 * _REMEMBERED:
-            self._serials = dict(list(self._serials.items())[-_REMEMBERED:])
+        self._seen.setdefault(mark, (record.serial, read_at))
+        if len(self._seen) > 2 * _REMEMBERED:
+            self._seen = dict(list(self._seen.items())[-_REMEMBERED:])
         return Progress(max(time, latest or time))

@@ -130,13 +130,13 @@ def test_the_verdict_names_the_worst_thing(strip, sizes, status, headline):
         ("......", Activity.CALLING, 0, True),
         ("......", Activity.SLEEPING, 0, False),
         ("......", Activity.COMPACTING, 0, False),
-        ("......", None, 1400, False),
+        ("......", None, 5000, False),
     ],
     ids=["silent", "retrying", "hung call", "asleep", "compacting", "stale at the start"],
 )
 def test_a_stall_is_measured_from_the_last_good_call(strip, doing, first_look_s, stalls):
     detector, past = StallDetector(None), events(strip)
-    for after_s in (first_look_s, 1500):
+    for after_s in (first_look_s, first_look_s + 1500):
         detector.watch_progress(past, doing, past[-1].time, past[-1].time + after_s, running=True)
     assert [incident.kind for incident in detector.incidents] == ["stall"] * stalls
 
