@@ -20,6 +20,7 @@ from breaker.reset.runner import Site
 from breaker.settings import BreakerSettings, Mode
 from breaker.store import Busy, Job
 from breaker.views import Refusal
+from collectors.health.proof import Doubt
 from collectors.model.deadline import within
 from collectors.model.events import Event
 from collectors.model.views import AgentView
@@ -107,6 +108,9 @@ class BreakerController:
             return False
         if isinstance(decision, Hold):
             self._say_once(messages.held(decision, permissions.hindrance))
+            is_told = any(one.open and one.kind is decision.cause.kind for one in view.incidents)
+            if isinstance(decision.restraint, Doubt) and not (is_told or view.verdict.is_suspicion):
+                self._send(messages.suspected(self._agent, decision, decision.restraint), permissions)
         elif not permissions.read_only:
             with self._site.store.acting():
                 # Another process may have been first.

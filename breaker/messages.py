@@ -29,6 +29,24 @@ def held(hold: Hold, hindrance: str | None) -> str:
     return f"{text} {counted_calls(cause)}".strip()
 
 
+def suspected(agent: str, hold: Hold, doubt: Doubt) -> Notice:
+    cause = hold.cause
+    key, body = f"suspected {_call(cause.counted[-1])}", f"{sentence(cause.words)}, but {doubt.why}."
+    advice = f"Look before you reset it: the breaker will not. {doubt.remedy}"
+    return Notice(
+        agent, key, "warning", f"Suspected {cause.title.lower()}", body, cause.tokens, cause.window, advice
+    )
+
+
+def on_arming(view: AgentView) -> str | None:
+    if view.last_ok is not None or view.harness is not None or view.reading is not None:
+        return None
+    return (
+        "Its files have never shown a good call, so the breaker will act only on alike failures with no other "
+        "work between them, and cannot tell whether a reset helped. `turnwatch doctor` shows what to log."
+    )
+
+
 def counted_calls(cause: Cause) -> str:
     return f"Counted: {'; '.join(map(_call, cause.counted))}." if cause.counted else ""
 

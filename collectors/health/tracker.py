@@ -255,7 +255,8 @@ class Health(Struct):
         if before is None or event.subagent:
             return Session(subagent=event.subagent)
         is_real = self.sessions_are_real or event.is_separate
-        is_separate = not before.was_reset if is_real else before.has_produced
+        works_unlike_it = event.kind in PRODUCTIVE and bool(before.failures.count)
+        is_separate = not before.was_reset if is_real else before.has_produced or works_unlike_it
         if is_separate and self.current:
             return Session(window=before.window, model=before.model)
         # The fresh context after a reset often has a new id, and is the same state.

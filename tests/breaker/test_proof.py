@@ -113,7 +113,7 @@ IN_DOUBT = {
     Doubt.OTHER_PROMPTS: [GOOD, *(too_long(lead=f"[#{channel}]") for channel in ("art", "dev", "news"))],
     Doubt.CURING: [GOOD, too_long(260_000), too_long(230_000), too_long(205_000)],
     Doubt.ONE_ROUND: [GOOD, *(too_long(lead=f"attempt {one}/3:") for one in (1, 2, 3))],
-    Doubt.OTHERS_WORK: [too_long(lead="session=a"), f"session=b {GOOD}"] * 3,
+    Doubt.OTHERS_WORK: [f"session=b {GOOD}", too_long(lead="session=a")] * 3,
     Doubt.UNSEEN_SUCCESS: ["Posted an answer (412 chars)", too_long()] * 3,
 }
 

@@ -122,6 +122,20 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     assert TOKEN.encode() not in stored_bytes()
 
 
+def test_an_orphan_tool_block_is_named_on_the_third_failure_and_cleared(pm2, provider, discord, tmp_path):
+    agent = RunningAgent(pm2, tmp_path / "sol", provider.url, pause_s=3)
+    config = armed(agent.folder, discord, steps=f'{STEPS}\ntrips_on = ["poisoned_session"]')
+    with watcher("--config", config) as watching_it:
+        agent.poison()
+        watching_it.wait_to_hear("The poisoned session has ended")
+        wait_for(lambda: "must be a response to a preceding message" in alerts(discord))
+
+    assert sum(row.startswith("HTTP 400") for row in agent.rows()) == 3
+    assert "call_lost" not in (agent.folder / "session.json").read_text()
+    assert turnwatch("breaker", "status", "--config", config).stdout.count("(a poisoned session)") >= 1
+    assert "Counted:" in turnwatch("breaker", "status", "--config", config).stdout
+
+
 def test_an_agent_whose_notes_alone_overflow_ends_locked(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
     config = armed(agent.folder, discord, budget=2)

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from collectors.model.events import Incident
-from collectors.model.phrases import ago, clock, sentence
+from collectors.model.phrases import ago, clock
 from collectors.model.views import AgentView
 from tui import keys
 from tui.look import BOLD, CRITICAL, KEY, MUTED, line, marked, spread, wrapped
@@ -23,7 +23,7 @@ def incident_age(incident: Incident, now: float) -> str:
 
 
 def incident_name(incident: Incident) -> str:
-    return sentence(incident.kind.words)
+    return incident.title
 
 
 def incident_row(incident: Incident, width: int, now: float) -> Content:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
+from breaker.messages import on_arming
 from breaker.views import BreakerView, Command, Refusal
 from collectors.model.phrases import clock
 from turnwatch.batch import idle_circuit
 from turnwatch.commands import options
-from turnwatch.commands.output import say, warn
+from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.config import trust as trusting
 from turnwatch.config.load import load_config
 from turnwatch.config.values import parse_duration
@@ -53,10 +54,15 @@ def status(name: str | None, as_json: bool, config_file: Path | None) -> None:
 def _add_command(command: Command) -> None:
     def run(name: str, config_file: Path | None, pause_s: float = 0.0) -> None:
         registry = options.registry_of((), config_file)
+        agent = registry.named(name)
         try:
-            say(idle_circuit(registry.named(name), trusted=registry.config.trusted).command(command, pause_s))
+            say(idle_circuit(agent, trusted=registry.config.trusted).command(command, pause_s))
         except Refusal as refusal:
             raise UserError(str(refusal)) from None
+        if command is Command.ARM:
+            with batch_reader(registry) as reader:
+                if warning := on_arming(reader.read(agent).view):
+                    warn(warning)
 
     decorated = click.argument("name", metavar="AGENT")(options.config(run))
     if command is Command.PAUSE:

@@ -44,11 +44,11 @@ def _columns(entry: Entry) -> tuple[tuple[str, str], ...]:
 
 def _trips_on(entry: Entry) -> frozenset[IncidentKind]:
     kinds = frozenset(IncidentKind(item.choice(list(IncidentKind))) for item in entry.items())
-    for useless in (IncidentKind.FALSE_RESET, IncidentKind.RESET_LOOP, IncidentKind.OUTAGE):
+    for useless in (IncidentKind.FALSE_RESET, IncidentKind.RESET_LOOP):
         if useless in kinds:
-            entry.fail(
-                f"a reset cannot cure {'an' if useless is IncidentKind.OUTAGE else 'a'} {useless.words}. Remove {useless} from the list."
-            )
+            entry.fail(f"another reset cannot cure a {useless.words}. Remove {useless} from the list.")
+    if IncidentKind.OUTAGE in kinds:
+        entry.fail("a reset cannot cure an outage. Remove outage from the list.")
     return kinds
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from breaker.messages import on_arming
 from breaker.settings import ArchiveStep, Pm2Step, Step
 from breaker.views import Command, Outcome, Plan, Refusal, Snapshot, StepResult, Suggestion
 from collectors.handover.reset_impact import reset_impact_of
@@ -100,7 +101,9 @@ class LiveBackend(Recall):
 
     def command(self, agent: str, command: Command, pause_s: float = 0.0) -> str:
         try:
-            return self._engine.watched[agent].circuit.command(command, pause_s)
+            watched = self._engine.watched[agent]
+            said = watched.circuit.command(command, pause_s)
+            return f"{said} {on_arming(watched.view) or ''}".strip() if command is Command.ARM else said
         finally:
             self._engine.wake()
 

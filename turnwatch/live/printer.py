@@ -9,9 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from breaker.messages import on_arming
+from breaker.settings import Mode
 from breaker.views import AgentSnapshot, Snapshot
 from collectors.model.events import Event, Incident
-from collectors.model.phrases import clock, sentence
+from collectors.model.phrases import clock
 from collectors.model.text import printable
 from collectors.model.views import SourceState
 from turnwatch.report import as_json as forms
@@ -97,6 +99,8 @@ class WatchPrinter:
         name, verdict = after.view.name, after.view.verdict
         if before is None:
             self.tell(f"Watching {name} (breaker: {after.breaker.mode}). {verdict.headline} {verdict.detail}")
+            if after.breaker.mode is Mode.ARMED and (warning := on_arming(after.view)):
+                self.tell(f"{name}: {warning}")
         for source in after.view.sources:
             if source.state not in _FINE and (before is None or source not in before.view.sources):
                 self.tell(f"{name}: {source.path} is {source.state}: {source.detail}.")
@@ -114,7 +118,7 @@ class WatchPrinter:
 
     def _tell_incident(self, name: str, incident: Incident, was_open: bool | None) -> None:
         if was_open is None or (incident.open and not was_open):
-            self.tell(f"{name}: {sentence(incident.kind.words)}. {incident.summary} {incident.advice}")
+            self.tell(f"{name}: {incident.title}. {incident.summary} {incident.advice}")
         if not incident.open and was_open is not False:
             self.tell(f"{name}: The {incident.kind.words} has ended.")
 

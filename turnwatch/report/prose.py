@@ -70,7 +70,7 @@ def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
     for incident in incidents[-_TOLD_INCIDENTS:]:
         start = "" if incident.start is None else f" at {clock(incident.start, now, seconds=True)}"
         state = f"{incident.summary} {_ending(incident)} {incident.advice}"
-        page.paragraph(state, lead=f"{sentence(incident.kind.words)}{start}.")
+        page.paragraph(state, lead=f"{incident.title}{start}.")
         if lines := [line for event in incident.events for line in _evidence_lines(event)]:
             page.quote(lines)
 

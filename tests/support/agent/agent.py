@@ -41,7 +41,8 @@ def wake(journal, turn):
     """Returns whether the reply was blank."""
     session = json.loads(SESSION.read_text()) if SESSION.exists() else []
     if INBOX.exists():
-        session.append({"role": "user", "content": INBOX.read_text()})
+        text = INBOX.read_text()
+        session.append(json.loads(text) if text.startswith("{") else {"role": "user", "content": text})
         SESSION.write_text(json.dumps(session))
         INBOX.unlink()
     notes = NOTES.read_text() if NOTES.exists() else ""
@@ -51,7 +52,8 @@ def wake(journal, turn):
             [{"role": "system", "content": notes}, *session, {"role": "user", "content": "Carry on."}]
         )
     except urllib.error.HTTPError as error:
-        row["error"] = "Prompt is too long" if b"context_length" in error.read() else f"HTTP {error.code}"
+        body = error.read().decode()
+        row["error"] = "Prompt is too long" if "context_length" in body else f"HTTP {error.code} {body}"
         print(f"wake {turn} failed: {row['error']}", file=sys.stderr)
     else:
         usage = reply.pop("usage")

@@ -18,6 +18,9 @@ class LimitedProvider(Provider):
         if len(request.body) > LIMIT_BYTES:
             request.step, reply = Script("overflow", 10_000, 0).advance(request.json, model)
             return reply
+        if any(message["role"] == "tool" for message in request.json["messages"]):
+            request.step, reply = "orphan", Script("overflow", 10_000, 0).advance(request.json, model)[1]
+            return reply
         return super().answer_to(request, model)
 
 
@@ -43,6 +46,12 @@ class RunningAgent:
             return []
 
     def wedge(self):
+        self._deliver("A very long paste. " * (LIMIT_BYTES // 10))
+
+    def poison(self):
+        self._deliver('{"role": "tool", "tool_call_id": "call_lost", "content": "No mail."}')
+
+    def _deliver(self, text):
         draft = self.folder / "inbox.draft"
-        draft.write_text("A very long paste. " * (LIMIT_BYTES // 10))
+        draft.write_text(text)
         draft.rename(self.folder / "inbox.txt")

@@ -68,6 +68,12 @@ class OpenAIChat(Dialect):
     def error(self, step: str) -> tuple[int, Json]:
         status, kind, code, message = {
             "overflow": (400, "invalid_request_error", "context_length_exceeded", self.too_long),
+            "orphan": (
+                400,
+                "invalid_request_error",
+                None,
+                "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'.",
+            ),
             "quota": (
                 429,
                 "insufficient_quota",

@@ -27,7 +27,7 @@ STEPS = {
     "500": "internal error",
     "529": "overloaded (503 outside Anthropic)",
 }
-ERROR_STEPS = frozenset({"overflow", "quota", "401", "429", "500", "529"})
+ERROR_STEPS = frozenset({"overflow", "orphan", "quota", "401", "429", "500", "529"})
 BROKEN_STEPS = frozenset({"cut", "cut_text", "torn", "hang"})
 OUTPUT_LIMIT = 32_000
 THOUGHTS = ("**Planning** I should look at the files first. ", "Then I can decide what to")
