@@ -10,13 +10,13 @@ from collectors.model.events import PRODUCTIVE, Event, Kind, Proof
 from collectors.model.patterns import lazy
 from collectors.model.views import Sight
 
-_GROWTH_SHARE = 1.25  # from one wake to the next
+_GROWTH_SHARE = 1.06  # from one wake to the next
 _GROWTH_TOKENS = 4_000
 _SAME_HISTORY_SHARE = 1.02
 _STILL_WORKING_S = 3600.0
 _SAME_WAKES_S = 6 * 3600.0
 _ADDRESSEE = lazy(
-    r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+"
+    r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+|[\w-]+\.(?:pdf|txt|md|docx?|csv|html?|epub)\b|\[\d+/\d{1,6}\]"
     r"|\b(?:user|chat|channel|room|guild|customer|ticket|job|task|doc(?:ument)?|file|article|item|email|issue|pr|chunk|url)"
     r"(?:[ _-]?id)?[\"']?(?:[:=] ?[\"']?[\w./@+-]+|[ _-]#?[\w./@+-]*[\d.][\w./-]*)",
     re.IGNORECASE,

@@ -21,7 +21,9 @@ _PERSON = lazy(r"\b(?:I|[Mm]y|me|[Ww]e)\b")
 _CLAUSE_END = lazy(r"""[:;,|\])>→—!"“=.(]|(?:^| )['-]| and | but | so """)
 _QUOTED = lazy(r"""(?:^|\W)["“]([^"“”]*)$""")
 _WORD = lazy(r"[^\W\d_]{2,}")
-_STALE = lazy(r"(?i)(?:last|previous|prev)_?err\w*\W*$")
+_STALE = lazy(
+    r"(?i)(?:last|previous|prev|recent|past)[ _]?(?:err|fail)\w*\W*$|\b(?:minute|hour|day|week)s? ago\b|yesterday"
+)
 _NAMES_THE_CONVERSATION = lazy(r"(?i)context|session|conversation|history|transcript|messages|chat|thread")
 _WORDS_BEFORE = 3
 _WORDS_AROUND_IN_QUOTES = 3
@@ -51,7 +53,7 @@ def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_ch
 
 
 def is_recalled(hit: Hit) -> bool:
-    """As in a status line that goes on showing the last error."""
+    """As in a status line that goes on showing the last error, or a digest of old ones."""
     return not hit.rule.is_own and _STALE.search(hit.before) is not None
 
 

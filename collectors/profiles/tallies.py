@@ -9,6 +9,7 @@ from collectors.profiles.names import COUNTABLE, slot_of
 _SMALLEST_PROMPT = 50
 _NUMBER = r"(?<![\w.:=#-])(\d+(?:,\d{3})*(?:\.\d+)?k?)(?![\w.:%-]\w|[\w%])"
 _NAME_FIRST = lazy(rf"\b([A-Za-z_]+(?: (?:tok\w*|calls))?) {_NUMBER}( ?chars\b)?")
+_NAMED_LENGTH = lazy(rf"[|,;(] ?([A-Za-z]+) {_NUMBER} ?chars\b")
 _SIGN = lazy(
     r"(?i)\dk? (?:tok|in\b|out\b|chars|tool|prompt|input|ctx|reason|think)|(?:tok\w*|prompt|input|\bin) \d"
 )
@@ -25,11 +26,14 @@ def is_worth_tallying(words: str) -> bool:
 def tallies_in(words: str) -> Fields:
     """A line keeps to one order, so whichever explains more of its numbers is the right one."""
     words = _NAMED_ALREADY.sub("|", words[:600])
+    # With a name before it and a unit after it, a number is plain in either order.
+    lengths = _kept((f"{name} chars", number) for name, number in _NAMED_LENGTH.findall(words))
+    words = _NAMED_LENGTH.sub("|", words) if lengths else words
     name_first = _kept(
         (f"{name} chars" if unit else name, number) for name, number, unit in _NAME_FIRST.findall(words)
     )
     number_first = _kept((_longest_known(name), number) for number, name in _NUMBER_FIRST.findall(words))
-    return max(number_first, name_first, key=len)
+    return max(number_first, name_first, key=len) | lengths
 
 
 def _longest_known(name: str) -> str:

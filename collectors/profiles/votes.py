@@ -78,6 +78,8 @@ def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_mo
     if found.someone_else_speaks:
         return Vote(Role.QUOTATION, quotes=True)
     wording, words = sentence.wording, sentence.own_words
+    if found.success is False and isinstance(result := sentence.fields.get("result"), str):
+        found.errors.append(result)
     if found.errors and not sentence.quotes and found.errors[-1] not in words:
         words = " | ".join([words, *found.errors])  # from inside a field whose other contents are quoted
         wording = Wording(words, rules)

@@ -55,7 +55,8 @@ def test_what_init_writes_reads_the_same_and_can_be_edited(log, tmp_path):
     [
         ('template = "INFO loop: polished the lamp"\nrole = "reset"', {"context_reset": 1}, None),
         (
-            'template = "INFO brain: thought it over in # weight="\nrole = "call"\nslots = { weight = "prompt_tokens" }',
+            'template = "INFO brain: thought it over in # weight="\nrole = "call"\n'
+            'slots = { weight = "prompt_tokens" }',
             {"ok": 1},
             901,
         ),
