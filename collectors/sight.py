@@ -41,10 +41,10 @@ def _failures_since_work(log: LogSource, failures: Sequence[Event]) -> int | Non
     texts = [failure.evidence[0].text for failure in failures if failure.evidence]
     has_them = any(one.path == str(log.path) for failure in failures for one in failure.evidence)
     for reader in log.readers.values():
-        for time, later_failures in reader.work(texts):
-            if time is None and has_them:
+        for time, later_failures, is_cure in reader.work(texts):
+            if has_them and (time is None or is_cure):
                 return later_failures
             moment = time or log.tail.written_at or 0
-            if all(abs(moment - other) > _WITH_A_FAILURE_S for other in times):
+            if is_cure or all(abs(moment - other) > _WITH_A_FAILURE_S for other in times):
                 return sum(other > moment for other in times) if times else None
     return None

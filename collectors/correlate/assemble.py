@@ -211,13 +211,20 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
             and first.prompt is not None
             and (first.prompt, first.output) == (second.prompt, second.output)
         )
-    return _agree(first, second) or _is_rest_of_message(first, second)
+    return _agree(first, second) or _is_rest_of_message(first, second) or _is_paraphrase(first, second)
 
 
 def _is_rest_of_message(first: Observation, second: Observation) -> bool:
     """An error's message may run over several lines, of which the logger stamps only the first."""
     have_failed = first.reported_kind in FAILED and second.reported_kind in FAILED
     return have_failed and first.is_stamped and second.time_is_floor and first.time == second.time
+
+
+def _is_paraphrase(error: Observation, remark: Observation) -> bool:
+    """A harness may call a rate limit "too many tokens". The provider's own error stands."""
+    is_bare = remark.reported_kind is Kind.CONTEXT_OVERFLOW and not (remark.status or remark.prompt)
+    is_certain = error.reported_kind is Kind.RATE_LIMITED and error.status is not None and not error.is_weak
+    return is_bare and is_certain and (_apart_s(error, remark) or 0) <= 1
 
 
 def _takes_part(call: OpenCall, piece: Piece) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from enum import Enum
 from itertools import pairwise
 
@@ -13,6 +14,8 @@ from collectors.model.views import Sight
 _GROWTH_SHARE = 1.06  # from one wake to the next
 _GROWTH_TOKENS = 4_000
 _SAME_HISTORY_SHARE = 1.02
+_WAKE_TOKENS, _WAKE_SHARE = 100, 0.005
+_ALIKE_RATIO = 0.85
 _STILL_WORKING_S = 3600.0
 _SAME_WAKES_S = 6 * 3600.0
 _ADDRESSEE = lazy(
@@ -21,6 +24,7 @@ _ADDRESSEE = lazy(
     r"(?:[ _-]?id)?[\"']?(?:[:=] ?[\"']?[\w./@+-]+|[ _-]#?[\w./@+-]*[\d.][\w./-]*)",
     re.IGNORECASE,
 )
+_NOT_WORDS = lazy(r"\S*\d\S*|\W")
 _TRY = lazy(r"(?i)\b(?:attempt|retry|try)[ :=#]{0,2}(\d+) ?(?:/|of) ?\d")
 
 
@@ -40,7 +44,7 @@ class Doubt(Enum):
         "It acts if the same prompt keeps failing.",
     )
     OTHER_PROMPTS = (
-        "they seem to be about different chats or jobs",
+        "they differ, so they may be about different chats or jobs",
         "It acts if one of them keeps failing.",
     )
     ONE_ROUND = ("they are the retries of one wake", "It acts if the next wake fails too.")
@@ -103,12 +107,23 @@ def _may_have_grown_into(earlier: Event, later: Event) -> bool:
         return bool(before and after and before <= after <= before * _SAME_HISTORY_SHARE)
     if later.proof is not Proof.OBSERVED and _differ(_addressees(earlier), _addressees(later)):
         return False
-    if not (before and after) or later.kind is not Kind.CONTEXT_OVERFLOW:
+    if later.kind is not Kind.CONTEXT_OVERFLOW:
         return True
+    if not (before and after):
+        return later.proof is Proof.OBSERVED or _is_same_statement(earlier, later)
     # The text of a wake that failed may be taken back, so the size can fall a little.
-    return before <= after * _SAME_HISTORY_SHARE and after <= max(
+    return before <= after + max(_WAKE_TOKENS, after * _WAKE_SHARE) and after <= max(
         before * _GROWTH_SHARE, before + _GROWTH_TOKENS
     )
+
+
+def _is_same_statement(first: Event, second: Event) -> bool:
+    """A real loop repeats itself, where a list of errors does not."""
+    ours, theirs = (
+        [_NOT_WORDS.sub(" ", one.text[:300]).split() for one in call.evidence] for call in (first, second)
+    )
+    pairs = (SequenceMatcher(None, one, other, autojunk=False) for one in ours for other in theirs)
+    return not (ours and theirs) or any(pair.ratio() >= _ALIKE_RATIO for pair in pairs)
 
 
 def _addressees(call: Event) -> set[str]:

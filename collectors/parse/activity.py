@@ -19,6 +19,7 @@ _SLEEPING = lazy(
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
 _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
+_CURE = lazy(r"(?i)\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard)(?:ed|ing)\b|\bfall(?:ing)? ?back")
 _ROUTINE = lazy(
     r"(?i)err|fail|warn|exception|traceback|sorry|retry|attempt|too long|exceed|overflow"
     r"|\b[45]\d\d\b(?! ?(?:ch|by|tok|ms))"
@@ -30,6 +31,11 @@ _ROUTINE = lazy(
 def is_work(text: str) -> bool:
     """Whether a line may tell of something that was got done. A wedged agent also wakes, polls and restarts."""
     return sum(map(str.isalpha, text)) > 3 and _ROUTINE.search(text) is None
+
+
+def is_cure(text: str) -> bool:
+    """Whether it says that the prompt was made smaller, after which the call may well have worked."""
+    return _CURE.search(text) is not None
 
 
 def activity_of(line: bytes) -> Activity | None:

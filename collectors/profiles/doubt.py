@@ -21,9 +21,7 @@ _PERSON = lazy(r"\b(?:I|[Mm]y|me|[Ww]e)\b")
 _CLAUSE_END = lazy(r"""[:;,|\])>→—!"“=.(]|(?:^| )['-]| and | but | so """)
 _QUOTED = lazy(r"""(?:^|\W)["“]([^"“”]*)$""")
 _WORD = lazy(r"[^\W\d_]{2,}")
-_STALE = lazy(
-    r"(?i)(?:last|previous|prev|recent|past)[ _]?(?:err|fail)\w*\W*$|\b(?:minute|hour|day|week)s? ago\b|yesterday"
-)
+_STALE = lazy(r"(?i)(?:last|previous|prev)_?(?:err|fail)\w*\W*$|\b(?:minute|hour|day|week)s? ago\b|yesterday")
 _NAMES_THE_CONVERSATION = lazy(r"(?i)context|session|conversation|history|transcript|messages|chat|thread")
 _WORDS_BEFORE = 3
 _WORDS_AROUND_IN_QUOTES = 3

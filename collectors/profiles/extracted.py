@@ -145,7 +145,13 @@ class ExtractedFields:
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
             if key == "stop" and ("max_tokens" in value or "temperature" in value):
                 continue  # a request's stop sequences
-            if slot in _COUNTS and (count := _count(item)) is not None:
+            # Gemini's SDKs give None for a count of zero.
+            count = (
+                (0 if item is None and key.startswith("candidates") else _count(item))
+                if slot in _COUNTS
+                else None
+            )
+            if slot is not None and count is not None:
                 counts[slot] = count + (counts.get(slot, 0) if slot in _SUMMED else 0)
             elif slot in TIMES:
                 self._time(slot, key, item)

@@ -23,6 +23,7 @@ from tests.support.night import append
 
 GOOD = "reply finish_reason=stop prompt_tokens=41100 completion_tokens=120"
 HTTP = 'INFO httpx: HTTP Request: POST https://llm.example/v1/messages "HTTP/1.1 {}"'
+TITLES = ("Prompt is too long", "context window exceeded on resume", "input is too long for the model")
 ORPHAN = "API Error: 400 messages.{}: `tool_use` ids were found without `tool_result` blocks: toolu_0{}"
 
 
@@ -146,6 +147,8 @@ def test_in_doubt_it_says_suspected_and_warns_once(watcher, doubt):
         [too_long(lead=f"[subagent {number}]") for number in range(3)],
         [too_long(lead="[summarizer]")] * 3,
         [too_long(lead=f"chat_id={number}") for number in range(3)],
+        [f"Labelled #{number}: Error: {title}" for number, title in enumerate(TITLES)],
+        ["RateLimitError: Error code: 429 - rate limit reached\ntoo many tokens, cooling off"] * 3,
         ["I have read that the prompt is too long for some."] * 3,
         ["heartbeat last_error='Prompt is too long'"] * 3,
     ],
@@ -162,6 +165,10 @@ def test_a_reset_that_cannot_help_is_not_made(watcher):
 def test_overflows_in_chat_after_chat_are_not_passed_over(watcher):
     watcher.play(GOOD, *(too_long(lead=f"chat_id={number}") for number in range(5)))
     assert [alert.title for alert in watcher.alerts] == ["Suspected death loop"]
+
+
+def test_a_harness_that_trims_and_logs_no_success_is_left_alone(watcher):
+    assert watcher.play(*[f"{too_long()}\npopped 4 old messages"] * 4).doubts == [Doubt.UNSEEN_SUCCESS]
 
 
 def test_work_in_the_other_log_counts_as_work(watcher):

@@ -5,10 +5,10 @@ from enum import Enum, auto
 from itertools import islice
 
 from collectors.model.views import Activity
-from collectors.parse.activity import activity_of, is_work
+from collectors.parse.activity import activity_of, is_cure, is_work
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
 from collectors.parse.statements import Statement
-from collectors.parse.timestamps import Stamp
+from collectors.parse.timestamps import Stamp, parse_stamp
 from collectors.profiles.record import header_of
 from collectors.profiles.rules import Rules
 from collectors.profiles.sentence import read_sentence
@@ -48,7 +48,7 @@ class Lookback:
         for line in islice(self._lines.lines_before(span.start), _QUOTE_LINES):
             theirs, body = split_supervisor_prefix(line)
             stamp, text = split_own_stamp(body)
-            if (ours is not None and theirs not in (None, ours)) or body.startswith("Traceback"):
+            if (ours and theirs and not _are_together(theirs, ours)) or body.startswith("Traceback"):
                 break
             if not is_stamped and (stamp is not None or (theirs is not None and ours is None)):
                 if self._quotes(text):
@@ -69,15 +69,32 @@ class Lookback:
                 return activity, stamp_of_line(line)
         return None
 
-    def work(self, failures: Sequence[str]) -> Iterator[tuple[Stamp | None, int]]:
-        """The lines that are neither trouble nor the routine of a wake, with how many `failures` follow each."""
+    def work(self, failures: Sequence[str]) -> Iterator[tuple[Stamp | None, int, bool]]:
+        """The lines that are neither trouble nor the routine of a wake, and those that tell of a cure.
+
+        Each comes with how many `failures` follow it, and whether it is a cure.
+        """
         starts, later = {text[:_COMPARED_CHARS] for text in failures}, 0
         for line in self._lines.lines_before(len(self._lines.data)):
             body = split_supervisor_prefix(line)[1]
             if body.strip()[:_COMPARED_CHARS] in starts:
                 later += 1
-            elif body[:1].strip() and is_work(split_own_stamp(body)[1]):
-                yield stamp_of_line(line), later
+                if is_cure(body):
+                    yield stamp_of_line(line), later - 1, True
+            elif body[:1].strip() and (is_cure(body) or is_work(split_own_stamp(body)[1])):
+                yield stamp_of_line(line), later, is_cure(body)
 
     def _quotes(self, text: str) -> bool:
         return read_sentence(text, self._rules).quotes
+
+
+def _are_together(earlier: str, later: str) -> bool:
+    """Of two of a supervisor's stamps. What is printed at once may straddle a second."""
+    if earlier == later:
+        return True
+    first, second = parse_stamp(earlier), parse_stamp(later)
+    return (
+        first is not None
+        and second is not None
+        and second.wall_s - first.wall_s <= max(first.resolution_s, 0.1)
+    )

@@ -117,10 +117,10 @@ class LogReader:
         said = self._scanner.lookback.last_activity(self.latest.call_end)
         return said and (said[0], self._moment(said[1], self.lines.origins[-1].read_at))
 
-    def work(self, failures: Sequence[str]) -> Iterator[tuple[float | None, int]]:
-        """For each late line of other work, newest first: its time, and how many of these texts follow it."""
-        for stamp, later in self._scanner.lookback.work(failures):
-            yield self._moment(stamp, None), later
+    def work(self, failures: Sequence[str]) -> Iterator[tuple[float | None, int, bool]]:
+        """`Lookback.work`, with times for its stamps."""
+        for stamp, later, is_cure in self._scanner.lookback.work(failures):
+            yield self._moment(stamp, None), later, is_cure
 
     @property
     def is_flushed(self) -> bool:
