@@ -5,6 +5,7 @@ from collectors.model.events import FAILED, NOT_CALLS, STUCK_THINKING, Kind, Pro
 from collectors.model.observation import Facts, is_diagnosis, is_surely_productive
 
 _AT_ONCE_S = 0.5
+_HINTED_S = 2.0
 _GATEWAY_FAILED = (502, 503, 504)
 _BLANK = STUCK_THINKING | {Kind.EMPTY_RESPONSE, Kind.PREMATURE_END, Kind.TRUNCATED, Kind.REFUSED}
 # What a status code or a catch-all phrase may turn out to mean.
@@ -33,6 +34,8 @@ def may_be_same(
     if first_kind is second_kind:
         return True
     if (_only_ended(first) or _only_ended(second)) and apart_s is not None and apart_s < _AT_ONCE_S:
+        return True
+    if (first.is_hint or second.is_hint) and (apart_s or 0) <= _HINTED_S:
         return True
     return _fits(first, first_kind, second, second_kind) or _fits(second, second_kind, first, first_kind)
 

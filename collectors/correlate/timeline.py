@@ -35,6 +35,7 @@ class Timeline:
     def __init__(self) -> None:
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
         self.shows_model = False  # in any of the agent's files, at any time
+        self.shows_success = False
         self.shows_main = False  # without calls of another sort, "summariser" is just the agent's name
 
     def merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Sequence[Buffer]] = ()) -> list[Node]:
@@ -67,6 +68,10 @@ class Timeline:
             written = map(marks[name].get, serials) if marks[name] else repeat(None)
             nodes = list(map(Node, observations, map(classify, observations), due, members, written))
             merged = merge(merged, nodes)
+        self.shows_success |= any(node.kind is Kind.OK and not node.observation.is_hint for node in merged)
+        for node in merged if self.shows_success else ():
+            if node.observation.is_hint:  # another file shows the calls better
+                node.kind = Kind.CONTEXT_SAMPLE
         return _doubting_bare_statuses(merged)
 
     def _times(self, name: str, observations: list[Observation]) -> Times:

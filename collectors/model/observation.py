@@ -78,6 +78,7 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     size_is_inferred: bool = False
     reply_sum: int | None = None  # a checksum of the reply's text
     tokens_after: int | None = None
+    is_hint: bool = False  # its line only hints at a call that returned
     is_side: bool = False  # its words name a subagent or a helper, such as a summariser
 
     @property
@@ -137,6 +138,7 @@ def joined(first: Facts, second: Facts) -> Observation:
     both.size_is_inferred = (first if first.prompt else second).size_is_inferred
     both.proof = min(first.proof, second.proof, key=_BEST_PROOF_FIRST.index)
     both.status = max(first.status or 0, second.status or 0) or None
+    both.is_hint = first.is_hint and second.is_hint
     both.is_side = first.is_side or second.is_side
     both.by_turnwatch = first.by_turnwatch or second.by_turnwatch
     timed = second if _time_rank(second) > _time_rank(first) else first

@@ -64,6 +64,7 @@ class ExtractedFields:
         self.names_tool = False
         self.has_total = False
         self.has_cost = False
+        self.has_latency = False
         self.unnamed_model: str | None = None  # a value that looks like a model's name
         self.ending_is_in_output = False
         self._in_own_data = False
@@ -171,6 +172,9 @@ class ExtractedFields:
             self.call.tools = self.call.tools or 0  # a provider's own message lists its tool calls
 
     def _unnamed(self, key: str, value: Any) -> None:
+        self.has_latency = self.has_latency or (
+            bool(value) and key.lower().startswith(("latency", "duration"))
+        )
         self.has_cost = self.has_cost or "cost" in key.lower()
         if isinstance(value, dict | list):
             outer = self._in_own_data

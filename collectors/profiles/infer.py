@@ -73,13 +73,13 @@ def _comes_with_drops(stats: TemplateStats) -> bool:
 
 def _of_replies(stats: TemplateStats, sign: Sign, source: SourceStats) -> Mapping:
     """Words that say that all went well count as calls only where nothing shows the calls better."""
-    if sign in (Sign.HEARTBEAT, Sign.ROUND_ENDED):
+    if sign in (Sign.HEARTBEAT, Sign.HINT, Sign.ROUND_ENDED):
         is_shown_better = any(other > sign for other in source.sign_at)
     else:
         is_shown_better = 2 * stats.accompanied >= stats.votes[Role.REPLY]
     if not is_shown_better:
         return Mapping(Role.REPLY)
-    return Mapping(Role.PART if sign is Sign.REPLY else Role.NOISE, Basis.NEIGHBOURS)
+    return Mapping(Role.PART if sign in (Sign.REPLY, Sign.HINT) else Role.NOISE, Basis.NEIGHBOURS)
 
 
 def _is_running_total(stats: TemplateStats) -> bool:

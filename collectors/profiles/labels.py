@@ -18,6 +18,7 @@ _IN_FLIGHT = frozenset(
     {"started", "start", "pending", "running", "queued", "progress", "streaming", "request"}
 )
 _FAILED = frozenset({"error", "failed", "failure", "errored", "exception"})
+_NAME_CHARS = 30
 _KINDS = {
     kind.value: kind
     for kind in Kind
@@ -64,7 +65,8 @@ def read_labels(found: ExtractedFields, *, in_journal: bool, about_model: bool) 
     labels = [_parts(label[:60]) for label in found.labels]
     names = {bare for bare, _ in labels}
     is_call = in_journal or call.has_facts or any(names_call for _, names_call in labels)
-    for bare, names_call in labels:
+    named_errors = [_parts(error) for error in found.errors if len(error) < _NAME_CHARS]
+    for bare, names_call in labels + named_errors:
         is_plain = about_model or names_call or "_" in bare or bare == "compaction"
         if bare in _KINDS and call.reported_kind in (None, Kind.OK) and is_plain:
             call.reported_kind = _KINDS[bare]

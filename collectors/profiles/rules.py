@@ -34,6 +34,7 @@ class Mark(StrEnum):
     SIDE_CALL = "side_call"
     REQUEST = "request"
     REPLY = "reply"
+    OUTCOME = "outcome"
     STATUS = "status"
     SIZE = "size"
     OVERFLOW_SIZE = "overflow_size"
@@ -84,7 +85,7 @@ _GROUPS = frozenset(
 )
 _MAX_PROGRAM_SIZE = 5000
 _LINE_START = lazy(r"(?<![\[\\])\^")
-_WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY)
+_WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY, Mark.OUTCOME)
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
 
 

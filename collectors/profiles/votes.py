@@ -30,6 +30,9 @@ _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 _APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
+_PAYLOAD = lazy(r"(?i)(?:(?<=response)|(?<=reply)|(?<=answer)|(?<=for)): |(?<=回复)|(?<=回答)")
+_LEAD_CHARS, _NAMED_KEYS = 200, 14
+_LOGGERS_OWN = frozenset({"level", "time", "pid", "hostname"})
 _TITLE_CHARS = 16
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
@@ -41,6 +44,7 @@ class Sign(IntEnum):
     """How well a record shows that a call took place and went well. The best comes last."""
 
     HEARTBEAT = auto()
+    HINT = auto()  # "latency=4s tokens=11"
     ROUND_ENDED = auto()  # "turn 4 complete", which is also written after a failure
     ROUND_OK = auto()  # "wake → ok"
     REPLY = auto()  # "LLM response: …"
@@ -89,6 +93,8 @@ def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_mo
     vote = _Judge(record, found, wording, words, trouble, rules).vote(sentence.reply)
     if sentence.quotes:
         vote.quotes, vote.role = True, Role.QUOTATION if vote.role is Role.NOISE else vote.role
+    elif not trouble and not record.setting.in_quote and (record.is_stamped or header_of(record.text).end):
+        _take_hint(vote, _lead_of(record.text), rules)
     return vote
 
 
@@ -121,7 +127,29 @@ def _of_fields(
         found.about_model = found.about_model or origin.has(Mark.PROVIDER) or origin.has(Mark.MODEL)
     found.about_model = found.about_model or about_model
     trouble = 2 if found.errors or found.success is False else trouble_of(found.level or "")
-    return _Judge(record, found, Wording(words, rules), words, trouble, rules).vote(reply)
+    vote = _Judge(record, found, Wording(words, rules), words, trouble, rules).vote(reply)
+    if not trouble and not vote.in_flight and not found.about_other:
+        named = [
+            key for key, value in fields.items() if value and isinstance(key, str) and key not in _LOGGERS_OWN
+        ]
+        _take_hint(vote, " ".join([words[:_LEAD_CHARS], *found.origins, *named[:_NAMED_KEYS]]), rules)
+    return vote
+
+
+def _lead_of(text: str) -> str:
+    """Up to where a reply's own words may begin."""
+    return _PAYLOAD.split(text[:_LEAD_CHARS], maxsplit=1)[0]
+
+
+def _take_hint(vote: Vote, words: str, rules: Rules) -> None:
+    if vote.role in (Role.NOISE, Role.PART) and vote.facts.reported_kind is None:
+        wording = Wording(words, rules)
+        if wording.has(Mark.OUTCOME) and not wording.has(Mark.OTHER_SERVICE) and vote.facts.text != 0:
+            vote.role, vote.sign, vote.needs_request = Role.REPLY, Sign.HINT, False
+            vote.facts.reported_kind, vote.facts.is_weak, vote.facts.is_hint = Kind.OK, True, True
+            vote.names_model = (
+                wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or "AI" in words.split()
+            )
 
 
 def _is_of_a_tool(found: ExtractedFields, rules: Rules) -> bool:
@@ -242,7 +270,12 @@ class _Judge:
             return True
         # A row of a model's name and what came of asking it.
         has_result = (
-            call.text or call.thought or found.duration_s or found.has_total or any(found.texts.values())
+            call.text
+            or call.thought
+            or found.duration_s
+            or found.has_latency
+            or found.has_total
+            or any(found.texts.values())
         )
         if call.model and has_result and found.level is None and (not found.labels or found.names_a_call):
             call.reported_kind, call.thought = Kind.OK, None

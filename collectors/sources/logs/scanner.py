@@ -132,7 +132,7 @@ class Scanner:
         if vote.role in _SAYS_NOTHING and not (vote.facts.last_error or vote.facts.call_id or vote.entry):
             return vote.quotes
         state.own_stamps = state.own_stamps or bool(own_stamp or vote.stamp)
-        self._locate(state, vote.facts, span, statement, vote.stamp or own_stamp)
+        self._locate(state, vote.facts, span, statement, own_stamp or vote.stamp)
         read_at = self._lines.origin_of(vote.facts.serial).read_at
         state.progress = self.repeats.after(state.progress, vote.facts, read_at)
         if state.progress.is_repeating:

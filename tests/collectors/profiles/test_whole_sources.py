@@ -208,6 +208,14 @@ def test_a_model_and_its_tokens_are_known_by_their_values(tmp_path):
     assert kinds(read(written(tmp_path, [json.dumps(row)] * 2))) == ["ok", "ok"]
 
 
+def test_a_hint_of_a_call_counts_only_where_nothing_shows_the_calls_better(tmp_path):
+    hint = "INFO brain - LLM latency=4.4s tokens=11"
+    assert kinds(read(written(tmp_path, [hint] * 3))) == ["ok"] * 3
+    assert kinds(read(written(tmp_path, [hint, GOOD.format(900), hint]))) == ["ok"]
+    failure = f"ERROR wake failed: {TOO_LONG}"
+    assert incidents(read(written(tmp_path, [failure, hint] * 3, step_s=1))) == ["death_loop"]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_other_lines_among_the_calls_change_no_count(tmp_path, seed):
     chance = random.Random(seed)
