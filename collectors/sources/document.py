@@ -197,6 +197,8 @@ def is_document(path: Path, voter: Voter) -> bool:
             lines = list(islice(filter(bytes.strip, file.read(to_end=True).splitlines()), 2))
         finally:
             file.close()
+        if path.suffix in DOCUMENT_SUFFIXES and b"[" in map(bytes.strip, lines):
+            return True  # even if it is not valid: as a log, only its first item would be read
         if (
             not lines
             or lines[0].lstrip()[:1] not in (b"{", b"[")

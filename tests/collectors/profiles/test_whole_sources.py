@@ -189,6 +189,12 @@ def test_a_whole_json_file_is_a_journal(tmp_path, wrap, indent):
     assert {event.proof for event in view.events} == {"observed"}
 
 
+def test_a_json_list_that_is_not_valid_is_said_to_be_so(tmp_path):
+    (path := tmp_path / "journal.json").write_text("// notes\n" + json.dumps(ROWS, indent=2))
+    view = read(path)
+    assert (kinds(view), "not valid JSON" in view.verdict.detail) == ([], True)
+
+
 def test_messagepack_cells_are_read(tmp_path):
     with closing(sqlite3.connect(tmp_path / "journal.db")) as journal, journal:
         journal.execute("CREATE TABLE writes (value BLOB)")
