@@ -7,7 +7,7 @@ from collectors.model.views import ProcessView, Sight
 from collectors.sources.logs.source import LogSource
 from collectors.sources.writers import buffers_its_output, with_children, writers_of
 
-_WITH_A_FAILURE_S = 2.0  # what is written this close to one is a part of the same wake
+_BEFORE_S, _AFTER_S = 2.0, 0.9  # what is written this close to a failure is a part of its wake
 
 
 def sight_of(
@@ -45,6 +45,6 @@ def _failures_since_work(log: LogSource, failures: Sequence[Event]) -> int | Non
             if has_them and (time is None or is_cure):
                 return later_failures
             moment = time or log.tail.written_at or 0
-            if is_cure or all(abs(moment - other) > _WITH_A_FAILURE_S for other in times):
+            if is_cure or not any(-_BEFORE_S <= moment - other <= _AFTER_S for other in times):
                 return sum(other > moment for other in times) if times else None
     return None

@@ -18,11 +18,23 @@ _WAKE_TOKENS, _WAKE_SHARE = 100, 0.005
 _ALIKE_RATIO = 0.85
 _STILL_WORKING_S = 3600.0
 _SAME_WAKES_S = 6 * 3600.0
-_ADDRESSEE = lazy(
+_NAMED = lazy(
     r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+|[\w-]+\.(?:pdf|txt|md|docx?|csv|html?|epub)\b|\[\d+/\d{1,6}\]"
-    r"|\b(?:user|chat|channel|room|guild|customer|ticket|job|task|doc(?:ument)?|file|article|item|email|issue|pr|chunk|url)"
-    r"(?:[ _-]?id)?[\"']?(?:[:=] ?[\"']?[\w./@+-]+|[ _-]#?[\w./@+-]*[\d.][\w./-]*)",
+    r"|\b(?:user|chat|channel|room|guild|customer|tenant|key|file|url)(?:[ _-]?id)?[\"']?[:=] ?[\"']?[\w./@+-]+",
     re.IGNORECASE,
+)
+_NUMBERED = lazy(
+    r"(?i)\b([a-z][a-z_]+)(?:\"?[:=] ?\"?|[ -]#?|#)(\d+)\b(?![.:-]\d| ?(?:m?s|sec|min|tok|char|byte|kb|mess|%))"
+)
+# What goes on counting while one conversation fails. Any other number that changes may be that of a job.
+_OF_ONE_CONVERSATION = lazy(
+    r"(?i)turn|wake|cycle|tick|step|iter|round|loop|beat|run|attempt|try|tries|call|req|fail|err|strike|streak|consec"
+    r"|message|msg|update|event|history|token|size|len|count|pid|line|time|lat|dur|elapsed|ms$|^ts$|level|status|code|http"
+    r"|seq|index|port|mem|rss|sleep|wait|delay|back|next|^(?:id|in|of|at|after|is|was|got|with|than|long|to|about|now|given|limit|context|ctx|prompt|input)$"
+)
+_TAG = lazy(r"(?:\S*\d\S* )*\[([a-z][a-z_-]*)\]")
+_LEVELS = frozenset(
+    {"error", "err", "warn", "warning", "fatal", "info", "debug", "ok", "fail", "usage", "llm", "api"}
 )
 _NOT_WORDS = lazy(r"\S*\d\S*|\W")
 _TRY = lazy(r"(?i)\b(?:attempt|retry|try)[ :=#]{0,2}(\d+) ?(?:/|of) ?\d")
@@ -32,7 +44,7 @@ class Doubt(Enum):
     """What keeps the breaker from acting, and what would let it."""
 
     SIDE_CALLS = (
-        "they are a subagent's or a helper's calls, not the main conversation's",
+        "they seem to be a subagent's or a helper's calls, not the main conversation's",
         "It acts when the main conversation fails.",
     )
     ALLOWANCE = (
@@ -77,7 +89,7 @@ def doubt_about(
     last = strikes[-1]
     counted = same_prompt_as_last(strikes)
     doubts: dict[Doubt, Callable[[], bool]] = {
-        Doubt.SIDE_CALLS: lambda: last.subagent,
+        Doubt.SIDE_CALLS: lambda: last.subagent or _is_another_part_s(last, events),
         Doubt.ALLOWANCE: lambda: reset_cannot_help(last),
         Doubt.CURING: lambda: len(counted) < needed and _is_being_cured(strikes[-needed:]),
         Doubt.OTHER_PROMPTS: lambda: len(counted) < needed,
@@ -105,7 +117,7 @@ def _may_have_grown_into(earlier: Event, later: Event) -> bool:
     if earlier.session != later.session and None not in (earlier.session, later.session):
         # Each run of a process may have an id of its own. Only the size can show that they share a history.
         return bool(before and after and before <= after <= before * _SAME_HISTORY_SHARE)
-    if later.proof is not Proof.OBSERVED and _differ(_addressees(earlier), _addressees(later)):
+    if later.proof is not Proof.OBSERVED and _differ(_subjects(earlier), _subjects(later)):
         return False
     if later.kind is not Kind.CONTEXT_OVERFLOW:
         return True
@@ -126,8 +138,24 @@ def _is_same_statement(first: Event, second: Event) -> bool:
     return not (ours and theirs) or any(pair.ratio() >= _ALIKE_RATIO for pair in pairs)
 
 
-def _addressees(call: Event) -> set[str]:
-    return {name.lower() for one in call.evidence for name in _ADDRESSEE.findall(one.text[:300])}
+def _subjects(call: Event) -> set[str]:
+    """The chats, people and jobs that its lines name."""
+    texts = [one.text[:300].lower() for one in call.evidence]
+    numbered = (found for text in texts for found in _NUMBERED.finditer(text))
+    jobs = {found[0] for found in numbered if not _OF_ONE_CONVERSATION.search(found[1])}
+    return jobs | {name for text in texts for name in _NAMED.findall(text)}
+
+
+def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
+    """It bears another tag than the good calls do, and their prompt was nowhere near its size."""
+    good = next((one for one in reversed(events) if one.kind in PRODUCTIVE and not one.subagent), None)
+    if good is None or not good.prompt_tokens or 2 * good.prompt_tokens > (failure.prompt_tokens or 0):
+        return False
+    ours, theirs = (
+        {found[1] for one in call.evidence if (found := _TAG.match(one.text))} - _LEVELS
+        for call in (good, failure)
+    )
+    return _differ(ours, theirs)
 
 
 def _differ(ours: set[str], theirs: set[str]) -> bool:

@@ -32,6 +32,7 @@ _AT_ONCE_S = 120.0
 _MAX_SESSIONS = 64
 _OUTAGE_EVENTS = 5
 _SIDE_CALLS = "side calls"
+_SIDE_PATIENCE = 2  # helpers fail now and then; many in a row may be the agent itself under another name
 _ERRORS = CALLS - PRODUCTIVE - STUCK_THINKING
 _ENDED_BY_OK = frozenset(
     {IncidentKind.FALSE_RESET, IncidentKind.REASONING_LOOP, IncidentKind.DEATH_LOOP, IncidentKind.RESET_LOOP}
@@ -148,6 +149,8 @@ class Health(Struct):
         session.apply(event)
         if kind in PRODUCTIVE and not session.subagent:
             self.last_ok, self.guessed_overflows = event, NO_RUN
+            if (side := self.sessions.get(f"{name}/{_SIDE_CALLS}")) is not None:
+                side.overflows = side.thinking = side.rejections = NO_RUN
             if self.failing.run.count:
                 self._end_outage(event)
             self.last_error = event if event.last_error else None
@@ -287,9 +290,10 @@ class Health(Struct):
         if episodes and event.kind in PRODUCTIVE:
             for kind in _ENDED_BY_OK & episodes.keys():
                 self._end(episodes.pop(kind) if kind not in paused else episodes[kind], event.time)
+        patience = _SIDE_PATIENCE if name.endswith(_SIDE_CALLS) else 1
         for kind, run_of, length, tell in _LOOPS:
             run = run_of(session)
-            if run.count >= length:
+            if run.count >= length * patience:
                 self._open(name, kind, run.last[-length:], tell(run.last[-length:]))
             elif kind is IncidentKind.TOOL_LOOP and session.turns.is_tool_loop:
                 self._open(name, kind, (event,), incident_text.same_tool_each_turn(session.turns.tools.count))

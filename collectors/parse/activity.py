@@ -19,7 +19,10 @@ _SLEEPING = lazy(
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
 _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
-_CURE = lazy(r"(?i)\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard)(?:ed|ing)\b|\bfall(?:ing)? ?back")
+_CURE = lazy(
+    r"(?i)\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard|clipp|clamp|shorten)(?:ed|ing)\b"
+    r"|\b(?:resending with|recovering)\b|\bfall(?:ing)? ?back"
+)
 _ROUTINE = lazy(
     r"(?i)err|fail|warn|exception|traceback|sorry|retry|attempt|too long|exceed|overflow"
     r"|\b[45]\d\d\b(?! ?(?:ch|by|tok|ms))"

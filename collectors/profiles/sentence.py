@@ -23,6 +23,7 @@ _MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|r
 _OPENS_REPLY = lazy(r"(?:\([^()\n]*\)|[^:=({\n]){0,60}?(?::|[-=]?>|→)(?:\s+|$)")
 _OPENS_FIELDS = lazy(r"[\w. ]{0,40}[({=]|\[|\d|\w+: ")
 _NAMED_CHARS = 12
+_LENGTH_OF = lazy(r"\blen\((?:\w+\.)*(\w+)\)(?==)")  # as f"{len(content)=}" prints it
 _PAIR_FIRST = lazy(r"\W{0,3}\w+=")
 _TRAILING_FACTS = lazy(r"[(\[{|][^()\[\]{}|]*\d[^()\[\]{}]*[)\]}]?\s*$")
 
@@ -37,6 +38,8 @@ class Sentence(NamedTuple):
 
 def read_sentence(text: str, rules: Rules) -> Sentence:
     spoken = None
+    if "len(" in text:
+        text = _LENGTH_OF.sub(lambda found: found[1] if "tool" in found[1] else f"{found[1]}_chars", text)
     if ("'" in text or '"' in text or "“" in text) and "{" not in text:
         text, spoken = _without_quotations(text)
     fields, own_words = loose.parse(text, is_quoted)

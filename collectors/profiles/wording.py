@@ -37,6 +37,7 @@ _FIELD_OF_GROUP = {
 
 # What stands around the name of a failure in a count or a setting: "0 overflows", "overflow_check=on".
 _COUNTED = lazy(r"""\w*["']?(?: ?= ?\d|: \d+(?:[,}]|$| \w+[=:]))""")
+_WRAPPED = lazy(r"(?: {1,200}\w+\.py:\d+)?\n {8,}")  # by a logger that keeps to columns
 _SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count)")
 _NUMBER_AT_END = lazy(r"(?<![\w.:/#])\d{1,2} $")
 
@@ -67,6 +68,7 @@ class Wording:
 
     def __init__(self, text: str, rules: Rules) -> None:
         self._rules = rules
+        text = _WRAPPED.sub(" ", text[:_MAX_BYTES]) if "\n" in text else text
         self._set_text(text[:_MAX_BYTES].encode(errors="replace"))
 
     def _set_text(self, text: bytes) -> None:

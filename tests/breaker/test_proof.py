@@ -100,6 +100,10 @@ WEDGED = {
     "plain": [GOOD, *[too_long()] * 3],
     "growing": [GOOD, too_long(201_000), too_long(203_000), too_long(206_000)],
     "only failures are logged": ["Waking up", too_long()] * 3,
+    "numbered wakes": [
+        GOOD,
+        *(too_long(lead=f"wake {one} failed after {one}00 ms, failures={one}") for one in (1, 2, 3)),
+    ],
     "a heartbeat between": [GOOD, *["heartbeat ok", too_long()] * 3],
     "a router between": [GOOD, *[f"[router] {GOOD}", too_long()] * 3],
     "a new id for each run": [GOOD, *(too_long(lead=f"session_id=run-{run}") for run in "abc")],
@@ -112,6 +116,7 @@ WEDGED = {
 }
 IN_DOUBT = {
     Doubt.OTHER_PROMPTS: [GOOD, *(too_long(lead=f"[#{channel}]") for channel in ("art", "dev", "news"))],
+    Doubt.SIDE_CALLS: [f"[self] {GOOD}", *[too_long(lead="[proxy]")] * 3],
     Doubt.CURING: [GOOD, too_long(260_000), too_long(230_000), too_long(205_000)],
     Doubt.ONE_ROUND: [GOOD, *(too_long(lead=f"attempt {one}/3:") for one in (1, 2, 3))],
     Doubt.OTHERS_WORK: [f"session=b {GOOD}", too_long(lead="session=a")] * 3,
@@ -149,6 +154,7 @@ def test_in_doubt_it_says_suspected_and_warns_once(watcher, doubt):
         [too_long(lead=f"chat_id={number}") for number in range(3)],
         [f"Labelled #{number}: Error: {title}" for number, title in enumerate(TITLES)],
         ["RateLimitError: Error code: 429 - rate limit reached\ntoo many tokens, cooling off"] * 3,
+        [too_long(lead=f"scene {number}:") for number in range(3)],
         ["I have read that the prompt is too long for some."] * 3,
         ["heartbeat last_error='Prompt is too long'"] * 3,
     ],
@@ -160,6 +166,13 @@ def test_what_is_not_the_conversation_s_failure_is_no_strike(watcher, lines):
 def test_a_reset_that_cannot_help_is_not_made(watcher):
     error = "maximum context length is 4097 tokens. However, you requested 4113 tokens (17 in the messages, 4096 in the completion)"  # noqa: E501
     assert watcher.play(GOOD, *[f"call failed: {error}"] * 3).doubts == [Doubt.ALLOWANCE]
+
+
+def test_a_helper_that_fails_and_fails_is_not_passed_over(watcher):
+    assert not watcher.play(GOOD, *[too_long(lead="[summarizer]")] * 5).alerts
+    assert [alert.title for alert in watcher.play(too_long(lead="[summarizer]")).alerts] == [
+        "Suspected death loop"
+    ]
 
 
 def test_overflows_in_chat_after_chat_are_not_passed_over(watcher):
