@@ -36,14 +36,15 @@ def _look(spec: AgentSpec, now: float) -> ResetImpact:
     processes = list_processes(spec.pm2_home or default_home()) if spec.pm2 else None
     workspace = spec.workspace or next((one.cwd for one in processes or () if one.name == spec.pm2), None)
     others = {one.name: one.state for one in processes or () if one.name != spec.pm2 and not one.is_module}
-    notes, journal = size_of(spec.notes), size_of([spec.journal]) if spec.journal else None
+    path = spec.journal or next(reversed(spec.histories), None)
+    notes, journal = size_of(spec.notes), size_of([path]) if path else None
     return ResetImpact(
         now,
         trees=trees_in(workspace, _GIT_S) if workspace and workspace.is_dir() else None,
         has_notes=bool(spec.notes),
         notes_saved_at=notes[1] if notes else None,
         others=None if processes is None else tuple(others.items()),
-        journal=spec.journal,
+        journal=path,
         harness=spec.harness,
         journal_bytes=journal[0] if journal else None,
     )

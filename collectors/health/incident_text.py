@@ -73,14 +73,14 @@ def reasoning_loop(calls: Sequence[Event]) -> str:
     )
 
 
-def death_loop(calls: Sequence[Event]) -> str:
+def death_loop(calls: Sequence[Event], count: int = 0) -> str:
     last = calls[-1]
     sizes = ""
     if last.prompt_tokens:
         sizes = f" ({last.prompt_tokens:,} tokens" + (f" against {last.window:,})" if last.window else ")")
     if last.prompt_tokens and last.output_allowance:
         sizes = sizes.replace(" tokens", f" tokens and {last.output_allowance:,} for the reply")
-    prompts = sentence(counted(len(calls), "prompt"))
+    prompts = sentence(counted(count or len(calls), "prompt"))
     return f"{prompts} in a row did not fit{sizes}."
 
 

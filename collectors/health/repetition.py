@@ -1,4 +1,4 @@
-"""What repeats from turn to turn while every call goes well, and what an hour of calls spends."""
+"""What repeats from turn to turn while every call goes well."""
 
 from msgspec import Struct
 
@@ -9,7 +9,6 @@ SPAN_S = 900.0
 RUNAWAY_TOKENS = 1_000_000
 # An idle agent may well check an empty inbox at every wake, so a slower loop must last longer.
 _SLOW_TURNS, _SLOW_GAP_S = 50, 150.0
-_HOUR_S = 3600.0
 
 
 class Repeat(Struct, frozen=True, gc=False):
@@ -73,23 +72,6 @@ class Turns(Struct, frozen=True, gc=False):
     @property
     def is_runaway(self) -> bool:
         return self.replies.is_quick and self.replies.tokens > RUNAWAY_TOKENS and not self.is_tool_loop
-
-
-class Spending(Struct, frozen=True):
-    minutes: tuple[tuple[float, int], ...] = ()  # those of the last hour in which tokens were spent
-
-    def plus(self, time: float, tokens: int) -> "Spending":
-        minute, earlier = time // 60 * 60, self.at(time).minutes
-        if earlier and earlier[-1][0] >= minute:
-            return Spending((*earlier[:-1], (earlier[-1][0], earlier[-1][1] + tokens)))
-        return Spending((*earlier, (minute, tokens)))
-
-    def at(self, now: float) -> "Spending":
-        return Spending(tuple(one for one in self.minutes if now - one[0] < _HOUR_S))
-
-    @property
-    def tokens(self) -> int:
-        return sum(tokens for _, tokens in self.minutes)
 
 
 def tokens_of(call: Event) -> int:

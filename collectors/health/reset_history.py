@@ -8,8 +8,8 @@ from enum import StrEnum
 from msgspec import Struct, structs
 
 from collectors.health.context import context_view
-from collectors.health.session import Session
-from collectors.health.tracker import LOOP_LENGTH, TOOL_LOOP_LENGTH, Health
+from collectors.health.session import LOOP_LENGTH, Session
+from collectors.health.tracker import TOOL_LOOP_LENGTH, Health
 from collectors.model.events import CALLS, CONTEXT_RESET, PRODUCTIVE, Event, IncidentKind, Kind, ResetCause
 from collectors.model.phrases import counted, percent
 from collectors.model.views import WARN_SHARE

@@ -14,6 +14,7 @@ from collectors.model.events import (
     Kind,
 )
 
+LOOP_LENGTH = 3
 _KEPT = 12
 _HALVED_AT_LEAST, _HALVED_AT_MOST = 0.4, 0.6
 _CUT_FROM_TOKENS = 2_000  # no server's window is smaller
@@ -121,6 +122,8 @@ class Session(Struct):
         if was_announced or self.futile_compactions.count:
             self._judge_compaction(call)
         self._measure(call, was_announced)
+        if self.window and not call.window and (call.prompt_tokens or 0) > self.window:
+            self.window = None  # it was that of another model, which refused this prompt
         if self.overflows.count or self.paused_overflows.count:
             run = self.overflows if self.overflows.count else self.paused_overflows
             self.paused_overflows = run if _may_be_side_call(call, run.last[-1]) else NO_RUN

@@ -12,7 +12,9 @@ from collectors.health.context import context_view, session_views
 from collectors.health.idle import as_history, ended_if_idle, is_idle_session
 from collectors.health.proof import Doubt, doubt_about
 from collectors.health.reset_history import ResetHistory
-from collectors.health.tracker import LOOP_LENGTH, Health
+from collectors.health.runaway import Runaway
+from collectors.health.session import LOOP_LENGTH
+from collectors.health.tracker import Health
 from collectors.health.verdict import verdict_of
 from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind, Proof
 from collectors.model.spec import AgentSpec
@@ -62,7 +64,9 @@ class AgentState:
     def __init__(self, spec: AgentSpec | None = None, harness: HarnessTraits | None = None) -> None:
         self._harness = harness
         self._project = str(spec.project) if spec and spec.project else None
-        self.health = Health(self._harness is not None, spec.tokens_per_hour if spec else None)
+        self.health = Health(
+            sessions_are_real=harness is not None, runaway=Runaway(spec.tokens_per_hour if spec else None)
+        )
         self.resets = ResetHistory(spec.context_window if spec else None, self.health)
         self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)

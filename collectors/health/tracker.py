@@ -3,12 +3,14 @@
 import copy
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from collectors.health import incident_text
+from collectors.health.false_reset import cuts_mistaken_for_stuck
+from collectors.health.ledger import Ledger
 from collectors.health.outage import Failing
-from collectors.health.repetition import SPAN_S, Spending, tokens_of
-from collectors.health.session import NO_RUN, Run, Session
+from collectors.health.runaway import Runaway
+from collectors.health.session import LOOP_LENGTH, NO_RUN, Run, Session
 from collectors.model.events import (
     CALLS,
     CONTEXT_RESET,
@@ -18,19 +20,14 @@ from collectors.model.events import (
     PRODUCTIVE,
     STUCK_THINKING,
     Event,
-    Incident,
     IncidentKind,
     Kind,
-    ResetCause,
 )
-from collectors.model.views import WARN_SHARE, Streaks
+from collectors.model.views import Streaks
 
-LOOP_LENGTH = 3
 TOOL_LOOP_LENGTH = 5
 CRASH_WINDOW_S = 600.0
-_AT_ONCE_S = 120.0
 _MAX_SESSIONS = 64
-_OUTAGE_EVENTS = 5
 _SIDE_CALLS = "side calls"
 _SIDE_PATIENCE = 2  # helpers fail now and then; many in a row may be the agent itself under another name
 _ERRORS = CALLS - PRODUCTIVE - STUCK_THINKING
@@ -65,24 +62,17 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
 )
 
 
-class Health(Struct):
+class Health(Ledger):
     sessions_are_real: bool = False  # a new id is a new conversation, and not merely a new process
-    tokens_per_hour: int | None = None
     counts: dict[Kind, int] = {}
-    incidents: list[Incident] = []
     sessions: dict[str, Session] = {}
     episodes: dict[str, dict[IncidentKind, int]] = {}
-    numbers: dict[IncidentKind, int] = {}
     applied: int = 0
-    open_count: int = 0
     current: str = ""  # the main session that was active last
     exits: tuple[Event, ...] = ()  # those of the last ten minutes
-    crash_loop: int | None = None  # like the next two, an index into `incidents`
-    outage: int | None = None
-    runaway: int | None = None
-    repeated_at: float | None = None  # when the last turn of a runaway ended
+    crash_loop: int | None = None
+    runaway: Runaway = Runaway()
     failing: Failing = Failing()
-    spending: Spending = Spending()
     last_error: Event | None = None
     last_ok: Event | None = None
     last_event: Event | None = None
@@ -114,7 +104,7 @@ class Health(Struct):
 
     @property
     def depends_on_time(self) -> bool:
-        return bool(self.exits) or self.runaway is not None
+        return bool(self.exits) or self.runaway.incident is not None
 
     def streaks(self) -> Streaks:
         session = self.session
@@ -144,7 +134,7 @@ class Health(Struct):
             self._enter_session(name, event)
         session = self.sessions[name]
         session.last_seen = self.applied
-        if kind is CONTEXT_RESET and (cuts := _cuts_mistaken_for_stuck(session, event)):
+        if kind is CONTEXT_RESET and (cuts := cuts_mistaken_for_stuck(session, event)):
             self._open(name, IncidentKind.FALSE_RESET, (*cuts, event), incident_text.false_reset(cuts))
         session.apply(event)
         if kind in PRODUCTIVE and not session.subagent:
@@ -152,7 +142,7 @@ class Health(Struct):
             if (side := self.sessions.get(f"{name}/{_SIDE_CALLS}")) is not None:
                 side.overflows = side.thinking = side.rejections = NO_RUN
             if self.failing.run.count:
-                self._end_outage(event)
+                self.failing = self.failing.ended(event.time, self)
             self.last_error = event if event.last_error else None
             if self.open_count:
                 self._leave_behind(name, event)
@@ -166,10 +156,11 @@ class Health(Struct):
             self._follow_loops(name, session, event)
         if kind is not OK and event.has_failed and not session.subagent and kind is not Kind.CANCELLED:
             self._follow_outage(name, event)
-        if kind in PRODUCTIVE and (
-            session.turns.replies.count or self.tokens_per_hour or self.runaway is not None
-        ):
-            self._follow_runaway(session, event)
+        may_run_away = (
+            session.turns.is_runaway or self.runaway.tokens_per_hour or self.runaway.incident is not None
+        )
+        if may_run_away and kind in PRODUCTIVE:
+            self.runaway = self.runaway.after(event, self.session.turns, self)
 
     def suspect(self, guess: Event) -> None:
         """A guess is never counted, and neither opens nor ends an incident."""
@@ -183,19 +174,11 @@ class Health(Struct):
     def advance(self, now: float) -> None:
         """Let time pass with no event."""
         if self.crash_loop is not None and now - (last := self.exits[-1].time or 0) >= CRASH_WINDOW_S:
-            self._end(self.crash_loop, last + CRASH_WINDOW_S)
+            self.end(self.crash_loop, last + CRASH_WINDOW_S)
             self.crash_loop = None
         self.exits = tuple(one for one in self.exits if now - (one.time or 0) < CRASH_WINDOW_S)
-        if self.runaway is not None:
-            self.spending = self.spending.at(now)
-            repeats = self.repeated_at is not None and now - self.repeated_at < SPAN_S
-            if not repeats and not self._is_overspending:
-                self._end(self.runaway, self.repeated_at or (self.last_ok.time if self.last_ok else None))
-                self.runaway = self.repeated_at = None
-
-    @property
-    def _is_overspending(self) -> bool:
-        return self.tokens_per_hour is not None and self.spending.tokens > self.tokens_per_hour
+        if self.runaway.incident is not None:
+            self.runaway = self.runaway.at(now, self)
 
     def _session_of(self, event: Event) -> str:
         name = event.session or self.current
@@ -203,44 +186,11 @@ class Health(Struct):
         return f"{name}/{_SIDE_CALLS}" if event.subagent and not has_its_own else name
 
     def _follow_outage(self, name: str, failure: Event) -> None:
-        self.failing = failing = self.failing.plus(failure, shows_success=not self.shows_only_failures)
         explaining = (self.incidents[index] for index in self.episodes.get(name, {}).values())
         if any(one.open and failure.kind in {call.kind for call in one.events} for one in explaining):
-            self._end_outage(failure)
-        elif failing.is_outage:
-            summary = incident_text.outage(failing.run.count, failing.span_s, failure)
-            if self.outage is None:
-                self.outage = self._add(
-                    IncidentKind.OUTAGE, failing.run.last[-_OUTAGE_EVENTS:], summary, None
-                )
-            advice = incident_text.advice_on(IncidentKind.OUTAGE, [failure])
-            start = self.incidents[self.outage].start
-            start = min(start, failing.first.time or start) if start and failing.first else start
-            self.incidents[self.outage] = structs.replace(
-                self.incidents[self.outage], summary=summary, advice=advice, start=start
-            )
-
-    def _end_outage(self, event: Event) -> None:
-        if self.outage is not None:
-            self._end(self.outage, event.time)
-        self.outage, self.failing = None, Failing()
-
-    def _follow_runaway(self, session: Session, call: Event) -> None:
-        if self.tokens_per_hour and call.time is not None:
-            self.spending = self.spending.plus(call.time, tokens_of(call))
-        if session.turns.is_runaway:
-            self.repeated_at = call.time
-            summary = incident_text.same_replies(session.turns.replies.count, session.turns.replies.tokens)
-        elif self.tokens_per_hour and self._is_overspending:
-            summary = incident_text.overspending(self.spending.tokens, self.tokens_per_hour)
+            self.failing = self.failing.ended(failure.time, self)
         else:
-            if self.runaway is not None and session is self.session:
-                self._end(self.runaway, call.time)
-                self.runaway = self.repeated_at = None
-            return
-        if self.runaway is None:
-            self.runaway = self._add(IncidentKind.RUNAWAY, (call,), summary, None)
-        self.incidents[self.runaway] = structs.replace(self.incidents[self.runaway], summary=summary)
+            self.failing = self.failing.after(failure, self, shows_success=not self.shows_only_failures)
 
     def _enter_session(self, name: str, event: Event) -> None:
         if name not in self.sessions:
@@ -269,8 +219,7 @@ class Health(Struct):
     def _forget(self, name: str, event: Event) -> None:
         del self.sessions[name]
         for index in self.episodes.pop(name, {}).values():
-            if self.incidents[index].open:
-                self._end(index, event.time)
+            self.end(index, event.time)
 
     def _leave_behind(self, name: str, event: Event) -> None:
         """A failing session has been given up once a later one works, and a subagent once its parent does."""
@@ -281,47 +230,34 @@ class Health(Struct):
                 f"{name}/"
             ):
                 for index in episodes.values():
-                    if self.incidents[index].open:
-                        self._end(index, event.time)
+                    self.end(index, event.time)
 
     def _follow_loops(self, name: str, session: Session, event: Event) -> None:
         episodes = self.episodes.get(name)
         paused = (IncidentKind.DEATH_LOOP,) if session.paused_overflows.count else ()
         if episodes and event.kind in PRODUCTIVE:
             for kind in _ENDED_BY_OK & episodes.keys():
-                self._end(episodes.pop(kind) if kind not in paused else episodes[kind], event.time)
+                self.end(episodes.pop(kind) if kind not in paused else episodes[kind], event.time)
         patience = _SIDE_PATIENCE if name.endswith(_SIDE_CALLS) else 1
         for kind, run_of, length, tell in _LOOPS:
             run = run_of(session)
             if run.count >= length * patience:
                 self._open(name, kind, run.last[-length:], tell(run.last[-length:]))
+                if kind is IncidentKind.DEATH_LOOP and run.count > length:
+                    self.revise(
+                        self.episodes[name][kind], summary=incident_text.death_loop(run.last, run.count)
+                    )
             elif kind is IncidentKind.TOOL_LOOP and session.turns.is_tool_loop:
                 self._open(name, kind, (event,), incident_text.same_tool_each_turn(session.turns.tools.count))
             elif episodes and kind in episodes and kind not in paused:
-                self._end(episodes.pop(kind), event.time)
+                self.end(episodes.pop(kind), event.time)
 
     def _open(self, name: str, kind: IncidentKind, events: tuple[Event, ...], summary: str) -> None:
         episodes = self.episodes.setdefault(name, {})
         if kind not in episodes:
-            episodes[kind] = self._add(kind, events, summary, name or None)
-        elif not self.incidents[episodes[kind]].open:  # the session had not been given up after all
-            self.open_count += 1
-            self.incidents[episodes[kind]] = structs.replace(
-                self.incidents[episodes[kind]], open=True, end=None
-            )
-
-    def _add(self, kind: IncidentKind, events: tuple[Event, ...], summary: str, session: str | None) -> int:
-        self.numbers[kind] = number = self.numbers.get(kind, 0) + 1
-        advice = incident_text.advice_on(kind, events)
-        self.open_count += 1
-        self.incidents.append(
-            Incident(kind, number, events[-1].time, summary, advice, session=session, events=events)
-        )
-        return len(self.incidents) - 1
-
-    def _end(self, index: int, time: float | None) -> None:
-        self.open_count -= self.incidents[index].open
-        self.incidents[index] = structs.replace(self.incidents[index], open=False, end=time)
+            episodes[kind] = self.add(kind, events, summary, name or None)
+        else:
+            self.reopen(episodes[kind])  # the session may not have been given up after all
 
     def _exit(self, event: Event) -> None:
         if event.time is None:
@@ -333,31 +269,10 @@ class Health(Struct):
         if len(self.exits) < LOOP_LENGTH:
             return
         if self.crash_loop is None:
-            self.crash_loop = self._add(IncidentKind.CRASH_LOOP, self.exits, "", None)
+            self.crash_loop = self.add(IncidentKind.CRASH_LOOP, self.exits, "")
         summary = incident_text.crash_loop(self.exits, error.last_error if error else None)
-        self.incidents[self.crash_loop] = structs.replace(self.incidents[self.crash_loop], summary=summary)
+        self.revise(self.crash_loop, summary=summary)
 
 
 def _letters(event: Event) -> str:
     return "".join(filter(str.isalpha, event.evidence[0].text)) if event.evidence else ""
-
-
-def _cuts_mistaken_for_stuck(session: Session, reset: Event) -> tuple[Event, ...]:
-    """The cut streams for which the harness reset, if that is what it did."""
-    if reset.by_turnwatch:
-        return ()
-    if session.thinking.count >= LOOP_LENGTH or session.overflows.count:
-        return ()
-    before = session.failures.last[-LOOP_LENGTH:]
-    cuts = tuple(call for call in before if call.kind is Kind.PREMATURE_END)
-    if reset.cause in (ResetCause.FULL, ResetCause.REQUESTED):
-        # The words of a reason are easily misread, so three cuts just before it outweigh them.
-        is_full = session.tokens and session.window and session.tokens >= WARN_SHARE * session.window
-        return cuts if len(cuts) == LOOP_LENGTH and _follows_at_once(reset, cuts[-1]) and not is_full else ()
-    # A reset that gives no reason may follow one cut by chance.
-    enough = 1 if reset.cause is ResetCause.STUCK else 2
-    return cuts if len(cuts) >= enough and len(cuts) * 2 > len(before) else ()
-
-
-def _follows_at_once(later: Event, earlier: Event) -> bool:
-    return later.time is None or earlier.time is None or later.time - earlier.time <= _AT_ONCE_S

@@ -112,6 +112,7 @@ def _judged(
         return _of_sources(sources)
     present = (
         suspected_overflow(health.session, context)
+        or (_of_failures(failures.last, failures.count) if health.session.overflows.count else None)
         or _of_context(context)
         or (_of_failures(failures.last, failures.count) if failures.count else None)
     )

@@ -79,6 +79,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def where(self) -> str:
+        if self.table == "":  # a JSON document
+            return f"{self.path}, item {self.row}"
         if self.table is not None:
             return f"{self.path}, table {self.table}, row {self.row}"
         return self.path if self.line is None else f"{self.path}:{self.line}"

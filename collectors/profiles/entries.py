@@ -115,11 +115,6 @@ class Voter:
     def _under(self, entry: ProfileEntry, record: Record) -> Vote:
         if entry.role in _SILENT:
             return Vote(entry.role, quotes=entry.role is Role.QUOTATION)
-        if entry.template is not None and not entry.sets:
-            # `init` writes what was inferred, and that must go on meaning what it did.
-            plain = vote_on(record, self.rules, entry.slots)
-            if plain.role is entry.role and plain.facts.proof is not Proof.GUESSED and not entry.kind:
-                return structs.replace(plain, names_model=True, needs_request=False)
         part = _part_of(entry, record)
         vote = vote_on(part, self.rules, entry.slots, about_model=True)
         if part is not record and vote.stamp is None and record.fields is not None:

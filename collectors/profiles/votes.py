@@ -250,8 +250,9 @@ class _Judge:
                 return Role.REQUEST if vote.in_flight or about_model else Role.NOISE
         if kind is not None and not (kind is Kind.OK and (call.has_facts or call.prompt or call.model)):
             # "No answer" may be about anything, so it counts only as a remark on the call before it.
+            is_call = call.has_facts and not self.record.setting.is_exception
             is_remark = call.is_weak and is_diagnosis(kind) and not call.has_facts
-            return Role.PART if is_remark else _ROLES.get(kind, Role.CALL if call.has_facts else Role.ERROR)
+            return Role.PART if is_remark else _ROLES.get(kind, Role.CALL if is_call else Role.ERROR)
         if kind is not None or self._shows_a_call():
             return Role.CALL
         return self._lesser_role(vote, reply, about_model=about_model)

@@ -183,9 +183,7 @@ class DocumentSource:
                 facts.time, facts.timing = now, Timing.ARRIVAL
             facts.serial = self._serial = self._serial + 1
             facts.link = f"{self.path}#{facts.serial}"  # two documents never tell of one call
-            facts.evidence = (
-                Evidence(str(self.path), excerpt(summary_of(item)), table="items", row=str(number)),
-            )
+            facts.evidence = (Evidence(str(self.path), excerpt(summary_of(item)), table="", row=str(number)),)
             yield Instance(vote, self._serial)
 
 

@@ -44,7 +44,7 @@ def test_what_init_writes_reads_the_same_and_can_be_edited(log, tmp_path):
     before = reported(path)["sol"]["counts"]
     turnwatch("init", path, "--config", config)
     entries = tomllib.loads(config.read_text())["agents"]["sol"]["profile"]
-    assert sorted(entry["role"] for entry in entries) == ["call", "error"]
+    assert sorted(entry["role"] for entry in entries) == ["call", "error", "noise"]
     assert reported("--config", config)["sol"]["counts"] == before == {"ok": 3, "rate_limited": 3}
     config.write_text(config.read_text().replace('role = "error"', 'role = "other_service"'))
     assert reported("--config", config)["sol"]["counts"] == {"ok": 3}

@@ -26,6 +26,7 @@ def _sets(entry: Entry) -> dict[str, str | int]:
 
 PROFILE_KEYS: dict[str, Callable[[Entry], Any]] = {
     "role": lambda entry: Role(entry.choice(list(Role))),
+    "found": lambda entry: Role(entry.choice(list(Role))),
     "template": Entry.text,
     "pattern": Entry.text,
     "where": _where,
@@ -40,10 +41,11 @@ PROFILE_KEYS: dict[str, Callable[[Entry], Any]] = {
 
 
 def read_profile(entry: Entry) -> tuple[ProfileEntry, ...]:
-    return tuple(_read_entry(number, item) for number, item in enumerate(entry.items(), 1))
+    return tuple(filter(None, (_read_entry(number, item) for number, item in enumerate(entry.items(), 1))))
 
 
-def _read_entry(number: int, entry: Entry) -> ProfileEntry:
+def _read_entry(number: int, entry: Entry) -> ProfileEntry | None:
+    """None for one that is as `init` wrote it: that only shows what is inferred."""
     fields = entry.read(PROFILE_KEYS)
     if sum(bool(fields.get(key)) for key in _FINDERS) != 1:
         entry.fail(
@@ -51,6 +53,8 @@ def _read_entry(number: int, entry: Entry) -> ProfileEntry:
         )
     if "role" not in fields:
         entry.fail(f"say what such a record is, with role = one of {', '.join(Role)}.")
+    if fields.pop("found", None) is fields["role"] and len(fields) == 2:
+        return None
     read = ProfileEntry(id=f"own.{number}", **fields)
     if fault := fault_in(read):
         entry.child("pattern").fail(fault)

@@ -22,7 +22,6 @@ _EXAMPLE_CHARS = 160
 class SourceProfile(Struct, frozen=True):
     placed: list[Placed]  # the commonest first
     unplaced: list[Surveyed]
-    mixed: frozenset[str]  # templates of which only some instances mean something
 
 
 def profile_of(source: Source | None, voter: Voter) -> SourceProfile:
@@ -32,17 +31,16 @@ def profile_of(source: Source | None, voter: Voter) -> SourceProfile:
     if isinstance(source, LogSource) and source.exits is None:
         is_whole = all(view.state is not SourceState.DAMAGED for view in source.views())
         surveyed = survey(source.path, voter, is_journal=source.role == "journal") if is_whole else {}
-    mixed = {name for name, one in surveyed.items() if len(one.roles) > 1}
-    mixed |= {one.template for one in placed if len(one.stats.votes) > 1 or one.stats.guesses}
     known = {one.template for one in placed}
     left = unplaced({name: one for name, one in surveyed.items() if name not in known})
-    return SourceProfile(placed[:_SHOWN_TEMPLATES], left, frozenset(mixed))
+    return SourceProfile(placed[:_SHOWN_TEMPLATES], left)
 
 
 def placed_lines(profile: SourceProfile) -> Iterator[str]:
     for one in profile.placed:
         yield f"{one.count:>6,}×  {_meaning(one)}: {one_line(one.template, 100)}"
-        yield f"{'':9}{one_line(one.example, _EXAMPLE_CHARS)}"
+        if one.example:
+            yield f"{'':9}{one_line(one.example, _EXAMPLE_CHARS)}"
 
 
 def unplaced_lines(profile: SourceProfile) -> Iterator[str]:

@@ -21,6 +21,7 @@ _JUDGED_OF_EACH = 40
 _MAX_TEMPLATES = 2000
 _FREQUENT = 3
 _SHOWN = 5
+_SAYS_NOTHING = ("Traceback", "During handling of", "The above exception", *"╭╰│━┃─")
 _TROUBLE = re.compile(r"(?i)error|fail|exception|warn|fatal|timed? ?out|exceed|overflow|reset|stuck|refus")
 
 
@@ -41,7 +42,7 @@ def survey(path: Path, voter: Voter, *, is_journal: bool) -> dict[str, Surveyed]
     found: dict[str, Surveyed] = {}
     for line in _last_lines(path):
         body = split_supervisor_prefix(line.decode(errors="replace"))[1]
-        if not body[:1].strip() or body.startswith("Traceback") or not any(map(str.isalpha, body)):
+        if not body[:1].strip() or body.startswith(_SAYS_NOTHING) or not any(map(str.isalpha, body)):
             continue
         stamp, text = split_own_stamp(body)
         record = record_of_line(text, in_journal=is_journal, is_stamped=stamp is not None)

@@ -11,9 +11,8 @@ from collectors.model.profile import Role
 from collectors.model.spec import AgentSpec
 from collectors.model.text import mask_secrets, one_line
 from collectors.model.views import AgentView
-from collectors.profiles.infer import Basis
 from turnwatch.batch import BatchResult
-from turnwatch.doctor.profile import profile_of
+from turnwatch.doctor.profile import is_guessed, profile_of
 
 _HEAD = """\
 # turnwatch's config; docs/config.md has every key. Paths are relative to this file.
@@ -37,7 +36,6 @@ _TAIL = """
 # emits = "context_overflow"
 # pattern = 'my brain is full'
 """
-_SETTLED_BY_ENTRY = (Role.CALL, Role.REPLY, Role.ERROR, Role.RESET, Role.COMPACTION, Role.SIZE, Role.TOTAL)
 _NOTES = ("STATE.md", "NOTES.md", "MEMORY.md", "notes.md", "memory.md")
 
 
@@ -96,31 +94,27 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
 
 
 def _profile_lines(result: BatchResult) -> Iterator[str]:
-    """An entry decides for all of a template's records, so one whose records differ is left commented out."""
     heading, monitor = f"[[agents.{_key(result.agent.spec.name)}.profile]]", result.monitor
     profiles = [profile_of(source, monitor.voter) for source in monitor.sources.values()]
-    mixed = {template for profile in profiles for template in profile.mixed}
-    placed = {one.template: one for profile in profiles for one in profile.placed}
-    if shipped := sorted({one.entry.id.partition(".")[0] for one in placed.values() if one.entry}):
+    placed = [one for profile in profiles for one in profile.placed]
+    used = (one.entry for one in placed if one.entry and one.entry.role is not Role.QUOTATION)
+    if shipped := sorted({entry.id.partition(".")[0] for entry in used}):
         yield from ("", f"# These shipped profiles read some of its records: {', '.join(shipped)}.")
-    inferred = [one for one in placed.values() if one.entry is None and _can_be_written(one.template)]
-    left = {one.template: one for profile in profiles for one in profile.unplaced}
-    if inferred or left:
-        yield from ("", f"# What its records mean. The roles: {', '.join(Role)}.")
-    for one in inferred:
-        lines = [heading, f"template = {_string(one.template)}", f'role = "{one.mapping.role}"']
-        is_plain = one.template not in mixed and set(one.stats.votes) == {one.mapping.role}
-        is_settled = is_plain and one.mapping.basis is Basis.NAMES and one.mapping.role in _SETTLED_BY_ENTRY
-        yield from ("", f"# {one.count:,}×  {one_line(one.example, 140)}")
-        yield from lines if is_settled else (f"# {line}" for line in lines)
-    for other in left.values():
-        if _can_be_written(other.template):
-            yield from ("", f"# {other.count:,}×, not placed  {one_line(other.example, 140)}", f"# {heading}")
-            yield from (f"# template = {_string(other.template)}", '# role = "noise"')
-
-
-def _can_be_written(template: str) -> bool:
-    return template.isprintable() and mask_secrets(template) == template
+    rows = {
+        one.template: (Role.NOISE, one.count, one.example) for profile in profiles for one in profile.unplaced
+    }
+    rows |= {
+        one.template: (Role.NOISE if is_guessed(one) else one.mapping.role, one.count, one.example)
+        for one in placed
+        if one.entry is None
+    }
+    if rows:
+        yield from ("", "# What each kind of record was found to be. Change its `role` to correct that.")
+        yield f"# The roles: {', '.join(Role)}."
+    for template, (role, count, example) in sorted(rows.items(), key=lambda row: row[1][0] is Role.NOISE):
+        if template.isprintable() and mask_secrets(template) == template:
+            yield from ("", f"# {count:,}×  {one_line(example, 140)}".rstrip(), heading)
+            yield from (f"template = {_string(template)}", f'role = "{role}"', f'found = "{role}"')
 
 
 def _key(name: str) -> str:
