@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 
-from msgspec import structs
+from msgspec import field, structs
 
 from collectors.health import incident_text
 from collectors.health.false_reset import cuts_mistaken_for_stuck
@@ -64,9 +64,9 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
 
 class Health(Ledger):
     sessions_are_real: bool = False  # a new id is a new conversation, and not merely a new process
-    counts: dict[Kind, int] = {}
-    sessions: dict[str, Session] = {}
-    episodes: dict[str, dict[IncidentKind, int]] = {}
+    counts: dict[Kind, int] = field(default_factory=dict)
+    sessions: dict[str, Session] = field(default_factory=dict)
+    episodes: dict[str, dict[IncidentKind, int]] = field(default_factory=dict)
     applied: int = 0
     current: str = ""  # the main session that was active last
     exits: tuple[Event, ...] = ()  # those of the last ten minutes
