@@ -37,11 +37,13 @@ class Upkeep:
                 return loss
             record = store.read()
             is_armed = record.state.mode_under(settings) is Mode.ARMED
-            if is_armed and not store.is_saved() and os.path.lexists(store.state_dir):
+            is_saved = store.is_saved()
+            if is_armed and not is_saved and os.path.lexists(store.state_dir):
                 store.update(lambda record: record)  # so that the folder's deletion shows
+                is_saved = True
             # A deletion would also arm a breaker that only a command has disarmed.
             matters = is_armed or settings.mode is Mode.ARMED
-            self._remembered = record if matters and store.is_saved() else None
+            self._remembered = (record if is_saved else self._remembered) if matters else None
         except Refusal as refusal:
             return str(refusal)
         return self.write_problem() if is_armed else None

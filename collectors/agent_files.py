@@ -50,7 +50,11 @@ class AgentFiles:
             if path not in self.sources:
                 is_journal = path.suffix in JSON_LINES_SUFFIXES + DATABASE_SUFFIXES or is_sqlite(path)
                 is_journal = is_journal or is_document(path, self.voter)
-                self.sources[path] = self._journal(path) if is_journal else self._log(path, is_journal=False)
+                source = self._journal(path) if is_journal else self._log(path, is_journal=False)
+                if count and isinstance(source, LogSource):
+                    for other in self.logs():
+                        source.tail.skip_if_copy_of(other.tail)
+                self.sources[path] = source
         if spec.journal is not None and spec.journal not in self.sources:
             self.sources[spec.journal] = self._journal(spec.journal)
         for path in (path for pattern in spec.histories for path in expand(pattern)):

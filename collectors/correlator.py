@@ -21,6 +21,7 @@ from collectors.sources.source import Source
 
 _ROUND_OBSERVATIONS = 1500
 _ROUND_READS = 8
+_SET_BACK_S = (60.0, 840.0)  # more may be a time zone
 
 
 class Correlator:
@@ -76,6 +77,8 @@ class Correlator:
     ) -> tuple[bool, bool]:
         """One bounded round. Returns whether anything was read, and whether more is waiting."""
         changed, self._is_outdated, unfinished = self._is_outdated, False, []
+        if now is not None and self._is_ahead_of(now):
+            self._merge(self._buffers_of(sources), (), unsettled=0)
         for source in sources:
             got, has_more = self._read(source, now, to_end=to_end)
             self._drop_what_was_told(source)
@@ -85,10 +88,7 @@ class Correlator:
             if has_more:
                 unfinished.append(source)
         if changed or (to_end and not unfinished) or self._behind is not None:
-            self._merge(
-                [*(buffer for source in sources for buffer in source.buffers), self.own, *self.orphans],
-                unfinished,
-            )
+            self._merge(self._buffers_of(sources), unfinished)
         return changed, bool(unfinished)
 
     def resume(self, sources: Sequence[Source], settled_until: float | None) -> None:
@@ -103,6 +103,14 @@ class Correlator:
 
     def new_events(self, now: float) -> list[Event]:
         return self.debouncer.due(self._nodes, self.recent, now) if self.debouncer else []
+
+    def _buffers_of(self, sources: Sequence[Source]) -> list[Buffer]:
+        return [*(buffer for source in sources for buffer in source.buffers), self.own, *self.orphans]
+
+    def _is_ahead_of(self, now: float) -> bool:
+        """Then the clock has been set back, and what comes next must not be sorted in before what is there."""
+        ahead_s = (self._nodes[-1].time or 0) - now if self._nodes and self._behind is None else 0
+        return _SET_BACK_S[0] < ahead_s < _SET_BACK_S[1]
 
     def _read(self, source: Source, now: float | None, *, to_end: bool) -> tuple[bool, bool]:
         for count in range(_ROUND_READS):
@@ -129,7 +137,9 @@ class Correlator:
                 }
             )
 
-    def _merge(self, buffers: Sequence[Buffer], unfinished: Sequence[Source]) -> None:
+    def _merge(
+        self, buffers: Sequence[Buffer], unfinished: Sequence[Source], unsettled: int = UNSETTLED
+    ) -> None:
         owners = [(source, group) for source in unfinished for group in _read_together(source.buffers)]
         waiting = [group for _, group in owners]
         self.timeline.shows_model |= self.past.health.has_calls
@@ -137,7 +147,7 @@ class Correlator:
         nodes = self.timeline.merge(buffers, waiting)
         reached, behind = frontier(nodes, waiting)
         self._behind = None if behind is None else owners[behind][0]
-        count = max(reached - UNSETTLED, 0)
+        count = max(reached - unsettled, 0)
         settled = _events(nodes[:count])
         finalize(nodes[:count], buffers)
         self.past.extend(settled)

@@ -12,6 +12,7 @@ from math import inf
 from msgspec.structs import replace
 
 from breaker.alerts.notice import Level, Notice
+from collectors.correlate.clock_skew import agrees_with_now
 from collectors.health.errors import said_of
 from collectors.model.events import FAILED, PRODUCTIVE, Event, Incident, IncidentKind, Kind
 from collectors.model.phrases import counted, duration, percent, sentence
@@ -25,6 +26,7 @@ _SOON_CALLS = 10
 # A subagent or a fallback model can fail between good calls for hours. That is one episode.
 _QUIET_S = 600
 _SUSPECT_AGAIN_S = 6 * 3600
+_TIMELY_S = 120
 _MAX_KEYS = 1000
 
 _CRITICAL = {
@@ -119,7 +121,12 @@ class Triggers:
         if followed.ended:
             return []
         followed.ended = not incident.open
-        if not followed.announced and incident.end is not None and now - incident.end > RECENT_S:
+        began_before = incident.start is not None and not agrees_with_now(incident.start, now, _TIMELY_S)
+        if (
+            not followed.announced
+            and incident.end is not None
+            and (now - incident.end > RECENT_S or (is_new and began_before))
+        ):
             return []  # from a file that turned up late
         notices = []
         if followed.announced and followed.is_suspected and incident.open and incident.doubt is None:

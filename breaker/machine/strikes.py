@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from breaker.machine.state import Reset
 from breaker.machine.timing import LATE_S, Side, side_of_live, side_of_past, zone_error
+from collectors.correlate.clock_skew import agrees_with_now
 from collectors.health.errors import points_at_history
 from collectors.health.session import Run, rejections_after
 from collectors.model.events import CALLS, PRODUCTIVE, STUCK_THINKING, Event, IncidentKind, Kind, Proof
@@ -19,6 +20,7 @@ _STRIKES_KEPT = 12  # more than a threshold, so that a cycle of fallbacks shows 
 _OLD_S = 27 * 3600.0  # no time zone puts a stamp so far back
 _AT_ONCE_S = 30.0
 _DELIVERY_S = 10.0
+_LAG_S = 120.0  # a larger gap means two clocks, or one that has been set back
 _SESSIONS_KEPT = 64
 
 
@@ -93,7 +95,7 @@ def follow(tally: Tally, reset: Reset | None, now: float) -> Tally:
 
 def hear(tally: Tally, events: Sequence[Event], threshold: int, now: float, *, live: bool) -> Tally:
     """Past events count as strikes, but only a live one makes a streak due."""
-    for event in _without_old_copy(events, now) if live else events:
+    for event in _without_pasted(tally, events, now) if live else events:
         if event.kind is not Kind.CONTEXT_SAMPLE and not event.is_guess:
             tally = replace(tally, heard=tally.heard + 1, heard_at=now if live else tally.heard_at)
             if not event.subagent and not (event.is_summary and event.kind in PRODUCTIVE):
@@ -101,12 +103,26 @@ def hear(tally: Tally, events: Sequence[Event], threshold: int, now: float, *, l
     return tally
 
 
-def _without_old_copy(events: Sequence[Event], now: float) -> Sequence[Event]:
-    """What took minutes, days ago, and has come all at once, was pasted into the log."""
-    old = [event.time for event in events if event.time is not None and now - event.time > _OLD_S]
-    if not old or max(old) - min(old) < _AT_ONCE_S:
-        return events
-    return [event for event in events if event.time is None or now - event.time <= _OLD_S]
+def _without_pasted(tally: Tally, events: Sequence[Event], now: float) -> Sequence[Event]:
+    """Old failures that come all at once were pasted into a log. After a clock is set back, they come one by one."""
+    good = max(
+        filter(None, (one.cleared_by.time for one in tally.streaks.values() if one.cleared_by)), default=0
+    )
+    cleared = {
+        seen.path for one in tally.streaks.values() if one.cleared_by for seen in one.cleared_by.evidence
+    }
+    old = [
+        event
+        for event in events
+        if event.kind in LOOPS and event.time is not None and event.time < max(good, now - _OLD_S)
+        if not agrees_with_now(event.time, now, _DELIVERY_S)
+    ]
+    times = [event.time or 0 for event in old]
+    is_elsewhere = (
+        len(old) > 1 and good > times[0] and cleared.isdisjoint(seen.path for seen in old[0].evidence)
+    )
+    is_pasted = is_elsewhere or (old and max(times) - min(times) >= _AT_ONCE_S)
+    return [event for event in events if event not in old] if is_pasted else events
 
 
 def _before(tally: Tally, event: Event) -> Tally:
@@ -190,15 +206,13 @@ def _carried_over(tally: Tally, event: Event) -> Tally:
 
 
 def _is_late(event: Event, streak: Streak, arrived_at: float | None) -> bool:
-    """From before what cleared the streak, going by the stamps unless the clock has been set back since."""
+    """From just before what cleared the streak, in a file that was read a moment later."""
     cleared = streak.cleared_by
     if cleared is None or event.time is None or cleared.time is None or event.time >= cleared.time:
         return False
-    if arrived_at is not None and abs(arrived_at - event.time) < _DELIVERY_S < cleared.time - arrived_at:
-        return False
     places = {one.path: one.line for one in cleared.evidence if one.line}
     is_below = any(one.line and one.line > (places.get(one.path) or one.line) for one in event.evidence)
-    return not is_below and cleared.time - event.time < LATE_S  # a larger gap means two clocks
+    return not is_below and cleared.time - event.time < (LATE_S if arrived_at is None else _LAG_S)
 
 
 def _struck(streak: Streak, event: Event, threshold: int, arrived_at: float | None) -> Streak:

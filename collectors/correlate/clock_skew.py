@@ -65,7 +65,9 @@ def find_days(dateless: Sequence[Observation], dated: Sequence[Observation]) -> 
     return float(days * DAY_S) if 2 * votes[days] > len(calls) else None
 
 
-def agrees_with_now(stamp: float, now: float) -> bool:
+def agrees_with_now(stamp: float, now: float, within_s: float = 600.0) -> bool:
     """Whether a line with this stamp may have been written just now, in any time zone."""
     ahead_s = stamp - now
-    return abs(ahead_s) < 600 or (abs(ahead_s) < 27 * 3600 and zone_gap(ahead_s, within_s=10) is not None)
+    return abs(ahead_s) < within_s or (
+        abs(ahead_s) < 27 * 3600 and zone_gap(ahead_s, within_s=10) is not None
+    )

@@ -20,23 +20,26 @@ _INTRODUCTION = lazy(
 _STATUS_FIRST = lazy(r"^(?:HTTP )?[45]\d\d\W+")
 _IDS = lazy(r"\S*\d\S*")
 _UNITS_S = {"ms": 0.001, "mi": 60, "m": 60, "s": 1, "h": 3600, "d": 86_400}
-_AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|mi|m|s|h|d)[a-z]*"
+_AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|mi|m(?!o)|s|h|d)[a-z]*"
 _WAIT = lazy(rf"(?i)(?:again|retry|resets?|wait)[ _-]?(?:in|after|delay)\W{{1,4}}~?((?:{_AMOUNT}[ ,]*)+)")
 _MOMENT = lazy(
     r"(?i)(?:resets?|again|lifts|renews|access)(?: at| on)? "
     r"((?:\w{3,9} )?\d[\w:/, +-]{0,40}?(?: ?\([\w/ ]+\))?)(?=[.;\"'\\|]|$)"
 )
 _EPOCH = lazy(r"limit reached\|(\d{10})\b")
+_PLACE_IN_HISTORY = lazy(r"(?i)\b(?:messages|contents|input)[.\[]\d|\bitem (?:with id|\W?(?:rs|fc|msg)_)")
 _OF_THE_HISTORY = lazy(
-    r"(?i)tool[_ ](?:use|result|call)|function[_ ](?:call|response)|signature|thinking|reasoning|image"
-    r"|\b(?:messages|contents|input)[.\[]\d|is blank|non-?(?:empty|whitespace)|must alternate|surrogate"
+    r"(?i)tool[_ ](?:use|result|call)|function[_ ](?:call|response)|signature"
+    r"|(?:thinking|reasoning)\W{1,2}(?:block|item|content)"
+    r"|image|is blank|non-?(?:empty|whitespace)|must alternate|surrogate"
 )
 _OF_THE_SETTINGS = lazy(
-    r"(?i)\bmodel\b.{0,80}(?:not (?:found|exist|supported|available)|decommissioned|deprecated|no longer)"
-    r"|(?:invalid|unknown|no such|not a valid) model|^model:|no endpoints"
-    r"|(?:unsupported|unknown|unrecognized) (?:param|value|request|name)"
+    r"(?i)\bmodel\b.{0,80}(?:not (?:found|exist|available)|decommissioned|deprecated|no longer)|^model:|no endpoints"
+    r"|(?:invalid|unknown|no such|not a valid) model|support|\bparam|unrecognized"
+    r"|extra inputs|^invalid (?:value for )?\W\w+\W:"
     r"|\b(?:temperature|top_[pk]|max_\w*tokens|budget_tokens|response_format|tool_choice|tools[.\[]\d|schema)\b"
-    r"|api[ _-]?(?:key|version)"
+    r"|api[ _-]?(?:key|version)|organi[sz]ation|account|billing|credit|quota|usage"
+    r"|\baccess\b|polic[yi]|permission|region"
 )
 
 
@@ -62,11 +65,13 @@ def is_alike(first: Event, second: Event) -> bool:
 
 
 def points_at_history(call: Event) -> bool:
-    return not points_at_settings(call) and _OF_THE_HISTORY.search(message_of(call) or "") is not None
+    message = message_of(call) or ""
+    is_about_it = _OF_THE_HISTORY.search(message) is not None and not points_at_settings(call)
+    return is_about_it or _PLACE_IN_HISTORY.search(message) is not None
 
 
 def points_at_settings(call: Event) -> bool:
-    """A wrong model name or parameter, which a fresh session would send as well."""
+    """A wrong model name or parameter, or the account: a fresh session would fail as well."""
     return call.status == 404 or _OF_THE_SETTINGS.search(message_of(call) or "") is not None
 
 

@@ -6,6 +6,7 @@ from statistics import median
 
 from msgspec import structs
 
+from collectors.health.errors import said_of
 from collectors.health.incident_text import ADVICE
 from collectors.model.events import PRODUCTIVE, Event, Incident, IncidentKind
 from collectors.model.phrases import counted, duration
@@ -17,8 +18,10 @@ _SHORTEST_STALL_S = 300.0
 _TIMES_THE_LONGEST_GAP = 3
 _TIMES_THE_USUAL_GAP = 10
 _STEADY_SPREAD = 6  # an agent whose longest gap is within this many usual ones works to a clock
+_BURST_GAP_S = 2.0
+_INTERRUPTION_S = 3600.0
 _SAME_WAIT_SPREAD = 1.25
-_LONG_JOB_S = 3600.0  # for a compaction, and for the tools of an agent that has used too few to judge by
+_LONG_JOB_S = 3600.0  # for a compaction
 _LATELY_S = 3600.0  # files that have been silent for longer may be a recording
 
 
@@ -50,7 +53,7 @@ class StallDetector:
         if not good:
             return
         self._note_last_ok(good[-1], now, is_first_look=is_first_look)
-        gaps, tool_gaps = _gaps(good)
+        gaps, wakes = _gaps(good)
         timeout_s = self._stall_after_s or _timeout_s(gaps)
         if timeout_s is None or self._last_ok_at is None:
             return
@@ -67,15 +70,16 @@ class StallDetector:
             failures += event.has_failed
         in_tool = good[-1].awaits_tool and not failures and doing is None
         is_trying = bool(failures) or in_tool or doing in (Activity.CALLING, Activity.COMPACTING)
-        is_idle = doing is Activity.SLEEPING or not (is_trying or self._stall_after_s or _is_steady(gaps))
+        is_idle = doing is Activity.SLEEPING or not (
+            is_trying or self._stall_after_s or _is_steady(gaps) or _is_steady(wakes)
+        )
         if doing is Activity.COMPACTING:
             timeout_s = max(timeout_s, _LONG_JOB_S)
-        elif in_tool and not self._stall_after_s:
-            timeout_s = _timeout_s(tool_gaps) or max(timeout_s, _LONG_JOB_S)
         waited_s = now - self._last_ok_at
         if self._alive and running and not is_idle and waited_s > timeout_s:
             habit = f"; it usually makes one every {duration(median(gaps))}" if gaps else ""
             since = f" {counted(failures, 'call').capitalize()} failed since." if failures else ""
+            since += said_of(recent[-1]) if recent[-1].has_failed else ""
             self._raise(
                 IncidentKind.STALL, f"No good call for {duration(waited_s)}{habit}.{since}", now, good[-1:]
             )
@@ -114,19 +118,27 @@ class StallDetector:
 
 
 def _gaps(good: Sequence[Event]) -> tuple[list[float], list[float]]:
-    """From each call to the next: all of them, and those in which a tool ran."""
+    """From each call to the next: all of them, and those that are neither a tool's nor within a burst.
+
+    One that is far longer than any other was an interruption, and says nothing of its habits.
+    """
     timed = [
         (event.time, event.awaits_tool or bool(event.tool_digest)) for event in good if event.time is not None
     ]
     gaps = [
         (later - earlier, has_tool) for (earlier, has_tool), (later, _) in pairwise(timed) if later >= earlier
     ]
-    return [gap for gap, _ in gaps], [gap for gap, has_tool in gaps if has_tool]
+    longest = sorted(gap for gap, _ in gaps)[-2:]
+    if len(gaps) > 2 * _MIN_HABIT_GAPS and longest[1] > max(
+        _INTERRUPTION_S, _TIMES_THE_USUAL_GAP * longest[0]
+    ):
+        gaps = [one for one in gaps if one[0] < longest[1]]
+    return [gap for gap, _ in gaps], [gap for gap, has_tool in gaps if not has_tool and gap > _BURST_GAP_S]
 
 
 def _is_steady(gaps: Sequence[float]) -> bool:
     """Whether it works to a clock. Bursts of quick calls between its wakes do not change that."""
-    if not gaps:
+    if len(gaps) < _MIN_HABIT_GAPS:
         return False
     longest = max(gaps)
     wakes = sum(gap * _SAME_WAIT_SPREAD >= longest for gap in gaps)

@@ -27,6 +27,7 @@ from collectors.model.views import Streaks
 
 TOOL_LOOP_LENGTH = 5
 CRASH_WINDOW_S = 600.0
+_DIES_WITHIN_S = 10.0
 _MAX_SESSIONS = 64
 _SIDE_CALLS = "side calls"
 _SIDE_PATIENCE = 2  # helpers fail now and then; many in a row may be the agent itself under another name
@@ -270,7 +271,10 @@ class Health(Ledger):
             return
         if self.crash_loop is None:
             self.crash_loop = self.add(IncidentKind.CRASH_LOOP, self.exits, "")
-        summary = incident_text.crash_loop(self.exits, error.last_error if error else None)
+        failure = self.session.failures.last[-1] if self.session.failures.count else None
+        is_its_cause = failure is not None and (event.time or 0) - (failure.time or 0) < _DIES_WITHIN_S
+        why = error.last_error if error else f"{failure.reason}." if failure and is_its_cause else None
+        summary = incident_text.crash_loop(self.exits, why)
         self.revise(self.crash_loop, summary=summary)
 
 

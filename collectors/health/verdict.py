@@ -142,7 +142,8 @@ def _with_only_failures(
     if incident is not None:
         headline = f"{incident.title}{_at(incident.start, now)}."
         detail = verdict.detail if incident.doubt else f"{verdict.detail} {_ONLY_FAILURES}"
-        status = Status.WARNING if went_on else verdict.status
+        is_past = went_on or (incident.kind is IncidentKind.OUTAGE and now - (last.time or now) > RECENT_S)
+        status = Status.WARNING if is_past else verdict.status
         return structs.replace(verdict, status=status, headline=headline, detail=detail)
     count = counted(
         max(sum(count for kind, count in health.counts.items() if kind in FAILED), failures.count),

@@ -124,6 +124,9 @@ class LogFile:
             return None
         return end if (end := self._place_at(size)).line == line else None
 
+    def end(self) -> Place:
+        return self._place_at(self.stat().st_size) if self._gzip is None else Place()
+
     def _place_at(self, offset: int) -> Place:
         return Place(offset, 1 + self.newlines(0, offset), self.head_sum(), self._tail_sum(offset))
 

@@ -141,6 +141,13 @@ class Tail:
             self._backlog = deque([(path, place, name)])
         return True
 
+    def skip_if_copy_of(self, other: "Tail") -> None:
+        """Before anything is read: pass over what the other's live file holds already."""
+        with suppress(OSError), closing(LogFile(self.path)) as ours:
+            end = ours.end()
+            if end.offset and other._live is not None and other._live.holds(end):
+                self._place = end
+
     def count_skipped_lines(self) -> bool:
         """Count some, so that the lines to come get their numbers. False once there is no more to count."""
         if self._live is None or self._place.line > 0:

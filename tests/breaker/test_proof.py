@@ -202,18 +202,26 @@ def test_a_clock_that_is_set_back_does_not_hide_a_loop(watcher):
     watcher.play(GOOD)
     watcher.now -= 300
     assert watcher.play(*[too_long()] * 3, to=watcher.err).trips
+    assert [alert.title for alert in watcher.alerts] == ["Death loop"]
 
 
-def test_errors_from_before_the_last_good_call_are_no_strikes(watcher):
+@pytest.mark.parametrize("stream", ["out", "err"])
+@pytest.mark.parametrize("age_s", [100, 1800])
+def test_errors_from_before_the_last_good_call_are_no_strikes(watcher, stream, age_s):
     watcher.play(GOOD)
-    append(watcher.err, "".join(watcher.stamped(too_long(), ago_s) for ago_s in (200, 150, 100)))
+    append(
+        getattr(watcher, stream),
+        "".join(watcher.stamped(too_long(), age_s + back) for back in (225, 150, 75, 0)),
+    )
     watcher.wait()
-    assert not watcher.trips
+    assert not watcher.decisions
+    assert not watcher.alerts
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who writes to a file")
 @pytest.mark.parametrize(("flags", "doubts"), [([], [Doubt.BUFFERED]), (["-u"], [])])
 def test_good_calls_may_be_waiting_in_python_s_buffer(watcher, flags, doubts):
+    watcher.play("starting", pause_s=5)
     with watcher.out.open("ab") as out:
         command = [sys.executable, *flags, "-c", "import sys; sys.stdin.read()"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, env={}):
@@ -256,11 +264,13 @@ CHORES = {
     "edit": lambda path, _: replace_with(path, path.read_bytes().replace(b"API", b"the API", 2)),
     "copy back": lambda path, _: replace_with(path, path.read_bytes()),
     "rotate": lambda path, _: rotate(path),
+    "copy into the glob": lambda path, chance: shutil.copy(
+        path, path.with_name(f"sol-{chance.random()}.log")
+    ),
     "flush": lambda path, _: path.write_bytes(b""),
 }
 NEEDS_STAMPS = {
     "append to itself": lambda path, _: append(path, path.read_bytes()),
-    "copy into the glob": lambda path, _: shutil.copy(path, path.with_name(f"{path.stem}-kept.log")),
 }
 
 

@@ -13,6 +13,7 @@ async def test_a_long_turn_scrolls_and_is_shortened_on_the_screen_but_not_in_a_c
     async with watching(backend) as user:
         await user.press("enter")
         await user.sees("out.log:252", "Turn 84", "Wake up.", "Let me think.", "Done.", "read big.txt")
+        await user.pilot.pause()  # until the page has its full height
         await user.press("end")
         await user.sees("shortened", "write [b]out", "(none is on record)")
         await user.press("c")

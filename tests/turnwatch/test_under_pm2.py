@@ -101,7 +101,7 @@ async def test_the_dashboard_names_a_false_reset_and_frees_a_wedged_agent(pm2, p
 def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     pm2, provider, discord, tmp_path, options
 ):
-    agent = RunningAgent(pm2, tmp_path / "sol", provider.url, options=options, pause_s=3)
+    agent = RunningAgent(pm2, tmp_path / "sol", provider.url, options=options, pause_s=6)
     config = armed(agent.folder, discord)
     with watcher("--config", config) as first, watcher("--config", config) as second:
         agent.wedge()
@@ -123,7 +123,7 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
 
 
 def test_an_orphan_tool_block_is_named_on_the_third_failure_and_cleared(pm2, provider, discord, tmp_path):
-    agent = RunningAgent(pm2, tmp_path / "sol", provider.url, pause_s=3)
+    agent = RunningAgent(pm2, tmp_path / "sol", provider.url, pause_s=6)
     config = armed(agent.folder, discord, steps=f'{STEPS}\ntrips_on = ["poisoned_session"]')
     with watcher("--config", config) as watching_it:
         agent.poison()

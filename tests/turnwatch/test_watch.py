@@ -75,7 +75,7 @@ def test_it_does_not_repeat_its_own_output(tmp_path):
         try:
             assert "Watching" in process.stderr.readline()
             wedge(tmp_path)
-            assert any("own: Death loop" in line for line in process.stderr)
+            assert any("sol: Death loop" in line for line in process.stderr)
             log_now(tmp_path, FAILURES["rate_limited"])
             wait_for(lambda: "rate limited" in own.read_text())
         finally:

@@ -14,11 +14,12 @@ from collectors.correlate.buffer import SavedBuffer
 from collectors.model.observation import Draft
 from collectors.model.views import Activity
 from collectors.parse.envelopes import Lines
-from collectors.parse.prefixes import split_supervisor_prefix
+from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
 from collectors.parse.statements import statements_of
 from collectors.parse.timestamps import Clock, Stamp, Zone
 from collectors.profiles.entries import Voter
 from collectors.profiles.profile import Profile
+from collectors.profiles.record import header_of
 from collectors.profiles.stats import SourceStats
 from collectors.sources.logs.lines import LineBuffer
 from collectors.sources.logs.prefilter import searcher_for
@@ -26,6 +27,7 @@ from collectors.sources.logs.scanner import Scanned, Scanner, ScanState
 from collectors.sources.records import RecordStream
 
 _BUFFER_BYTES = 4000
+_LAST_LINES = 6
 _MAX_RECORD_BYTES = 1 << 20
 
 
@@ -58,7 +60,7 @@ class LogReader:
         self._searcher = searcher_for(voter, every_line=is_journal)
         self._scanner = Scanner(self.lines, voter, zone, is_journal=is_journal, crashes=crashes)
         self.repeats = self._scanner.repeats
-        self._last_write: int | None = None  # its size, if we saw it happen
+        self._flushes: bool | None = None  # as the last good calls that we saw arrive have shown
 
     def feed(self, path: str, new: Lines, now: float | None) -> None:
         lines, stats = self.lines, self.state.stats
@@ -66,11 +68,13 @@ class LogReader:
             self.repeats.is_suspect = False
             self._take(len(lines.data))
             self.repeats.is_suspect = True
-        self._last_write = None if now is None else len(new.data)
+        signs = dict(stats.sign_at)
         lines.append(path, new, now)
         stats.shows_model = stats.shows_model or self._rules.provider_names.search(new.data) is not None
         end = lines.last_record_start()
         self._take(len(lines.data) if len(lines.data) - end > _MAX_RECORD_BYTES else end)
+        if now is not None and signs != stats.sign_at:
+            self._flushes = len(new.data) < _BUFFER_BYTES
 
     def _take(self, end: int) -> None:
         skim = self.lines.skim(self._searcher, end)
@@ -125,13 +129,15 @@ class LogReader:
     @property
     def is_flushed(self) -> bool:
         """Whether its lines come a few at a time, and not in blocks the size of a buffer."""
-        if self._last_write is not None:
-            return self._last_write < _BUFFER_BYTES
+        if self._flushes is not None:
+            return self._flushes
         end = len(self.lines.data)
-        stamps = {
-            split_supervisor_prefix(line)[0] for line in self.lines.lines_before(end, end - _BUFFER_BYTES)
-        }
-        return end < _BUFFER_BYTES or len(stamps) > 2
+        lines = [split_supervisor_prefix(line) for line in self.lines.lines_before(end, end - _BUFFER_BYTES)]
+        # Python's logging flushes each line.
+        by_a_logger = bool(self.state.stats.sign_at) and all(
+            header_of(split_own_stamp(body)[1]).end for _, body in lines[:3]
+        )
+        return by_a_logger or len({stamp for stamp, _ in lines[:_LAST_LINES]}) > _LAST_LINES // 2
 
     def last_stamped_at(self) -> float | None:
         return self._moment(self._scanner.lookback.stamp_before(len(self.lines.data)), None)

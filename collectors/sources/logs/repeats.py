@@ -3,16 +3,18 @@
 from msgspec import Struct
 
 from collectors.correlate.clock_skew import agrees_with_now
+from collectors.model.events import Kind
 from collectors.model.observation import Facts, Timing
 
 _REMEMBERED = 2000
 _BURST_S = 10.0  # equal lines with one stamp arrive within this time of each other
-_OUT_OF_ORDER_S = 120.0  # writers that share a log may be this far apart
+_OUT_OF_ORDER_S = 30.0  # writers that share a log may be this far apart
 
 
 class Progress(Struct, frozen=True):
     latest_time: float | None = None
     is_repeating: bool = False  # the last record was a repeat
+    behind: tuple[float, float] | None = None  # when the last record that was behind was read, and its time
 
 
 class Repeats:
@@ -36,12 +38,23 @@ class Repeats:
             if self.is_suspect:
                 is_repeat = time < latest or is_known or knows_none
             else:
-                is_old = read_at is not None and time < latest - _OUT_OF_ORDER_S
-                is_repeat = is_old and not agrees_with_now(time, read_at or 0)
+                is_repeat = read_at is not None and _is_pasted(progress, record, read_at)
                 is_repeat = is_repeat or (is_known and (time < latest or progress.is_repeating or comes_late))
             if is_repeat and not (record.time_is_floor and not (self.is_suspect or progress.is_repeating)):
-                return Progress(latest, is_repeating=True)
+                return Progress(latest, True, progress.behind)
         self._seen.setdefault(mark, (record.serial, read_at))
         if len(self._seen) > 2 * _REMEMBERED:
             self._seen = dict(list(self._seen.items())[-_REMEMBERED:])
-        return Progress(max(time, latest or time))
+        behind = (read_at, time) if read_at and latest and time < latest - _OUT_OF_ORDER_S else None
+        return Progress(max(time, latest or time), behind=behind)
+
+
+def _is_pasted(progress: Progress, record: Facts, read_at: float) -> bool:
+    """A good call that comes late is kept: it may have waited in a buffer, and it speaks against a reset."""
+    time = record.time or 0
+    if record.reported_kind in (None, Kind.OK) or time >= (progress.latest_time or 0) - _OUT_OF_ORDER_S:
+        return False
+    came_at_once = (
+        progress.behind is not None and progress.behind[0] == read_at and progress.behind[1] + _BURST_S < time
+    )
+    return came_at_once or not agrees_with_now(time, read_at)

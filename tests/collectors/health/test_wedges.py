@@ -45,6 +45,12 @@ ODD = rejected("Unterminated string at line 1")
         ([IMAGE, IMAGE, GOOD, IMAGE], False),
         ([GOOD, *[rejected("The model `house-9` does not exist")] * 3], False),
         ([GOOD, *[rejected("Unsupported parameter: temperature")] * 3], False),
+        (
+            [GOOD, *[rejected("Your organization must be verified to generate reasoning summaries")] * 3],
+            False,
+        ),
+        ([rejected("house-1 does not support thinking")] * 3, False),
+        ([GOOD, *[rejected("User location is not supported for the API use")] * 3], False),
         ([GOOD, *[failure(Kind.REFUSED, "Error: the image breaks the policy")] * 3], False),
     ],
 )
@@ -157,7 +163,7 @@ TOOL = GOOD | {"awaits_tool": True}
     [
         (events([TOOL] * 20, 15), 720, None, False, True),
         (events([TOOL] * 20, 400), 720, None, False, False),
-        (events([GOOD] * 20 + [TOOL], 15), 720, None, False, False),
+        (events([GOOD] * 20 + [TOOL], 15), 720, None, False, True),
         (events([GOOD] * 60, 0.1) + events([GOOD] * 8, 15)[1:], 720, None, False, True),
         (events([TOOL] * 2, 15), 360, 120, False, True),
         (events([GOOD] * 20, 15), 86_400, None, False, False),
