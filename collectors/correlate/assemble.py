@@ -24,6 +24,7 @@ _LATE_FAILURES = frozenset(
     {Kind.PREMATURE_END, Kind.TRUNCATED, Kind.REFUSED, Kind.CANCELLED, Kind.PROVIDER_ERROR}
     | {Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE}
 )
+_LIMITS = (Kind.RATE_LIMITED, Kind.QUOTA_EXHAUSTED)
 _WRAPPED_FAILURES = frozenset({Kind.CONTEXT_OVERFLOW, Kind.REQUEST_ERROR, Kind.QUOTA_EXHAUSTED})
 
 
@@ -195,6 +196,8 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
         return call.in_run and piece.position - call.position <= 1
     if piece.traceback is not None and piece.traceback == call.traceback:
         return first.is_call and (second.is_call or second.reported_kind is Kind.CONTEXT_SAMPLE)
+    if first.status == 429 and second.reported_kind in _LIMITS and _is_rest_of_message(first, second):
+        return True  # Google lists each quota that was exceeded, over dozens of lines
     if in_different_turns(first, second) or not _is_adjacent(call, piece):
         return False
     if second.reported_kind is Kind.CONTEXT_SAMPLE:

@@ -39,7 +39,7 @@ _NAMES = {
     r"|assistant|reply|answer|response|generation",
     Slot.CONTENT: r"(content|text)(json|preview)?|parts|blocks|contentblocks",
     Slot.GAUGE: r"ntokens|context|ctx",
-    Slot.MODEL: r"model(id|name|version)?",
+    Slot.MODEL: r"(llm|ai|chat|used)?model(id|name|version|used)?",
     Slot.TURN: r"turn(number|no|num|id|index|idx)?|(step|iteration|iter|tick|cycle|wake|round)(number|no|num)?",
     Slot.ATTEMPT: r"attempt(number|no)?|try",
     Slot.CALL_ID: r"id|(response|completion|message|generation)id",
@@ -54,7 +54,7 @@ _NAMES = {
     Slot.TIME: rf"(created|logged|recorded|occurred|inserted)?{_WHEN}|(event|reset)(at|time|ts)"
     r"|t|date|datetime|asctime|when",
     Slot.STATUS: r"(http|error|response|apierror|turn|call)?status(code)?|(error)?code|state|outcome|http",
-    Slot.SUCCESS: r"ok|success|succeeded",
+    Slot.SUCCESS: r"(llm|ai|call)?(ok|success|succeeded)",
     Slot.ERROR: r"(last|api|is)?(errors?|err|exception|exc|failure|problem|fault)"
     r"(message|msg|text|type|class|name|kind|info|json|detail|details|body)?|responsebody|traceback",
     Slot.MESSAGE: r"message|msg|reason|details?|description|note|why|because|body|cause",

@@ -33,6 +33,7 @@ _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _PAYLOAD = lazy(r"(?i)(?:(?<=response)|(?<=reply)|(?<=answer)|(?<=for)): |(?<=回复)|(?<=回答)")
 _LEAD_CHARS, _NAMED_KEYS = 200, 14
 _LOGGERS_OWN = frozenset({"level", "time", "pid", "hostname"})
+_PROSE_CHARS = 200
 _TITLE_CHARS = 16
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
@@ -278,7 +279,13 @@ class _Judge:
             or found.has_total
             or any(found.texts.values())
         )
-        if call.model and has_result and found.level is None and (not found.labels or found.names_a_call):
+        has_result = has_result or any(len(message) > _PROSE_CHARS for message in found.messages)
+        if (
+            call.model
+            and has_result
+            and found.level is None
+            and (found.names_a_call or all(" " in one for one in found.labels))
+        ):
             call.reported_kind, call.thought = Kind.OK, None
             return True
         return False
@@ -289,9 +296,6 @@ class _Judge:
         if reply is not None and is_plain:
             call.reported_kind = Kind.OK
             vote.needs_request = not _says_whose_reply(wording, about_model=about_model)
-            return Role.REPLY
-        if self.found.has_reply and call.text and is_plain and wording.has(Mark.PROVIDER):
-            call.reported_kind = Kind.OK
             return Role.REPLY
         if self.found.accounts_for_tokens and is_plain and not wording.has(Mark.REQUEST):
             call.reported_kind, call.model = Kind.OK, call.model or self.found.unnamed_model

@@ -124,6 +124,9 @@ class LogFile:
             return None
         return end if (end := self._place_at(size)).line == line else None
 
+    def bytes_before(self, place: Place, most: int) -> bytes:
+        return self._bytes(max(place.offset - most, 0), min(place.offset, most))
+
     def end(self) -> Place:
         return self._place_at(self.stat().st_size) if self._gzip is None else Place()
 

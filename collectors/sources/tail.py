@@ -240,6 +240,7 @@ class Tail:
             if place.offset:  # no copy holds what we have read, so the live file may
                 self._suspect_bytes[self.path] = self._live.stat().st_size
                 self._place = self._place_in_rewritten(self._live, place, is_new_file=is_new_file) or Place()
+            self._last_lines = self._live.bytes_before(self._place, _ANCHOR_BYTES)
             self._live.place = self._place
 
     def _place_in_rewritten(self, live: LogFile, place: Place, *, is_new_file: bool) -> Place | None:

@@ -1,11 +1,14 @@
 """Tell a stamped record that comes a second time, because a log was copied, trimmed or rewritten."""
 
+import re
+
 from msgspec import Struct
 
 from collectors.correlate.clock_skew import agrees_with_now
 from collectors.model.events import Kind
 from collectors.model.observation import Facts, Timing
 
+_NOT_DIGITS = re.compile(r"\D+")
 _REMEMBERED = 2000
 _BURST_S = 10.0  # equal lines with one stamp arrive within this time of each other
 _OUT_OF_ORDER_S = 30.0  # writers that share a log may be this far apart
@@ -19,7 +22,8 @@ class Progress(Struct, frozen=True):
 
 class Repeats:
     def __init__(self) -> None:
-        # Of the latest records, by their time and text: the serial, and when it was read.
+        # The latest records by their time, kind and digits, which an edit tends to leave.
+        # Each has its serial, and the time at which it was read.
         self._seen: dict[tuple[float, str], tuple[int, float | None]] = {}
         self.is_suspect = False  # the lines in hand are from a file that has been put in the log's place
 
@@ -28,7 +32,10 @@ class Repeats:
         time, latest = record.time, progress.latest_time
         if time is None or record.timing is Timing.ARRIVAL:
             return Progress(latest)
-        mark, knows_none = (time, record.evidence[0].text), not self._seen
+        mark, knows_none = (
+            (time, f"{record.reported_kind} {_NOT_DIGITS.sub('', record.evidence[0].text[:300])}"),
+            not self._seen,
+        )
         serial, first_read_at = self._seen.get(mark, (record.serial, None))
         is_known = serial != record.serial
         comes_late = bool(

@@ -11,7 +11,7 @@ from collectors.profiles.record import header_of, record_of_line, template_of
 from collectors.profiles.rules import Mark, Rules
 from collectors.profiles.wording import Wording
 
-EXCEPTION = lazy(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)|FATAL ERROR:|panic:)")
+EXCEPTION = lazy(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: ?\[\w+\])?(?::|$)|FATAL ERROR:|panic:)")
 _CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
 # A project's own folder may be named for a provider, and says nothing about any one frame.
 _FOLDERS = lazy(
