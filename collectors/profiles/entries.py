@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -58,6 +58,16 @@ class _Search:
         self.by_template = {one.template: one for one in reversed(entries) if one.template is not None}
         self.with_pattern = [one for one in entries if one.pattern is not None]
         self._with_where = [one for one in entries if one.where]
+        self._for_names = lru_cache(maxsize=256)(self._that_may_fit)
+
+    def _that_may_fit(self, names: tuple[str, ...]) -> list[ProfileEntry]:
+        """Those whose paths all begin with one of these names."""
+        starts = {"*", *(str(name).partition(".")[0] for name in names)}
+        return [
+            one
+            for one in self._with_where
+            if all(wanted is False or path.partition(".")[0] in starts for path, wanted in one.where.items())
+        ]
 
     @cached_property
     def _set(self) -> Any:
@@ -69,7 +79,7 @@ class _Search:
 
     def find(self, record: Record) -> ProfileEntry | None:
         if (fields := record.fields) is not None:
-            for entry in self._with_where:
+            for entry in self._for_names(tuple(fields)):
                 if all(_has(fields, path, wanted) for path, wanted in entry.where.items()):
                     return entry
         hits = self._set.Match(_bytes_of(record)) if self.with_pattern else None

@@ -20,7 +20,9 @@ MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _OTHER_SPEAKERS = frozenset({"user", "human", "tool", "function", "system", "developer"})
-_PROMPT_TEXT = lazy(r"(?i)(?:user|human)\w*|prompt\w*|messages|contents|question|query|input(?:_?text)?")
+_PROMPT_TEXT = lazy(
+    r"(?i)(?:user|human|system)\w*|prompt\w*|messages|contents|question|query|input(?:_?text)?"
+)
 _MAX_NUMBERS = 12
 _REMARK_CHARS = 300
 _HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})

@@ -73,6 +73,8 @@ def _of_tokens(ideas: set[str], words: list[str]) -> Slot | None:
         return None
     if words[0] in ("request", "req") and "tokens" not in ideas:
         return None  # request_count
+    if words[0].startswith("candidate") and "tokens" not in ideas:
+        return None  # how many were asked for
     if "total" in ideas:
         return Slot.TOTAL if ideas - {"number"} == {"total", "tokens"} else None
     for idea, measure in (("think", Slot.REASONING_TOKENS), ("prompt", Slot.PROMPT), ("in", Slot.INPUT)):

@@ -1,5 +1,6 @@
 """One line, JSON object or row, and the template that it is an instance of."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -20,10 +21,12 @@ _HEADER = lazy(
 )
 _TROUBLE_LEVELS = {"WARN": 1, "WRN": 1, "ERR": 2, "FATAL": 2, "CRIT": 2}
 _VARYING = lazy(
-    r"https?://\S+|(?<=model )\w+-[\w./-]+|[\w./:,%+$-]*\d[\w./%+-]*(?:[,:]\d[\w./%+-]*)*|(?<=[\s\[])[@#]\w\S*"
+    r"https?://\S+|(?<=model )\w+-[\w./-]+"
+    r"|(?<![\w./:,%+$-])[\w./:,%+$-]*\d[\w./%+-]*(?:[,:]\d[\w./%+-]*)*|(?<=[\s\[])[@#]\w\S*"
 )
 _END_OF_LEAD = lazy(r"""(?<=[^\s#\]]):(?:\s|$)|(?<!\w)["'“]|[({=,|\n]|(?<=\w) [-—] """)
 _KEY = lazy(r"""([A-Za-z_][\w.]*)["']?(?: ?=|: )""")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _LEAD_WORDS = 8
 _LEAD_CHARS = 200
 _NAMING_KEYS = 3
@@ -86,6 +89,11 @@ def template_of(record: Record) -> str:
 
 
 def _of_text(text: str) -> str:
+    return _of_masked(text[: 2 * _LEAD_CHARS].translate(_ZEROS))
+
+
+@lru_cache(maxsize=2048)
+def _of_masked(text: str) -> str:
     end = header_of(text).end
     masked = _VARYING.sub("#", text[end : end + _LEAD_CHARS])
     stop = _END_OF_LEAD.search(masked, 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import IntEnum, auto
+from functools import lru_cache
 
 from msgspec import Struct, field, structs
 
@@ -30,7 +31,8 @@ _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 _APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
-_PAYLOAD = lazy(r"(?i)(?:(?<=response)|(?<=reply)|(?<=answer)|(?<=for)): |(?<=回复)|(?<=回答)")
+_LABEL = lazy(r"\[|\W{1,4}\w+(?: \w+){0,3}:|[A-Z]+(?: [A-Z]+){0,3}:")
+_PAYLOAD = lazy(r"(?i)(?:(?<=response)|(?<=reply)|(?<=answer)|(?<=for)|(?<=decision)): |(?<=回复)|(?<=回答)")
 _LEAD_CHARS, _NAMED_KEYS = 200, 14
 _LOGGERS_OWN = frozenset({"level", "time", "pid", "hostname"})
 _PROSE_CHARS = 200
@@ -94,7 +96,7 @@ def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_mo
     vote = _Judge(record, found, wording, words, trouble, rules).vote(sentence.reply)
     if sentence.quotes:
         vote.quotes, vote.role = True, Role.QUOTATION if vote.role is Role.NOISE else vote.role
-    elif not trouble and not record.setting.in_quote and (record.is_stamped or header_of(record.text).end):
+    elif not trouble and not record.setting.in_quote and _has_a_label(record):
         _take_hint(vote, _lead_of(record.text), rules)
     return vote
 
@@ -135,6 +137,11 @@ def _of_fields(
         ]
         _take_hint(vote, " ".join([words[:_LEAD_CHARS], *found.origins, *named[:_NAMED_KEYS]]), rules)
     return vote
+
+
+def _has_a_label(record: Record) -> bool:
+    """Whether a program wrote the start of the line. Bare prose hints at nothing."""
+    return record.is_stamped or bool(header_of(record.text).end or _LABEL.match(record.text))
 
 
 def _lead_of(text: str) -> str:
@@ -284,7 +291,7 @@ class _Judge:
             call.model
             and has_result
             and found.level is None
-            and (found.names_a_call or all(" " in one for one in found.labels))
+            and (found.names_a_call or _is_timed_exchange(found) or all(" " in one for one in found.labels))
         ):
             call.reported_kind, call.thought = Kind.OK, None
             return True
@@ -322,7 +329,8 @@ class _Judge:
         is_own = hit is not None and hit.rule.is_own
         if (side := wording.hit(Mark.SIDE_CALL)) is not None:  # as the speaker, and not inside a message
             call.is_side = hit is None or len(side.before) < len(hit.before)
-        call.is_side = call.is_side or Wording(" ".join(self.found.purposes), self.rules).has(Mark.SIDE_CALL)
+        if purposes := self.found.purposes:
+            call.is_side = call.is_side or _names_a_helper(" ".join(purposes), self.rules)
         if vote.role is Role.REPLY and hit is None and reply is None:  # a status says so
             vote.sign = Sign.HEARTBEAT if _HEARTBEAT.search(self.words) else Sign.ROUND_OK
         elif vote.role is Role.REPLY:
@@ -341,6 +349,15 @@ class _Judge:
             and call.proof is not Proof.GUESSED
             and (is_own or has_facts or is_named or is_entry or self.record.setting.of_model is True)
         )
+
+
+@lru_cache(maxsize=256)
+def _names_a_helper(words: str, rules: Rules) -> bool:
+    return Wording(words, rules).has(Mark.SIDE_CALL)
+
+
+def _is_timed_exchange(found: ExtractedFields) -> bool:
+    return found.has_prompt_text and bool(found.duration_s or found.has_latency)
 
 
 def _says_whose_reply(wording: Wording, *, about_model: bool) -> bool:
