@@ -179,10 +179,12 @@ class ExtractedFields:
         )
         self.has_cost = self.has_cost or "cost" in key.lower()
         if isinstance(value, dict | list):
-            outer = self._in_own_data
+            outer, speaker = self._in_own_data, self.speaker
             self._in_own_data = outer or (isinstance(value, dict) and not is_envelope(key, value))
             self._walk(value)
             self._in_own_data = outer
+            if isinstance(value, list) and self.speaker in _OTHER_SPEAKERS:
+                self.speaker = speaker  # the messages that were sent
         elif key in (TYPE_KEY, "isRetryable"):  # the mark of the Vercel AI SDK's errors
             self.about_model = self.about_model or key != TYPE_KEY
         elif self._depth == 1 and (stamp := stamp_of_value(value)) and stamp.date_part is DatePart.FULL:
