@@ -332,6 +332,8 @@ def _extended(call: OpenCall, piece: Piece) -> OpenCall:
     if call.awaits and second.reported_kind is Kind.NETWORK_ERROR and (first.status or 0) < 400:
         second = structs.replace(second, reported_kind=Kind.PREMATURE_END)  # the stream had begun
     is_one_reply = piece.joins is Joins.RUN or (first.call_id is not None and first.call_id == second.call_id)
+    if first.proof is Proof.GUESSED and second.proof is not Proof.GUESSED:
+        first, second = structs.replace(second, serial=first.serial), first
     both = _summed(first, second) if is_one_reply else joined(first, second)
     only_came = first.status_only and second.reported_kind is Kind.OK and not second.has_facts
     return structs.replace(

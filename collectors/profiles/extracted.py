@@ -183,7 +183,7 @@ class ExtractedFields:
             self._in_own_data = outer or (isinstance(value, dict) and not is_envelope(key, value))
             self._walk(value)
             self._in_own_data = outer
-            if isinstance(value, list) and self.speaker in _OTHER_SPEAKERS:
+            if isinstance(value, list) and self.speaker in ("user", "system"):
                 self.speaker = speaker  # the messages that were sent
         elif key in (TYPE_KEY, "isRetryable"):  # the mark of the Vercel AI SDK's errors
             self.about_model = self.about_model or key != TYPE_KEY

@@ -63,7 +63,8 @@ _NAMES = {
     Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
     Slot.DELTA: r"delta",
-    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|\w*messages|contents|\w*history|request([^s]\w*)?"
+    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|\w*messages|contents|\w*history"
+    r"|request([^s]\w*)?"
     r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
     r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff|subject",
 }

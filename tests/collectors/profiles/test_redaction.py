@@ -52,3 +52,8 @@ def test_a_line_is_judged_by_its_words_however_often_its_like_was_stored():
         facts = f"finish_reason=stop prompt_tokens={size}"
         assert stored(facts) == facts
         assert "door code" not in stored(f'{facts} reply="the door code is {size}"')
+
+
+def test_a_provider_s_words_about_a_tool_block_are_stored_whole():
+    text = "Error code: 400 - {'message': '`tool_use` ids were found without `tool_result` blocks after it'}"
+    assert for_storage((Evidence("sol.log", text),))[0].text == text
