@@ -131,6 +131,8 @@ def _remarks(scene: Scene) -> list[Content]:
         remarks.append(("Read-only: actions are off.", WARNING))
     elif breaker.hindrance:
         remarks.append((sentence(breaker.hindrance), WARNING if breaker.mode is Mode.ARMED else MUTED))
+    if breaker.mode is Mode.ARMED and any(one.open and one.doubt for one in scene.view.incidents):
+        remarks.append(("Holding back: the loop is only suspected.", WARNING))
     if breaker.phase in _MEANINGS:
         remarks.append((_MEANINGS[breaker.phase], PLAIN))
     if breaker.cooldown_until is not None and breaker.cooldown_until > scene.now:
