@@ -331,6 +331,8 @@ def _extended(call: OpenCall, piece: Piece) -> OpenCall:
         return structs.replace(call, observation=both)
     if call.awaits and second.reported_kind is Kind.NETWORK_ERROR and (first.status or 0) < 400:
         second = structs.replace(second, reported_kind=Kind.PREMATURE_END)  # the stream had begun
+    if first.reported_kind in _LIMITS and second.reported_kind is Kind.QUOTA_EXHAUSTED:
+        first = structs.replace(first, reported_kind=Kind.QUOTA_EXHAUSTED)  # the limit that lifts last
     is_one_reply = piece.joins is Joins.RUN or (first.call_id is not None and first.call_id == second.call_id)
     if first.proof is Proof.GUESSED and second.proof is not Proof.GUESSED:
         first, second = structs.replace(second, serial=first.serial), first

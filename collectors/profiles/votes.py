@@ -333,6 +333,8 @@ class _Judge:
             call.is_side = call.is_side or _names_a_helper(" ".join(purposes), self.rules)
         if vote.role is Role.REPLY and hit is None and reply is None:  # a status says so
             vote.sign = Sign.HEARTBEAT if _HEARTBEAT.search(self.words) else Sign.ROUND_OK
+            if self.found.success and self.found.labels and not self.found.names_a_call:
+                vote.sign = min(vote.sign, Sign.HINT)  # a record of some other type went well
         elif vote.role is Role.REPLY:
             _grade(vote, hit, reply)
         if hit is not None and kind is not None and vote.role is not Role.CALL and not self.in_journal:

@@ -237,3 +237,33 @@ def test_other_lines_among_the_calls_change_no_count(tmp_path, seed):
     happened = chance.choices(sorted(calls), k=12)
     lines = [line for kind in happened for line in (calls[kind], *chance.sample(others, chance.randrange(4)))]
     assert [event.kind for event in read(written(tmp_path, lines, step_s=70 * 60 // 90)).proven] == happened
+
+
+def test_the_success_of_another_service_in_a_journal_is_no_call(tmp_path):
+    rows = [
+        {"type": "service_call", "service": "spellcheck", "success": True},
+        {"type": "llm_call", "success": True, "prompt_tokens": 900, "completion_tokens": 40},
+        {"type": "service_call", "service": "spellcheck", "success": True},
+        {"type": "llm_call", "success": False, "error": "the wardrobe is locked"},
+    ]
+    path = tmp_path / "calls.jsonl"
+    stamped = ({"timestamp": f"2026-03-10T10:{at:02}:00Z"} | row for at, row in enumerate(rows))
+    path.write_text("".join(json.dumps(row) + "\n" for row in stamped))
+    assert kinds(read(path)) == ["ok", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("periods", "kind"),
+    [
+        (["Minute"], "rate_limited"),
+        (["Minute", "Day"], "quota_exhausted"),
+        (["Day", "Minute"], "quota_exhausted"),
+    ],
+)
+def test_the_quotas_that_google_lists_say_which_limit_was_met(tmp_path, periods, kind):
+    text = "2026-03-10 10:00:00,120 ERROR Gemini failed: 429 You exceeded your current quota. [links {\n}\n, "
+    for period in periods:
+        text += f'violations {{\n  quota_id: "GenerateRequestsPer{period}PerProject"\n}}\n'
+    path = tmp_path / "sol.log"
+    path.write_text(text + "]\n")
+    assert kinds(read(path)) == [kind]
