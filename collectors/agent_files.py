@@ -24,6 +24,7 @@ from collectors.sources.paths import (
 from collectors.sources.pm2.exits import apps_started, zone_of_daemon
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.rotation import original_of
+from collectors.sources.runs import calling_since
 from collectors.sources.sqlite import is_sqlite
 
 
@@ -57,6 +58,8 @@ class AgentFiles:
                 self.sources[path] = source
         if spec.journal is not None and spec.journal not in self.sources:
             self.sources[spec.journal] = self._journal(spec.journal)
+        if spec.records is not None and spec.records not in self.sources:
+            self.sources[spec.records] = self._log(spec.records, is_journal=True)
         for path in (path for pattern in spec.histories for path in expand(pattern)):
             if path not in self.sources:
                 self.sources[path] = DocumentSource(path, self.voter, self._zone)
@@ -71,6 +74,15 @@ class AgentFiles:
 
     def journals(self) -> list[JournalSource]:
         return [source for source in self.sources.values() if isinstance(source, JournalSource)]
+
+    def calling_since(self) -> float | None:
+        """When the earliest call began that the guard or the recorder sees in flight."""
+        journals = {
+            self.spec.records,
+            self.spec.journal,
+            *(log.path for log in self.logs() if log.role == "journal"),
+        }
+        return min(filter(None, (calling_since(path) for path in journals if path)), default=None)
 
     def folders(self) -> set[Path]:
         """Where a change may be one of ours."""

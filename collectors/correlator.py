@@ -27,7 +27,7 @@ _SET_BACK_S = (60.0, 840.0)  # more may be a time zone
 class Correlator:
     def __init__(self, past: AgentState, on_settled: Callable[[Sequence[Event]], None] | None = None) -> None:
         self.past = past  # of the settled events alone
-        self.timeline = Timeline()
+        self.timeline = Timeline(of_harness=past.health.sessions_are_real)
         self.debouncer: EventDebouncer | None = None  # there is one once the past has been read
         self.own = ObservationBuffer("own resets")
         self.own_count = 0  # how many of turnwatch's own resets have been taken in, or passed over
@@ -71,6 +71,10 @@ class Correlator:
                     proof=Proof.OBSERVED,
                 )
             )
+
+    def note_call_under_way(self, since: float | None) -> None:
+        self._is_outdated |= since != self.timeline.calling_since
+        self.timeline.calling_since = since
 
     def advance(
         self, sources: Sequence[Source], now: float | None, *, to_end: bool = False

@@ -18,6 +18,7 @@ from collectors.model.events import CALLS, FAILED, Event, Kind
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
     BYTES_PER_TOKEN,
+    RECORDS_ROLE,
     Activity,
     AgentView,
     NotesView,
@@ -32,6 +33,7 @@ from collectors.sight import is_held_back, sight_of
 from collectors.sources.logs.source import LogSource
 from collectors.sources.paths import size_of
 from collectors.sources.pm2.home import Pm2Home
+from collectors.sources.runs import is_running, run_in, trouble_with
 from collectors.sources.source import Source
 from collectors.sources.tail import Tail
 from collectors.sources.writers import writers_of
@@ -178,7 +180,7 @@ class Monitor:
             estimated_tokens=session[0] // BYTES_PER_TOKEN if session else None,
             last_record_at=last_record_at,
             process=self._process(),
-            sources=self._source_views(),
+            sources=self._source_views(now),
             notes=self._notes(),
             live_incidents=tuple(self._stall_detector.incidents) if self._stall_detector else (),
             compacting=is_current and doing is Activity.COMPACTING,
@@ -228,6 +230,8 @@ class Monitor:
         last_record_at, doing, since = self._latest()
         if self.spec.harness and not self.spec.stall_after and not _may_be_hanging(since, now):
             detector.end_stall(now)  # its sessions end without a word, so silence is no fault
+        elif any(view.state is SourceState.UNREADABLE for view in self._with_run_trouble([], now)):
+            detector.end_stall(now)
         else:
             process, events = self._process(), tuple(self._correlator.state.events)
             running = process is None or process.state == "online"
@@ -240,11 +244,15 @@ class Monitor:
         """Whether a process is known to be running, so that its silence is not just the end of a recording."""
         if (process := self._process()) is not None and process.live:
             return True
+        run = run_in(self.spec.records.parent) if self.spec.records else None
+        if run is not None and not run.has_ended and is_running(run.pid):
+            return True
         return any(writers_of(log.path) for log in self._files.logs() if log.role != "pm2.log")
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self._files.sources.values())
         had_backlog = self._has_backlog
+        self._correlator.note_call_under_way(self._files.calling_since())
         changed, self._has_backlog = self._correlator.advance(sources, now, to_end=to_end)
         if changed or had_backlog:
             self._from_files = self._seen = None
@@ -257,6 +265,8 @@ class Monitor:
         return self._has_backlog or self._files.harness.is_interactive(self.spec, session)
 
     def _activity(self) -> tuple[Activity, float | None] | None:
+        if (since := self._correlator.timeline.calling_since) is not None:
+            return Activity.CALLING, since
         if told := next(filter(None, (source.activity() for source in self._files.of_harness)), None):
             return told
         readers = ((log, reader) for log in self._files.logs() for reader in log.readers.values())
@@ -288,8 +298,9 @@ class Monitor:
         size = size_of(self.spec.notes)
         return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, size[1]) if size else None
 
-    def _source_views(self) -> tuple[SourceView, ...]:
+    def _source_views(self, now: float) -> tuple[SourceView, ...]:
         views = [view for source in self._files.sources.values() for view in source.views()]
+        views = self._with_run_trouble(views, now)
         views += [
             SourceView(
                 str(pattern), "log", SourceState.MISSING, "nothing matches it; it is read once a file does"
@@ -305,6 +316,16 @@ class Monitor:
             else view
             for view in views
         )
+
+    def _with_run_trouble(self, views: list[SourceView], now: float) -> list[SourceView]:
+        records = self.spec.records
+        if records is None:
+            return views
+        others = [view for view in views if view.path != str(records)]
+        if (run := run_in(records.parent)) and (trouble := trouble_with(run, now)):
+            return [SourceView(str(records), RECORDS_ROLE, *trouble), *others]
+        own = [structs.replace(view, role=RECORDS_ROLE) for view in views if view.path == str(records)]
+        return own + others
 
     def share_read(self) -> float:
         progress = [source.progress() for source in self._files.sources.values()]

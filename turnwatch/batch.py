@@ -14,6 +14,7 @@ from collectors.model.events import Event, Kind
 from collectors.model.spec import AgentSpec
 from collectors.model.views import AgentView, SourceState
 from collectors.monitor import Monitor
+from collectors.sources.runs import wait_for_recorder
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable, completed
@@ -67,6 +68,8 @@ class BatchReader:
 
         `afresh` leaves the history out.
         """
+        if agent.spec.records is not None:
+            wait_for_recorder(agent.spec.records)
         monitor = self._registry.monitor(agent.spec, on_events) if afresh else self._resumed(agent, on_events)
         with closing(monitor):
             if self._history is not None:
@@ -129,7 +132,11 @@ def worth_showing(results: Sequence[BatchResult], registry: AgentRegistry) -> li
     """A PM2 app or a log with no model call in it is not an agent, unless the config says that it is."""
     configured = {agent.spec.name for agent in registry.config.agents}
     agents = [
-        one for one in results if one.view.name in configured or one.view.counts.keys() - {Kind.PROCESS_EXIT}
+        one
+        for one in results
+        if one.view.name in configured
+        or one.agent.spec.records
+        or one.view.counts.keys() - {Kind.PROCESS_EXIT}
     ]
     return agents or [one for one in results if one.view.counts]
 

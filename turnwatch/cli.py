@@ -13,6 +13,7 @@ from turnwatch.errors import UserError
 _COMMANDS = {
     "dashboard": "dashboard",
     "demo": "dashboard",
+    "run": "run",
     "replay": "replay",
     "report": "report",
     "events": "report",
@@ -30,7 +31,7 @@ _COMMANDS = {
     "alert": "control",
     "guard": "guard",
 }
-_NEED_NO_OUTPUT = frozenset({"guard"})
+_NEED_NO_OUTPUT = frozenset({"guard", "run"})
 _INTERRUPTED = 130
 _CHECK_UNKNOWN = 3
 

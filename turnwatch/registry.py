@@ -8,6 +8,7 @@ from msgspec import structs
 
 from breaker.settings import BreakerSettings
 from collectors.discovery.paths import agents_in, listing_of
+from collectors.discovery.runs import agents_of, with_records
 from collectors.discovery.under_pm2 import agents_under, find_histories, find_journal, linked_to_pm2
 from collectors.harnesses.registry import agents_at, found_in, harness_of, harnesses, usual_agents
 from collectors.model.spec import AgentSpec
@@ -16,6 +17,7 @@ from collectors.monitor import Monitor
 from collectors.sources.paths import expand
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.pm2.names import default_home
+from collectors.sources.runs import RUNS, runs_in
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import OnEvents
@@ -41,9 +43,13 @@ class AgentRegistry:
         usual = usual_agents() if is_wanted else []
         configured = self._configured(usual)
         usual = [spec for spec in usual if not any(_covers(one.spec, spec) for one in configured)]
-        taken = {name for one in configured for name in (one.spec.name, one.spec.pm2)}
-        found = agents_under(self._home(None)) + usual if self.config.discover else []
-        return configured + [AgentConfig(spec, BreakerSettings()) for spec in found if spec.name not in taken]
+        if not self.config.discover:
+            return configured
+        specs = [one.spec for one in configured]
+        recorded = agents_of(runs_in(self.state), specs)
+        taken = {name for spec in specs + recorded for name in (spec.name, spec.pm2)}
+        found = [spec for spec in agents_under(self._home(None)) + usual if spec.name not in taken]
+        return configured + [AgentConfig(spec, BreakerSettings()) for spec in recorded + found]
 
     def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
         """An agent that is known only by its PM2 name may keep a journal in its folder."""
@@ -74,11 +80,15 @@ class AgentRegistry:
         if not self.config.discover:
             return (config,)
         homes = (f"{harness.title}, in {harness.homes()[0]}" for harness in harnesses())
-        return (config, f"PM2, in {default_home()}", *homes)
+        return (config, f"PM2, in {default_home()}", f"`turnwatch run`, in {self.state / RUNS}", *homes)
 
     def _configured(self, found: Sequence[AgentSpec]) -> list[AgentConfig]:
+        runs = runs_in(self.state) if self.config.agents else {}
         return [
-            AgentConfig(self._linked(_resolved(one.spec, found)), one.breaker) for one in self.config.agents
+            AgentConfig(
+                self._linked(with_records(self._linked(_resolved(one.spec, found)), runs)), one.breaker
+            )
+            for one in self.config.agents
         ]
 
     def _home(self, path: Path | None) -> Pm2Home:

@@ -11,8 +11,8 @@ from typing import get_args, get_type_hints
 
 import msgspec
 
+from collectors.model.call_record import CallRecord
 from collectors.sources.paths import DATABASE_SUFFIXES
-from wire.record import CallRecord
 
 _TABLE = "attempts"
 _BACKLOG = 10_000
@@ -73,9 +73,12 @@ def _append_lines(path: Path, records: list[CallRecord]) -> None:
 def _append_rows(path: Path, records: list[CallRecord]) -> None:
     from sqlite_utils import Database
 
-    columns = {name: (*get_args(hint), hint)[0] for name, hint in get_type_hints(CallRecord).items()}
+    types = {name: (*get_args(hint), hint)[0] for name, hint in get_type_hints(CallRecord).items()}
+    columns = {name: one if one in (int, float, bool) else str for name, one in types.items()}
     with closing(sqlite3.connect(path)) as connection:
         database = Database(connection, execute_plugins=False)
         with database.atomic():
             table = database.table(_TABLE).create(columns, if_not_exists=True)
-            table.insert_all(map(msgspec.structs.asdict, records))
+            for name in [name for name in columns if name not in table.columns_dict]:  # an older table
+                table.add_column(name, columns[name])
+            table.insert_all(map(msgspec.to_builtins, records))

@@ -7,6 +7,7 @@ from wire.tally import Tally
 
 LARGEST_BYTES = 32 << 20  # of one frame, or of a reply that is not streamed
 _OPENING_BYTES = 16
+_ERROR_BYTES = 2_000
 _KEEP_ALIVES = ("ping", "keepalive")
 _SENTINEL = b"[DONE]"
 
@@ -38,11 +39,14 @@ class BodyReading(ReplyReader):
         if len(self.body) < LARGEST_BYTES:
             self.body += chunk
 
-    def close(self) -> bool:
+    def close(self, status: int) -> bool:
         """Whether it was understood."""
         document = parse(bytes(self.body))
         for data in mappings(document) or [mapping(document)]:
             self._read(data)
+        if status >= 400 and self.tally.error is None:
+            words = error_words(document) or self.body[:_ERROR_BYTES].decode(errors="replace")
+            self.tally.error = words
         return self._known > 0
 
 
@@ -52,7 +56,7 @@ class StreamReading(ReplyReader):
     def __init__(self, dialect: Dialect, tally: Tally) -> None:
         super().__init__(dialect, tally)
         self.is_torn = False
-        self._framer = sse.Framer()
+        self._framer = sse.Framer(by_lines=dialect.streams_lines)
         self._opening = b""
         self._saw_unknown = False
         self._gave_up = False
@@ -64,7 +68,7 @@ class StreamReading(ReplyReader):
 
     @property
     def is_foreign(self) -> bool:
-        """Whether this is some other kind of stream, whose end the guard cannot judge."""
+        """Whether this is some other kind of stream, whose end cannot be judged."""
         return self._gave_up or (self._saw_unknown and not self._known)
 
     @property
@@ -87,7 +91,8 @@ class StreamReading(ReplyReader):
             self._read_frame(frame)
             if not self.is_abandoned:  # a client that saw the sentinel would take it for a clean end
                 whole.append(frame.raw)
-        if not sse.may_open_stream(self._opening) or self._framer.pending_bytes > LARGEST_BYTES:
+        may_be_stream = self._dialect.streams_lines or sse.may_open_stream(self._opening)
+        if not may_be_stream or self._framer.pending_bytes > LARGEST_BYTES:
             self._gave_up = True
             whole.append(self._framer.rest())
         return b"".join(whole)

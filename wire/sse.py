@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 _BOM = b"\xef\xbb\xbf"
 _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n)){2}")
+_LINE_END = re.compile(rb"\n")
 _SPARE_LINE_ENDS = re.compile(rb"[\r\n]+")
 _LONGEST_BLANK_LINE = 4
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
@@ -27,8 +28,10 @@ class Frame(NamedTuple):
 
 
 class Framer:
-    def __init__(self) -> None:
+    def __init__(self, *, by_lines: bool = False) -> None:
+        """`by_lines` is for JSON lines, each of which is a frame."""
         self._pending = bytearray()
+        self._frame_end = _LINE_END if by_lines else _BLANK_LINE
 
     @property
     def pending_bytes(self) -> int:
@@ -39,7 +42,7 @@ class Framer:
         searched = max(len(pending) - _LONGEST_BLANK_LINE, 0)
         pending += chunk
         # A chunk may end between CR and LF, and that LF must not wait for the next frame.
-        while end := _SPARE_LINE_ENDS.match(pending, start) or _BLANK_LINE.search(
+        while end := _SPARE_LINE_ENDS.match(pending, start) or self._frame_end.search(
             pending, max(start, searched)
         ):
             frames.append(Frame(bytes(pending[start : end.end()])))

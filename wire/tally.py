@@ -1,6 +1,8 @@
-"""What a reply has held so far, in counts. Its words are not kept."""
+"""What a reply has held so far. None of its words reaches the disk."""
 
 from dataclasses import dataclass, field
+
+OPENING_CHARS = 200
 
 
 @dataclass(slots=True)
@@ -12,17 +14,25 @@ class Tally:
     reasoning_chars: int = 0
     has_reasoning: bool = False  # it may be hidden or encrypted, and so have no characters
     tool_calls: int = 0
+    tool_names: list[str] = field(default_factory=list)
+    opening: str = ""  # of its text, by which a later request that quotes it is known
     prompt_tokens: int | None = None  # cached ones included
     cached_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
     finishes: dict[int, str | None] = field(default_factory=dict)  # of every choice that has begun
     saw_sentinel: bool = False
-    error: str | None = None  # the provider's words: judged, and never stored
+    error: str | None = None  # the provider's words, which may quote the request
 
     def add_text(self, text: str) -> None:
         # Models often send a newline before they think, and that is no answer yet.
-        self.text_chars += len(text if self.text_chars else text.lstrip())
+        text = text if self.text_chars else text.lstrip()
+        self.text_chars += len(text)
+        self.opening += text[: OPENING_CHARS - len(self.opening)]
+
+    def add_tool_call(self, name: str) -> None:
+        self.tool_calls += 1
+        self.tool_names += [name] if name else []
 
     def add_media(self) -> None:
         """An image or a sound is an answer too, and counts as one character."""

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from collectors.correlate.classify import classify
 from collectors.correlate.likeness import agreement, in_different_turns, may_be_same
+from collectors.correlate.on_wire import with_boundary
 from collectors.model.events import FAILED, Kind, Proof
 from collectors.model.observation import Observation, Timing, is_diagnosis, is_surely_productive, joined
 from collectors.model.profile import Joins, Role
@@ -54,6 +55,9 @@ class Assembly(Struct, frozen=True):
 def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Assembly:
     """Take in one piece. The observations that nothing more can be added to go into `closed`."""
     new, role = piece.observation, piece.role
+    if new.on_wire:
+        closed += [*assembly.observations(), *with_boundary(new)]
+        return Assembly()
     if role is Role.OTHER_SERVICE:
         return structs.replace(assembly, other_failure=(new.status, piece.position) if new.status else None)
     if role is Role.REQUEST:

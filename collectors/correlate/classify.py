@@ -23,7 +23,7 @@ def classify(call: Facts) -> Kind:
     ending = Ending.NEVER_ARRIVED if call.finish_absent else ending_of(call.finish) if call.finish else None
     if reported_kind is None and ending in ENDED_WELL and (call.text or call.tools):
         return OK
-    if reported_kind in NOT_CALLS:
+    if reported_kind is not None and (reported_kind in NOT_CALLS or call.on_wire):
         return reported_kind
     if reported_kind not in (None, Kind.OK, Kind.UNKNOWN) and not is_diagnosis(reported_kind):
         return _judge_failure(call, reported_kind, ending)
@@ -101,6 +101,10 @@ _FAILURES = {
     Kind.PROCESS_EXIT: "the process ended unasked",
     Kind.CONTEXT_SAMPLE: "",
 }
+_SHOWN_BY_NEXT_REQUEST = {
+    Kind.CONTEXT_RESET: "the next request began with a fresh history",
+    Kind.COMPACTION: "the next request held a much shorter history",
+}
 _RESET_CAUSES = {
     ResetCause.STUCK: "by the harness, which took the model to be stuck",
     ResetCause.FULL: "by the harness, because the context was full",
@@ -115,6 +119,8 @@ def explain(call: Facts, kind: Kind) -> str:
         return call.reason
     if kind is OK:
         return _explain_ok(call)
+    if call.on_wire and kind in _SHOWN_BY_NEXT_REQUEST and call.cause is None:
+        return _SHOWN_BY_NEXT_REQUEST[kind]
     if kind is Kind.UNKNOWN and call.reported_kind is kind:
         return "it failed, in words that no rule knows"
     if kind in _FAILURES:
@@ -189,7 +195,13 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         call.is_separate,
         call.output_allowance,
         call.size_is_inferred,
-        kind is Kind.UNKNOWN and call.reported_kind is kind,
+        kind is Kind.UNKNOWN and call.reported_kind is kind and not call.on_wire,
         None if call.reply_sum is None else f"{call.reply_sum:x}",
         call.tokens_after,
+        call.tool_names,
+        call.duration_s if call.is_call else None,
+        call.cached,
+        call.setup,
+        call.answered_digest,
+        call.makeup,
     )

@@ -189,6 +189,8 @@ def _score(ours: Node, theirs: Node) -> float:
 
 def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same_turn: bool) -> bool:
     first, second = ours.observation, theirs.observation
+    if ours.kind in (Kind.CONTEXT_RESET, Kind.COMPACTION) and first.on_wire != second.on_wire:
+        return _is_before_next_request(*((ours, theirs) if first.on_wire else (theirs, ours)))
     if ours.kind is Kind.CONTEXT_RESET:
         return apart_s <= _SAME_RESET_S or same_turn
     if tokens >= 3 and zone_gap(apart_s, within_s=5) is not None:
@@ -211,8 +213,15 @@ def _may_be_apart(ours: Node, theirs: Node, apart_s: float, tokens: int, *, same
     )
 
 
+def _is_before_next_request(seen: Node, told: Node) -> bool:
+    """The wire shows only that it happened between two calls, and gives the pause as its duration."""
+    return 0 <= (told.time or 0) - (seen.time or 0) <= (seen.observation.duration_s or 0) + _TOGETHER_S
+
+
 def _may_be_same_reset(ours: Node, theirs: Node) -> bool:
     """A harness may remark on a reset of ours afterwards; a reset of its own just before is another one."""
+    if ours.observation.on_wire or theirs.observation.on_wire:
+        return True
     for own, other in ((ours, theirs), (theirs, ours)):
         if own.observation.by_turnwatch:
             after = (other.time or 0) + other.observation.resolution_s >= (own.time or 0)

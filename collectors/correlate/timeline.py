@@ -16,6 +16,7 @@ from collectors.correlate.classify import classify
 from collectors.correlate.clock_skew import find_days, find_skew, unique_times
 from collectors.correlate.match import merge
 from collectors.correlate.node import Node
+from collectors.correlate.on_wire import drop_retold, start_of, with_one_naming
 from collectors.model.events import Kind
 from collectors.model.observation import Observation, Timing
 
@@ -32,7 +33,9 @@ Times = list[float | None]
 
 
 class Timeline:
-    def __init__(self) -> None:
+    def __init__(self, *, of_harness: bool = False) -> None:
+        self._of_harness = of_harness
+        self.calling_since: float | None = None  # when the earliest call that is on the wire now began
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
         self.shows_model = False  # in any of the agent's files, at any time
         self.shows_success = False
@@ -54,6 +57,12 @@ class Timeline:
             contents = [
                 (name, list(map(_as_subagent_if_side, observations))) for name, observations in contents
             ]
+        on_wire_since = min((start_of(one) for one in every if one.on_wire), default=self.calling_since)
+        if on_wire_since is not None:
+            contents = [
+                (name, with_one_naming(observations, on_wire_since, by_harness=self._of_harness))
+                for name, observations in contents
+            ]
         self._learn_skews(contents)
         times = {name: self._times(name, observations) for name, observations in contents}
         # A quiet error log may be months ahead of a busy one; that part of it can wait.
@@ -72,6 +81,8 @@ class Timeline:
         for node in merged if self.shows_success else ():
             if node.observation.is_hint:  # another file shows the calls better
                 node.kind = Kind.CONTEXT_SAMPLE
+        if on_wire_since is not None and not self._of_harness:
+            drop_retold(merged, self.calling_since)
         return _doubting_bare_statuses(merged)
 
     def _times(self, name: str, observations: list[Observation]) -> Times:
@@ -181,6 +192,8 @@ def _time(observation: Observation, shifts: Mapping[Timing | None, float]) -> fl
 
 
 def _thinness(observations: list[Observation]) -> int:
+    if observations[-1].on_wire:
+        return -1
     if any(one.has_facts for one in observations):
         return 0
     return 1 if any(one.is_call for one in observations) else 2

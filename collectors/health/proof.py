@@ -1,6 +1,7 @@
 """Whether failures in a row prove that one conversation is wedged, so that a reset is right."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from enum import Enum
@@ -178,15 +179,20 @@ def _is_one_round(strikes: Sequence[Event]) -> bool:
 def _others_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
     """An id that is not known to be a chat's may be that of an earlier run, so it must have worked since."""
     first, own = strikes[0], {one.session for one in strikes}
-    has_begun = False
+    has_begun, working, calls = False, set[str | None](), Counter[str | None]()
     for event in events:
         has_begun = has_begun or bool(set(event.evidence[:1]) & set(first.evidence))
-        is_others = event.session is not None and event.session not in own and None not in own
-        if is_others and event.kind in PRODUCTIVE and not (event.subagent or event.is_guess):
+        if event.subagent or event.is_guess or None in own:
+            continue
+        if event.kind is Kind.CONTEXT_RESET:
+            working = set() if event.by_turnwatch else working - {event.session}
+        elif event.kind in PRODUCTIVE and event.session not in (None, *own):
+            calls[event.session] += 1
             is_recent = event.is_separate and (first.time or 0) - (event.time or 0) < _STILL_WORKING_S
-            if has_begun or is_recent:
-                return True
-    return False
+            # A single call of another sort, such as for a title, has left no conversation to lose.
+            if (has_begun or is_recent) and (event.setup == first.setup or calls[event.session] > 1):
+                working.add(event.session)
+    return bool(working)
 
 
 def _is_unbroken(strikes: Sequence[Event], sight: Sight) -> bool:

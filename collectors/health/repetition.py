@@ -57,12 +57,15 @@ class Turns(Struct, frozen=True, gc=False):
 
     def plus(self, call: Event) -> "Turns":
         tokens = self.tokens + tokens_of(call)
-        if call.tool_digest is not None or call.awaits_tool:
-            digest = call.tool_digest if self.tool_digest in (None, call.tool_digest) else ""
+        digest, is_at_work = self.tool_digest, call.tool_digest is not None or call.awaits_tool
+        if is_at_work or call.answered_digest:
+            own = call.tool_digest or call.answered_digest
+            digest = own if digest in (None, own) else ""
+        if is_at_work:
             return Turns(self.replies, self.tools, tokens, digest)
         return Turns(
             self.replies.plus(call.reply_digest, call.time, tokens),
-            self.tools.plus(self.tool_digest or None, call.time, tokens),
+            self.tools.plus(digest or None, call.time, tokens),
         )
 
     @property

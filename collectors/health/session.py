@@ -131,9 +131,15 @@ class Session(Struct):
             self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
             self.rejections, self.has_ever_produced = NO_RUN, True
             self.rejected_tokens, self.was_reset, self.has_produced = None, False, True
-        if call.tool_digest is not None or self.same_tool.count:
+        if call.tool_digest or call.answered_digest or self.same_tool.count:
             self._count_tool(call)
-        if call.reply_digest or call.tool_digest or self.turns.tokens or self.turns.replies.count:
+        if (
+            call.reply_digest
+            or call.tool_digest
+            or call.setup
+            or self.turns.tokens
+            or self.turns.replies.count
+        ):
             self.turns = self.turns.plus(call)
 
     def _count_failure(self, event: Event) -> None:
@@ -150,10 +156,10 @@ class Session(Struct):
             self.cuts = self.cuts.plus(event)
 
     def _count_tool(self, event: Event) -> None:
-        if event.tool_digest is None:
+        if event.repeat_digest is None:
             # While its result is still to come, a tool call is neither a repeat nor a change.
             self.same_tool = self.same_tool if event.awaits_tool else NO_RUN
-        elif self.same_tool.count and self.same_tool.last[-1].tool_digest == event.tool_digest:
+        elif self.same_tool.count and self.same_tool.last[-1].repeat_digest == event.repeat_digest:
             self.same_tool = self.same_tool.plus(event)
         else:
             self.same_tool = Run(1, (event,))

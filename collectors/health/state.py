@@ -111,6 +111,8 @@ class AgentState:
         if self._may_go_idle(runtime):
             incidents = tuple(ended_if_idle(one, health, now) for one in incidents)
         sight = runtime.sight or Sight(health.last_ok is not None or self._harness is not None)
+        if health.is_on_wire:
+            sight = Sight()
         if health.open_count:
             incidents = tuple(self._with_doubt(one, health, sight) for one in incidents)
         if runtime.live_incidents:

@@ -101,7 +101,13 @@ class Health(Ledger):
     @property
     def shows_only_failures(self) -> bool:
         """A known harness would have recorded a good call, and so would a source of calls that returned."""
-        return self.has_calls and not self.sessions_are_real and CALLS & self.counts.keys() <= _ERRORS
+        would_show = self.sessions_are_real or self.is_on_wire
+        return self.has_calls and not would_show and CALLS & self.counts.keys() <= _ERRORS
+
+    @property
+    def is_on_wire(self) -> bool:
+        """Whether the guard or the recorder saw the latest failure."""
+        return any(failure.setup is not None for failure in self.session.failures.last[-1:])
 
     @property
     def depends_on_time(self) -> bool:

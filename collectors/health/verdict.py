@@ -18,6 +18,7 @@ from collectors.model.phrases import clock, counted, duration, percent, sentence
 from collectors.model.text import one_line
 from collectors.model.views import (
     CRITICAL_SHARE,
+    RECORDS_ROLE,
     WARN_SHARE,
     ContextView,
     ProcessView,
@@ -108,6 +109,10 @@ def _judged(
         return _unless_just_reset(_of_incident(opened[0], Status.WARNING, now), health.last_event, now)
     if suspected := suspected_loop(health.guessed_overflows) or suspected_shared_history(health.failing):
         return suspected
+    if unrecorded := [
+        one for one in sources if one.role == RECORDS_ROLE and one.state is SourceState.UNREADABLE
+    ]:
+        return Verdict(Status.WARNING, "Not recorded.", f"{sentence(unrecorded[0].detail)}.")
     if not health.has_calls or _is_blind(sources):
         return _of_sources(sources)
     present = (

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from collectors.model.makeup import Makeup
+
 
 class Kind(StrEnum):
     OK = "ok"
@@ -122,11 +124,22 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     is_error: bool = False  # on `unknown`: it failed, in words that no rule knows
     reply_digest: str | None = None  # equal for two replies with the same text
     tokens_after: int | None = None  # on a compaction; `prompt_tokens` is the size before it
+    tools: tuple[str, ...] | None = None  # the names of those that it asked for
+    duration_s: float | None = None
+    cached_tokens: int | None = None
+    setup: str | None = None  # on the wire: alike for calls with the same tools and the same sort of prompt
+    answered_digest: str | None = None  # on the wire, where a tool's result shows only in the next request
+    makeup: Makeup | None = None
     revises: bool = False  # live: this call was announced before, as another kind. Never stored
 
     @property
     def has_failed(self) -> bool:
         return self.is_error or self.kind in FAILED
+
+    @property
+    def repeat_digest(self) -> str | None:
+        """Equal for two calls in a row that get nowhere with their tools."""
+        return self.tool_digest or (self.answered_digest if self.awaits_tool else None)
 
     @property
     def is_guess(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from collectors.model.endings import Ending, ending_of
 from collectors.model.events import NOT_CALLS, Evidence, Kind, Proof, ResetCause
+from collectors.model.makeup import Makeup
 
 MAX_EVIDENCE = 6
 
@@ -28,6 +29,15 @@ class Moment(NamedTuple):
     time: float
     timing: Timing
     resolution_s: float = 0.0
+
+
+class Boundary(Struct, frozen=True, gc=False):
+    """A reset or a compaction that shows only in the request after it."""
+
+    kind: Kind
+    conversation: str | None  # the one that it happened to
+    since: float  # it was then or later
+    is_guess: bool = False
 
 
 class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "claim", "is_weak": "vague"}):
@@ -80,6 +90,15 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     tokens_after: int | None = None
     is_hint: bool = False  # its line only hints at a call that returned
     is_side: bool = False  # its words name a subagent or a helper, such as a summariser
+    tool_names: tuple[str, ...] | None = None
+    duration_s: float | None = None
+    cached: int | None = None
+
+    on_wire: bool = False  # the guard or the recorder saw it, so `reported_kind` is what happened
+    setup: str | None = None
+    answered_digest: str | None = None
+    makeup: Makeup | None = None
+    follows: Boundary | None = None
 
     @property
     def is_call(self) -> bool:
@@ -128,6 +147,8 @@ def is_diagnosis(reported_kind: Kind | None) -> bool:
 
 def joined(first: Facts, second: Facts) -> Observation:
     """Two views of one event as one. Where both have a value, the first keeps its own."""
+    if second.on_wire and not first.on_wire:
+        first, second = second, first
     pairs = zip(structs.astuple(first), structs.astuple(second), strict=True)
     both = Draft(*[theirs if ours is None else ours for ours, theirs in pairs])
     both.evidence = (first.evidence + second.evidence)[:MAX_EVIDENCE]
@@ -156,6 +177,8 @@ def _time_rank(observation: Facts) -> int:
         return 0
     if observation.time_is_floor:
         return 1
+    if observation.on_wire:
+        return 5
     return 2 if observation.timing is Timing.ARRIVAL else 3 if observation.status_only else 4
 
 
@@ -163,6 +186,8 @@ def _report_rank(observation: Facts) -> int:
     reported_kind = observation.reported_kind
     if reported_kind is Kind.CONTEXT_SAMPLE:
         return -1
+    if observation.on_wire and reported_kind is not Kind.UNKNOWN and not observation.is_weak:
+        return 6
     if reported_kind is None:
         return 0
     if reported_kind in (Kind.OK, Kind.UNKNOWN) or observation.proof is Proof.GUESSED:

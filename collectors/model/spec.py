@@ -17,6 +17,7 @@ class AgentSpec(Struct, frozen=True):
     journal_query: str | None = None
     journal_columns: tuple[tuple[str, str], ...] = ()  # each a meaning, and the column that has it
     histories: tuple[Path, ...] = ()  # JSON documents that were found beside it; a reset may take them away
+    records: Path | None = None  # of `turnwatch run`
     profile: tuple[ProfileEntry, ...] = ()  # the user's own entries
     pm2: str | None = None  # its name under PM2
     pm2_home: Path | None = None

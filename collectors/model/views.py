@@ -8,6 +8,7 @@ from collectors.model.events import Event, Incident, Kind, Proof
 
 WARN_SHARE = 0.80
 CRITICAL_SHARE = 0.95
+RECORDS_ROLE = "records"  # the source that `turnwatch run` writes
 BYTES_PER_TOKEN = 4  # for estimates from the size of a file
 
 
@@ -82,7 +83,7 @@ class SourceState(StrEnum):
 
 class SourceView(Struct, frozen=True):
     path: str
-    role: str  # "log", "journal" or "pm2.log"
+    role: str  # "log", "journal", "records" or "pm2.log"
     state: SourceState
     detail: str = ""  # the cause and the fix, or what was understood
 

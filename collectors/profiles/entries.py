@@ -14,6 +14,7 @@ from collectors.model.profile import Joins, ProfileEntry, Role
 from collectors.parse.fields import Fields, parse_number, unpacked
 from collectors.profiles.names import MEANINGS
 from collectors.profiles.record import Record, template_of
+from collectors.profiles.recorded import vote_on_recorded
 from collectors.profiles.rules import DATA, Rules, re2_options, spelt_out
 from collectors.profiles.votes import Sign, Vote, vote_on
 
@@ -111,6 +112,8 @@ class Voter:
         ]
 
     def vote(self, record: Record) -> Vote:
+        if record.fields is not None and (recorded := vote_on_recorded(record.fields)) is not None:
+            return recorded
         template = template_of(record)
         entry = self._own.by_template.get(template) or self._own.find(record)
         if entry is None and not self._has_own_rule(record):

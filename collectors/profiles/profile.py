@@ -108,7 +108,8 @@ class Profile:
 
     def extract(self, instance: Instance) -> Piece | None:
         vote, call = instance.vote, copy.copy(instance.vote.facts)
-        role = self._apply(self._mapping_of(vote), instance, call)
+        mapping = self._mapping_of(vote)
+        role = Role.CALL if call.on_wire else self._apply(mapping, instance, call)
         if role in _NO_PIECE and call.last_error is not None:
             role, call = Role.SIZE, _only_its_place(call, Kind.CONTEXT_SAMPLE)
         if role in _NO_PIECE:

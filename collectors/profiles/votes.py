@@ -68,6 +68,7 @@ class Vote(Struct):
     numbers: dict[str, int] = {}  # and the numbers
     cached: int = 0
     cache_is_beside: bool = False
+    excerpt: str | None = None  # what to show as evidence, in place of the whole record
     template: str = ""
     entry: ProfileEntry | None = None
 

@@ -12,7 +12,7 @@ from collectors.sources.journal.schema import table_names
 from collectors.sources.sqlite import look
 
 _ARCHIVE = lazy(r"\d{4,}-\d{8}-\d{6}-(?:reset|prune|undo)")
-_ACTIONS = lazy(r"agents/[\w-]+-[0-9a-f]{8}/actions\.jsonl")
+_OWN = lazy(r"agents/[\w-]+-[0-9a-f]{8}/actions\.jsonl|runs/[\w-]+-[0-9a-f]{8}/(?:calls\.jsonl.*|run\.json)")
 _HISTORY_TABLES = {"events", "positions", "actions"}
 
 
@@ -23,7 +23,7 @@ def is_own_archive(folder: Path) -> bool:
 def is_own_file(path: Path) -> bool:
     if path.name == "history.db":
         return _tables_in(path) >= _HISTORY_TABLES
-    return _ACTIONS.fullmatch("/".join(path.parts[-3:])) is not None
+    return _OWN.fullmatch("/".join(path.parts[-3:])) is not None
 
 
 def _tables_in(path: Path) -> set[str]:

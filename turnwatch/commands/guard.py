@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from collectors.model.call_record import CallRecord
 from collectors.model.events import Kind
 from collectors.model.phrases import clock
 from collectors.sources.walk import is_journal_name
@@ -20,7 +21,6 @@ from turnwatch.config.load import load_config
 from turnwatch.config.values import parse_count, parse_duration
 from turnwatch.errors import UserError
 from wire.guard.limits import Limits
-from wire.record import Attempt, CallRecord, record_of
 
 if TYPE_CHECKING:
     from wire.guard.upstream import Upstream
@@ -104,6 +104,8 @@ def guard(
     from wire.guard.call import Setup
     from wire.guard.server import serve
     from wire.journal import Journal
+    from wire.observer import Observer
+    from wire.under_way import UnderWay
 
     if journal_file is not None and not is_journal_name(journal_file):
         raise UserError(f"Cannot tell the format of {journal_file}. End its name in .jsonl or .db.")
@@ -120,16 +122,16 @@ def guard(
 
         journal = journal_file and stack.enter_context(closing(Journal(journal_file, tell)))
 
-        def on_attempt(attempt: Attempt) -> None:
-            record = record_of(attempt, time.time(), rules)
+        under_way = stack.enter_context(closing(UnderWay(journal_file)))
+
+        def on_record(record: CallRecord) -> None:
             if journal:
                 journal.add(record)
             if record.outcome != Kind.OK or record.attempt > 1:
                 tell(_summary(record))
 
-        setup = Setup(
-            upstream, Limits(attempts, backoff, silence, hold_time, hold_bytes), observe, on_attempt
-        )
+        limits = Limits(attempts, backoff, silence, hold_time, hold_bytes)
+        setup = Setup(upstream, limits, observe, Observer(os.urandom(32), rules), under_way, on_record)
         address = "http://{}:{}".format(*listener.getsockname())
         greeting = (
             f"{'Observing' if observe else 'Guarding'} {upstream.host}. The agent's base URL: {address}"
@@ -164,4 +166,4 @@ def _listener(port: int) -> socket.socket:
 def _summary(record: CallRecord) -> str:
     how = f" ({record.broke.replace('_', ' ')})" if record.broke else ""
     then = ", asking again" if record.retried else ""
-    return f"{record.model or record.api}, attempt {record.attempt}: {Kind(record.outcome).words}{how}{then}"
+    return f"{record.model or record.api}, attempt {record.attempt}: {record.outcome.words}{how}{then}"

@@ -42,6 +42,9 @@ def event_json(agent: str, event: Event) -> Json:
         "output_tokens": event.output_tokens,
         "reasoning_tokens": event.reasoning_tokens,
         "proof": (event.proof or _proof_by_evidence(event)).value,
+        "tools": list(event.tools or ()),
+        "duration_s": event.duration_s,
+        "cached_tokens": event.cached_tokens,
     }
 
 

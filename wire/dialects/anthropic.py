@@ -1,6 +1,6 @@
 """Anthropic Messages. The stop reason comes in `message_delta`, and `message_stop` is the sentinel."""
 
-from wire.dialects.dialect import Dialect
+from wire.dialects.dialect import VERTEX_METHODS, Dialect
 from wire.dialects.shapes import Json, count, mapping, mappings, text
 from wire.tally import Tally
 
@@ -12,6 +12,8 @@ class Anthropic(Dialect):
     error_event = "error"
 
     def serves(self, path: str) -> bool:
+        if path.endswith(VERTEX_METHODS):
+            return "/anthropic/" in path and "count-tokens" not in path
         return path.endswith("/messages") and "/threads/" not in path  # those are OpenAI's stored messages
 
     def read(self, data: Json, tally: Tally) -> bool:
@@ -46,7 +48,7 @@ def _read_message(message: Json, tally: Tally) -> None:
 def _read_block(block: Json, tally: Tally) -> None:
     kind = text(block.get("type"))
     if kind.endswith("tool_use"):
-        tally.tool_calls += 1
+        tally.add_tool_call(text(block.get("name")))
     elif kind.endswith("thinking"):
         tally.has_reasoning = True
     elif kind == "compaction":

@@ -1,6 +1,6 @@
 """OpenAI Chat Completions, and the many servers that imitate it. Each choice has its own finish reason."""
 
-from wire.dialects.dialect import Dialect
+from wire.dialects.dialect import VERTEX_METHODS, Dialect
 from wire.dialects.shapes import Json, count, mapping, mappings, text
 from wire.tally import Tally
 
@@ -9,15 +9,16 @@ class Chat(Dialect):
     name = "openai-chat"
 
     def serves(self, path: str) -> bool:
-        return path.endswith("/chat/completions")
+        return path.endswith("/completions") or (path.endswith(VERTEX_METHODS) and "/mistralai/" in path)
 
     def read(self, data: Json, tally: Tally) -> bool:
         read_usage(mapping(data.get("usage")), tally, sent="prompt", received="completion")
+        _read_timings(mapping(data.get("timings")), tally)
         if not isinstance(data.get("choices"), list):
             return False
         tally.name(text(data.get("id")), text(data.get("model")))
         for choice in mappings(data["choices"]):
-            _read_message(mapping(choice.get("delta") or choice.get("message")), tally)
+            read_message(mapping(choice.get("delta") or choice.get("message")), tally)
             tally.add_text(text(choice.get("text")))
             tally.set_finish(text(choice.get("finish_reason")), count(choice.get("index")) or 0)
         return True
@@ -37,7 +38,15 @@ def read_usage(usage: Json, tally: Tally, *, sent: str, received: str) -> None:
         )
 
 
-def _read_message(message: Json, tally: Tally) -> None:
+def _read_timings(timings: Json, tally: Tally) -> None:
+    """Unless it is asked for the usage, llama.cpp streams only these."""
+    if tally.prompt_tokens is None and (fresh := count(timings.get("prompt_n"))) is not None:
+        tally.cached_tokens = count(timings.get("cache_n"))
+        tally.prompt_tokens = None if tally.cached_tokens is None else tally.cached_tokens + fresh
+        tally.output_tokens = count(timings.get("predicted_n"))
+
+
+def read_message(message: Json, tally: Tally) -> None:
     tally.add_text(text(message.get("content")) + text(message.get("refusal")))
     for part in mappings(message.get("content")):
         tally.add_text(text(part.get("text")))
@@ -49,5 +58,7 @@ def _read_message(message: Json, tally: Tally) -> None:
         tally.add_media()
     calls = mappings(message.get("tool_calls")) + mappings([message.get("function_call")])
     # Only the first piece of a call has its id or its name.
-    begun = sum(bool(call.get("id") or mapping(call.get("function", call)).get("name")) for call in calls)
-    tally.tool_calls = max(tally.tool_calls + begun, int(any(calls)))
+    for call in calls:
+        if (name := text(mapping(call.get("function", call)).get("name"))) or call.get("id"):
+            tally.add_tool_call(name)
+    tally.tool_calls = max(tally.tool_calls, int(any(calls)))

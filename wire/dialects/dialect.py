@@ -1,4 +1,4 @@
-"""What the guard has to know of one provider's API."""
+"""What the guard and the recorder have to know of one provider's API."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from typing import NamedTuple
 from wire import sse
 from wire.dialects.shapes import Json, count, text
 from wire.tally import Tally
+
+VERTEX_METHODS = (":rawPredict", ":streamRawPredict")  # for the models of other publishers
 
 
 class Ask(NamedTuple):
@@ -20,6 +22,7 @@ class Ask(NamedTuple):
 class Dialect(ABC):
     name: str
     error_event: str | None = None  # the name of the frame that carries an error
+    streams_lines = False  # it streams JSON lines, and not Server-Sent Events
 
     @abstractmethod
     def serves(self, path: str) -> bool: ...
@@ -33,9 +36,11 @@ class Dialect(ABC):
         """A failure of the server, in the shape that this dialect's clients raise."""
 
     def ask(self, path: str, request: Json) -> Ask:
-        return Ask(
-            text(request.get("model")) or None, request.get("stream") is True, count(request.get("n")) or 1
-        )
+        in_path = path.rpartition("/")[2].partition(":")[0] if path.endswith(VERTEX_METHODS) else None
+        model = text(request.get("model")) or in_path
+        # A call in the background goes on without its stream, so asking again would run it twice.
+        repeatable = not request.get("background")
+        return Ask(model, request.get("stream") is True, count(request.get("n")) or 1, repeatable)
 
     def error_frame(self, message: str) -> bytes:
         return sse.encode(self.error_body(message), self.error_event)

@@ -45,7 +45,7 @@ def _read_part(part: Json, tally: Tally) -> None:
     if part.get("thought"):
         tally.add_reasoning(text(part.get("text")))
     elif _TOOL_PARTS & part.keys():
-        tally.tool_calls += 1
+        tally.add_tool_call(text(mapping(part.get("functionCall")).get("name")))
     elif _MEDIA_PARTS & part.keys():
         tally.add_media()
     else:

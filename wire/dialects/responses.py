@@ -1,7 +1,7 @@
 """OpenAI Responses. It has no finish reason: the last event repeats the whole response with its status."""
 
 from wire.dialects.chat import read_usage
-from wire.dialects.dialect import Ask, Dialect
+from wire.dialects.dialect import Dialect
 from wire.dialects.shapes import Json, error_words, mapping, mappings, text
 from wire.tally import Tally
 
@@ -15,10 +15,6 @@ class Responses(Dialect):
 
     def serves(self, path: str) -> bool:
         return path.endswith("/responses")
-
-    def ask(self, path: str, request: Json) -> Ask:
-        # A background response goes on without its stream, so asking again would run it twice.
-        return super().ask(path, request)._replace(repeatable=not request.get("background"))
 
     def read(self, data: Json, tally: Tally) -> bool:
         family, _, event = text(data.get("type")).partition(".")
@@ -58,6 +54,7 @@ def _read_response(response: Json, status: str, tally: Tally) -> None:
 def _read_item(item: Json, tally: Tally) -> None:
     kind = text(item.get("type"))
     tally.has_reasoning |= kind == "reasoning"
-    tally.tool_calls += kind not in _NOT_TOOL_CALLS
+    if kind not in _NOT_TOOL_CALLS:
+        tally.add_tool_call(text(item.get("name")) or kind.removesuffix("_call"))
     for part in mappings(item.get("content")) if kind == "message" else ():
         tally.add_text(text(part.get("text")) + text(part.get("refusal")))

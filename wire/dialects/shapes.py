@@ -36,4 +36,7 @@ def error_words(error: object) -> str:
     """Providers name the cause in any of these fields."""
     if not isinstance(error, dict):
         return text(error)
-    return " ".join(str(error[key]) for key in ("code", "type", "status", "message") if error.get(key))
+    said = [str(error[key]) for key in ("code", "type", "status", "message") if error.get(key)]
+    # OpenRouter says only that the provider failed, and passes its words on beside the message.
+    raw = text(mapping(error.get("metadata")).get("raw"))
+    return " ".join([*said, raw]).strip() if said else ""

@@ -6,7 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
+from collectors.model.call_record import CallRecord
 from collectors.model.phrases import counted
+from wire.conversations import CONVERSATION_HEADERS, SUBAGENT_HEADERS
 from wire.dialects.dialect import Dialect
 from wire.dialects.shapes import mapping, parse
 from wire.encoding import Decoder
@@ -16,11 +18,13 @@ from wire.guard.hold import Hold
 from wire.guard.limits import Limits
 from wire.guard.relay import relay_held, relay_untouched
 from wire.guard.upstream import Broken, Reply, Upstream
+from wire.observer import Observer
 from wire.record import Attempt, Break
 from wire.reply import BodyReading, StreamReading
 from wire.tally import Tally
+from wire.under_way import UnderWay
 
-_ERROR_BYTES = 2_000
+_STREAMS = ("text/event-stream", "application/x-ndjson")
 # OpenAI's and Anthropic's SDKs obey it. Their own retries would multiply the guard's.
 _DO_NOT_RETRY = (b"x-should-retry", b"false")
 
@@ -30,7 +34,9 @@ class Setup:
     upstream: Upstream
     limits: Limits
     observe: bool
-    on_attempt: Callable[[Attempt], None]
+    observer: Observer
+    under_way: UnderWay
+    on_record: Callable[[CallRecord], None]
 
     def no_reply(self, error: Broken) -> str:
         return f"turnwatch guard: connection error: no reply from {self.upstream.host} ({error})"
@@ -42,7 +48,12 @@ class Call:
     ) -> None:
         self._setup, self._client, self._dialect, self._body = setup, client, dialect, body
         self._asked_at = time.monotonic()
-        self._ask = dialect.ask(client.path, mapping(parse(body)) if isinstance(body, bytes) else {})
+        fields = mapping(parse(body)) if isinstance(body, bytes) else {}
+        self._ask = dialect.ask(client.path, fields)
+        ids = {
+            name: value_of(client.headers, name.encode()) for name in CONVERSATION_HEADERS + SUBAGENT_HEADERS
+        }
+        self._request = setup.observer.request(fields, ids, time.time())
         can_repeat = isinstance(body, bytes) and self._ask.repeatable and not setup.observe
         self._limits = setup.limits if can_repeat else replace(setup.limits, attempts=1, hold_s=0)
         self._headers = [(name, value) for name, value in client.headers if name != b"accept-encoding"]
@@ -50,9 +61,9 @@ class Call:
 
     async def run(self) -> None:
         for number in range(1, self._limits.attempts + 1):
-            attempt = Attempt(
-                number, self._dialect.name, self._ask.model, time.time(), Tally(self._ask.choices)
-            )
+            tally = Tally(self._ask.choices)
+            attempt = Attempt(number, self._dialect.name, self._ask.model, time.time(), tally, self._request)
+            self._setup.under_way.add(attempt)
             try:
                 pause_s = await self._make(attempt)
             except (asyncio.CancelledError, ClientLeft):
@@ -61,7 +72,8 @@ class Call:
                 raise
             finally:
                 if attempt.understood:
-                    self._setup.on_attempt(attempt)
+                    self._setup.on_record(self._setup.observer.record(attempt, time.time())[0])
+                self._setup.under_way.remove(attempt)
             if pause_s is None:
                 return
             await asyncio.sleep(pause_s)
@@ -79,9 +91,10 @@ class Call:
         except Broken as error:
             attempt.broke = Break.NO_REPLY
             return await self._fail(attempt, setup.no_reply(error), may_retry=self._ask.streams)
-        attempt.status = reply.status
+        attempt.status, attempt.first_byte_at = reply.status, time.time()
         decoder = Decoder(value_of(reply.headers, b"content-encoding"))
-        is_events = value_of(reply.headers, b"content-type").startswith("text/event-stream")
+        content_type = value_of(reply.headers, b"content-type")
+        is_events = content_type.startswith(_STREAMS) or (self._ask.streams and not content_type)
         async with aclosing(reply):
             if not (is_events and reply.status == 200 and decoder.is_able):
                 lasted = await self._watch_body(attempt, reply, decoder)
@@ -113,35 +126,23 @@ class Call:
         reading = StreamReading(self._dialect, attempt.tally)
         hold = Hold(reading, self._limits, self._waited_s())
         lasted = await relay_held(reply, self._client, hold, decoder, self._waited_s)
-        _judge_stream(attempt, reading, lasted=lasted, silent=hold.is_silent)
+        attempt.judge_stream(reading, lasted=lasted, silent=hold.is_silent)
         return lasted or attempt.tally.is_complete
 
     async def _watch_stream(self, attempt: Attempt, reply: Reply, decoder: Decoder) -> bool:
         reading = StreamReading(self._dialect, attempt.tally)
         lasted = await relay_untouched(reply, self._client, lambda chunk: reading.feed(decoder.decode(chunk)))
         reading.close()
-        _judge_stream(attempt, reading, lasted=lasted, silent=False)
+        attempt.judge_stream(reading, lasted=lasted)
         return lasted
 
     async def _watch_body(self, attempt: Attempt, reply: Reply, decoder: Decoder) -> bool:
-        reading, tally = BodyReading(self._dialect, attempt.tally), attempt.tally
+        reading = BodyReading(self._dialect, attempt.tally)
         try:
             lasted = await relay_untouched(
                 reply, self._client, lambda chunk: reading.feed(decoder.decode(chunk))
             )
         finally:  # a client that knows the length may leave with the last byte
-            understood = reading.close()
-            if reply.status >= 400 and tally.error is None:
-                tally.error = reading.body[:_ERROR_BYTES].decode(errors="replace")
-        if not tally.is_complete and (not lasted or (understood and self._ask.streams)):
-            attempt.broke = Break.CLOSED if lasted else Break.TORN
-        attempt.understood = tally.is_complete or attempt.broke is not None
+            is_of_dialect = reading.close(reply.status)
+        attempt.judge_body(is_of_dialect=is_of_dialect, streams=self._ask.streams, lasted=lasted)
         return lasted
-
-
-def _judge_stream(attempt: Attempt, reading: StreamReading, *, lasted: bool, silent: bool) -> None:
-    attempt.understood = not reading.is_foreign
-    if reading.is_cut:
-        attempt.broke = (
-            Break.SILENT if silent else Break.TORN if reading.is_torn or not lasted else Break.CLOSED
-        )

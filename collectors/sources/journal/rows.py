@@ -213,9 +213,8 @@ class TableReader:
             vote.facts = Draft(turn=vote.facts.turn, reported_kind=Kind.UNKNOWN, reason=NEVER_ENDED)
         facts = vote.facts
         facts.link = self.table.link_of(row)
-        facts.evidence = (
-            Evidence(self._path, excerpt(summary_of(row.cells)), table=self.table.name, row=row.label),
-        )
+        shown = vote.excerpt or excerpt(summary_of(row.cells))
+        facts.evidence = (Evidence(self._path, shown, table=self.table.name, row=row.label),)
         piece = as_row(self.profile.extract(instance))
         if piece is None or piece.role in (Role.REQUEST, Role.OTHER_SERVICE) or piece.needs_request:
             return None

@@ -132,7 +132,7 @@ class Scanner:
         if vote.role in _SAYS_NOTHING and not (vote.facts.last_error or vote.facts.call_id or vote.entry):
             return vote.quotes
         state.own_stamps = state.own_stamps or bool(own_stamp or vote.stamp)
-        self._locate(state, vote.facts, span, statement, own_stamp or vote.stamp)
+        self._locate(state, vote, span, statement, own_stamp or vote.stamp)
         read_at = self._lines.origin_of(vote.facts.serial).read_at
         state.progress = self.repeats.after(state.progress, vote.facts, read_at)
         if state.progress.is_repeating:
@@ -197,12 +197,13 @@ class Scanner:
         return state.position
 
     def _locate(
-        self, state: ScanState, facts: Draft, span: LineSpan, statement: Statement, own_stamp: Stamp | None
+        self, state: ScanState, vote: Vote, span: LineSpan, statement: Statement, own_stamp: Stamp | None
     ) -> None:
+        facts, shown = vote.facts, vote.excerpt
         facts.serial = serial = span.serial + statement.line
         origin = self._lines.origin_of(serial)
         facts.evidence = (
-            Evidence(origin.path, excerpt(statement.text), origin.numbers[serial - origin.serial]),
+            Evidence(origin.path, shown or excerpt(statement.text), origin.numbers[serial - origin.serial]),
         )
         stamp = best_stamp(statement.supervisor_stamp, own_stamp)
         if stamp is None and state.unstamped < _LOOKS_FOR_A_STAMP:
@@ -220,7 +221,7 @@ class Scanner:
         has_failed = call.reported_kind in FAILED or call.finish_absent or (call.text == 0 and not call.tools)
         if vote.role in (Role.RESET, Role.COMPACTION):
             state.last_prompt = None
-        elif call.prompt and call.reported_kind not in FAILED and not call.subagent:
+        elif call.prompt and call.reported_kind not in FAILED and not (call.subagent or call.on_wire):
             before = state.last_prompt or 0
             if before >= _DROP_FROM_TOKENS and call.prompt < before * _DROP_SHARE:
                 found.before_drops.extend(self._lines_before_drop(state, span))
@@ -238,7 +239,7 @@ class Scanner:
             )
             if is_unplaced and vote.entry is None and vote.template not in usual:
                 own_stamp = vote.stamp or split_own_stamp(statement.text)[0]
-                self._locate(state.copy(), vote.facts, its_span, statement, own_stamp)
+                self._locate(state.copy(), vote, its_span, statement, own_stamp)
                 yield Instance(vote, after_failure=state.has_just_failed)
 
     def _votes_between(

@@ -1,0 +1,1 @@
+"""`turnwatch run`: name the agent, leave a recorder beside it, and become it."""
