@@ -7,6 +7,7 @@ with Provider("ok,cut*3,ok") as provider:
 
 import json
 import select
+import ssl
 import threading
 from dataclasses import dataclass
 from email.message import Message
@@ -64,6 +65,13 @@ class Provider(ThreadingHTTPServer):
     def __exit__(self, *_) -> None:
         self.shutdown()
         self.server_close()
+
+    def use_tls(self, authority) -> None:
+        """Before it serves. `authority` is a `trustme.CA`."""
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
 
     def play(self, script) -> None:
         """Drop what is left of the script, and go on with this one."""
