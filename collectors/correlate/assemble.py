@@ -26,6 +26,7 @@ _LATE_FAILURES = frozenset(
     | {Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE}
 )
 _LIMITS = (Kind.RATE_LIMITED, Kind.QUOTA_EXHAUSTED)
+_NOT_THE_PROMPTS_FAULT = (*_LIMITS, Kind.AUTH_ERROR)
 _WRAPPED_FAILURES = frozenset({Kind.CONTEXT_OVERFLOW, Kind.REQUEST_ERROR, Kind.QUOTA_EXHAUSTED})
 
 
@@ -228,9 +229,11 @@ def _is_rest_of_message(first: Observation, second: Observation) -> bool:
 
 
 def _is_paraphrase(error: Observation, remark: Observation) -> bool:
-    """A harness may call a rate limit "too many tokens". The provider's own error stands."""
+    """A harness may blame the context for a rate limit or an unpaid bill. The provider's own error stands."""
     is_bare = remark.reported_kind is Kind.CONTEXT_OVERFLOW and not (remark.status or remark.prompt)
-    is_certain = error.reported_kind is Kind.RATE_LIMITED and error.status is not None and not error.is_weak
+    is_certain = (
+        error.reported_kind in _NOT_THE_PROMPTS_FAULT and error.status is not None and not error.is_weak
+    )
     return is_bare and is_certain and (_apart_s(error, remark) or 0) <= 1
 
 

@@ -15,6 +15,7 @@ from collectors.health.suspicions import (
 from collectors.health.tracker import Health
 from collectors.model.events import FAILED, Event, Incident, IncidentKind, Kind
 from collectors.model.phrases import clock, counted, duration, percent, sentence
+from collectors.model.run_advice import in_a_shell
 from collectors.model.text import one_line
 from collectors.model.views import (
     CRITICAL_SHARE,
@@ -84,9 +85,13 @@ def verdict_of(
     now: float,
 ) -> Verdict:
     verdict = _judged(health, incidents, context, process, sources, last_record_at, now)
-    if not health.shows_only_failures or _of_process(process) or _is_blind(sources):
+    if health.shows_only_failures and not (_of_process(process) or _is_blind(sources)):
+        verdict = _with_only_failures(verdict, health, last_record_at, now)
+    lacks_facts = verdict.status is Status.UNKNOWN and not (health.sessions_are_real or _is_blind(sources))
+    if not lacks_facts or any(source.role == RECORDS_ROLE for source in sources):
         return verdict
-    return _with_only_failures(verdict, health, last_record_at, now)
+    line = (process and process.run_line) or in_a_shell(["COMMAND"])
+    return structs.replace(verdict, advice=f"{verdict.advice} To see every call, start it so: {line}".strip())
 
 
 def _judged(

@@ -70,6 +70,7 @@ class ProcessView(Struct, frozen=True):
     started_at: float | None = None
     restarts: int | None = None
     memory_bytes: int | None = None
+    run_line: str | None = None  # what would start it again under `turnwatch run`
 
 
 class SourceState(StrEnum):
@@ -134,6 +135,10 @@ class AgentView(Struct, frozen=True):
     hidden: frozenset[Kind] = frozenset()  # its harness never records these, so a count of 0 means nothing
     interactive: bool = False  # a person is typing into the current session, or may be
     sight: Sight = Sight()
+
+    @property
+    def is_recorded(self) -> bool:
+        return any(source.role == RECORDS_ROLE for source in self.sources)
 
     @property
     def proven(self) -> list[Event]:

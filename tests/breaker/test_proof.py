@@ -154,6 +154,7 @@ def test_in_doubt_it_says_suspected_and_warns_once(watcher, doubt):
         [too_long(lead=f"chat_id={number}") for number in range(3)],
         [f"Labelled #{number}: Error: {title}" for number, title in enumerate(TITLES)],
         ["RateLimitError: Error code: 429 - rate limit reached\ntoo many tokens, cooling off"] * 3,
+        ["Error code: 400 - Your credit balance is too low\nIs the context window exceeded? Try /clear"] * 3,
         [too_long(lead=f"scene {number}:") for number in range(3)],
         ["I have read that the prompt is too long for some."] * 3,
         ["heartbeat last_error='Prompt is too long'"] * 3,

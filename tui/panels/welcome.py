@@ -1,5 +1,6 @@
 """What the screen says when there is no agent to show."""
 
+from collectors.model import run_advice
 from collectors.model.phrases import percent
 from tui.look import ACCENT, BLANK, BOLD, CRITICAL, KEY, MUTED, bar, line, marked, path_end, wrapped
 from tui.panel import Drawing, Room, Scene
@@ -10,7 +11,7 @@ _WAYS_IN = {
     "turnwatch doctor": "what was found, and what was not understood",
     "turnwatch init": "write a config that names your agent",
 }
-_WIDEST = 72
+_WIDEST = 78
 LOOKING = Drawing([line(("Looking for agents…", MUTED))])
 
 
@@ -33,13 +34,16 @@ def draw_welcome(scene: Scene, room: Room) -> Drawing:
     width = min(room.width, _WIDEST)
     lines = [line(("○ ", MUTED), ("No agent found", BOLD)), BLANK]
     if places := scene.snapshot.looked_in:
-        most = max(room.screen_height - 15, 1)
+        most = max(room.screen_height - 21, 1)
         lines.append(line(("  Looked in", MUTED)))
         lines += [line("    ", path_end(place, width - 4)) for place in places[:most]]
         if len(places) > most:
             lines.append(line((f"    and {len(places) - most} more", MUTED)))
         lines.append(BLANK)
-    lines.append(line(("  Start your agent under PM2, or try", MUTED)))
+    lines.append(line(("  To see every call, start your agent in a shell, under PM2 or as a cluster", MUTED)))
+    for command in (run_advice.in_a_shell(), run_advice.under_pm2(), run_advice.in_a_cluster()):
+        lines += wrapped(line((command, KEY)), width, "  ")
+    lines += [BLANK, line(("  Or try", MUTED))]
     for command, purpose in _WAYS_IN.items():
         lines += wrapped(line(purpose), width, (f"    {command:<19}", KEY))
     return Drawing(lines)

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import click
 
+from collectors.model import run_advice
 from collectors.model.phrases import sentence
+from collectors.model.views import ProcessView
 from turnwatch.batch import BatchResult
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader
 from turnwatch.config.model import Config
 from turnwatch.doctor.actions import check_alerts, check_reset
-from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots
+from turnwatch.doctor.gaps import RECOMMENDED_LINE, blind_spots, lacks_facts
 from turnwatch.doctor.profile import SourceProfile, placed_lines, profile_of, unplaced_lines
 from turnwatch.doctor.sources import describe_source
 from turnwatch.places import state_dir
@@ -34,6 +36,7 @@ def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -
             "PM2 runs the agent, or set PM2_HOME.",
             lead="No agent was found.",
         )
+        _write_run_lines(page, None)
     for result in results:
         _write_agent(page, result)
     click.echo("\n".join(page.lines))
@@ -87,9 +90,25 @@ def _write_blind_spots(page: Page, result: BatchResult) -> None:
         page.heading("What cannot be known from these files")
         for spot in spots:
             page.paragraph(spot)
-        if result.view.harness is None:
-            page.paragraph("One line like this for each call tells all of it:")
+        if result.view.harness is None and not result.view.is_recorded and lacks_facts(result.view):
+            _write_run_lines(page, result.view.process)
+            page.paragraph("Or have it log one line like this for each call:")
             page.quote([RECOMMENDED_LINE])
+
+
+def _write_run_lines(page: Page, process: ProcessView | None) -> None:
+    if process is not None and process.run_line is not None:
+        page.paragraph(
+            "To see every call with no change to the agent, start it again like this, with its usual "
+            "environment and PM2 options:"
+        )
+        page.quote([process.run_line])
+        return
+    page.paragraph(
+        "To see every call of an agent in Python or Node, start it in one of these ways "
+        "(in a shell, under PM2, or in PM2's cluster mode):"
+    )
+    page.quote([run_advice.in_a_shell(), run_advice.under_pm2(), run_advice.in_a_cluster()])
 
 
 def _write_reset(page: Page, result: BatchResult) -> None:

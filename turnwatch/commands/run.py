@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from breaker.files import cause_of
-from collectors.model.run_advice import OTHER_WAYS, UNDER_PM2
+from collectors.model.run_advice import OTHER_WAYS, under_pm2
 from collectors.model.text import one_line
 from turnwatch.errors import UserError
 from turnwatch.places import state_dir
@@ -47,8 +47,7 @@ def run(name: str | None, node_args: bool, command: tuple[str, ...]) -> None:
     if name is not None and not one_line(name):
         raise UserError("--name is empty. Give a name, or leave it out.")
     if any(Path(word).name in ("pm2", "pm2-runtime") for word in command[:2]):
-        line = UNDER_PM2.format(name="sol", command="node agent.js")
-        raise UserError(f"That would tap PM2 itself. Put it the other way round: {line}")
+        raise UserError(f"That would tap PM2 itself. Put it the other way round: {under_pm2()}")
     environment = _as_given()
     if (executable := shutil.which(command[0])) is not None:
         environment = _tapped(environment, command, executable, name)

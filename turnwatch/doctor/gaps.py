@@ -1,8 +1,8 @@
 """What cannot be known from an agent's files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from collectors.model.events import PRODUCTIVE, Event
+from collectors.model.events import PRODUCTIVE
 from collectors.model.phrases import listed
 from collectors.model.views import AgentView
 
@@ -17,14 +17,20 @@ def blind_spots(view: AgentView) -> Iterator[str]:
     if view.hidden:
         hidden = listed(sorted(kind.words for kind in view.hidden))
         yield f"{view.harness} never records these, so they cannot be seen: {hidden}."
-    good = [event for event in view.proven if event.kind in PRODUCTIVE]
     if view.harness is None:
-        yield from _unrecorded(view.events, good)
+        yield from _unrecorded(view)
     if view.context.window is None:
         yield "The size of the window, so no percentage or forecast. Set context_window in the config."
 
 
-def _unrecorded(events: Sequence[Event], good: Sequence[Event]) -> Iterator[str]:
+def lacks_facts(view: AgentView) -> bool:
+    return any(_unrecorded(view))
+
+
+def _unrecorded(view: AgentView) -> Iterator[str]:
+    events, good = view.events, [event for event in view.proven if event.kind in PRODUCTIVE]
+    if not good and view.is_recorded:
+        return
     if not good:
         yield "Whether any call succeeds: no good call is on record, so nothing ends a streak of failures."
         return

@@ -32,6 +32,9 @@ class Pm2Process(Struct, frozen=True):
     has_cron: bool = False  # `cron_restart` starts it, even while it is stopped
     watches_folder: bool = False  # `watch = true`
     watches_paths: bool = False  # `watch` names what to watch
+    interpreter: tuple[str, ...] = ()  # with its options
+    script: tuple[str, ...] = ()  # with its arguments
+    is_in_cluster: bool = False
 
 
 class _Settings(Struct):
@@ -41,6 +44,9 @@ class _Settings(Struct):
     pm_cwd: str | None = None
     pm_exec_path: str | None = None
     args: object = None
+    exec_interpreter: str | None = None
+    node_args: object = None
+    exec_mode: str | None = None
     pm_out_log_path: str | None = None
     pm_err_log_path: str | None = None
     pm_log_path: str | None = None
@@ -129,10 +135,19 @@ def _process(settings: _Settings, pid: int | None, usage: _Usage | None) -> Pm2P
         has_cron=settings.cron_restart not in (None, False, "", "0"),
         watches_folder=settings.watch in (True, []),
         watches_paths=isinstance(settings.watch, str | list) and bool(settings.watch),
+        interpreter=()
+        if settings.exec_interpreter in (None, "none")
+        else _words(settings.exec_interpreter, settings.node_args),
+        script=_words(settings.pm_exec_path, settings.args),
+        is_in_cluster=settings.exec_mode == "cluster_mode",
     )
 
 
 def _is_watcher(settings: _Settings) -> bool:
     """Also as `uv run turnwatch watch`, or in one string for a shell."""
-    args = settings.args if isinstance(settings.args, list) else [settings.args]
-    return "turnwatch watch" in " ".join(map(str, [settings.pm_exec_path, *args]))
+    return "turnwatch watch" in " ".join(_words(settings.pm_exec_path, settings.args))
+
+
+def _words(first: str | None, others: object) -> tuple[str, ...]:
+    words = (first, *(others if isinstance(others, list) else [others]))
+    return tuple(str(word) for word in words if word is not None)

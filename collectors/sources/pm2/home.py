@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+from collectors.model import run_advice
 from collectors.model.views import ProcessView
 from collectors.parse.envelopes import parse_log_name
 from collectors.sources.pm2.daemon import Pm2Process, list_processes, saved_processes
@@ -63,7 +64,8 @@ class Pm2Home:
         if not instances:
             return None
         one = min(instances, key=lambda instance: instance.state == "online")  # the one in trouble, if any
-        return ProcessView(one.state, True, one.pid, one.started_at, one.restarts, one.memory_bytes)
+        line = _run_line(one, len(instances))
+        return ProcessView(one.state, True, one.pid, one.started_at, one.restarts, one.memory_bytes, line)
 
     def _signs(self) -> object:
         try:
@@ -81,3 +83,14 @@ class Pm2Home:
             if file.suffix == ".log" and (app := parse_log_name(file.name)[0]):
                 logs.setdefault(app, []).append(file)
         return logs
+
+
+def _run_line(app: Pm2Process, instances: int) -> str | None:
+    if not app.script or Path(app.script[0]).name == "turnwatch" or "tap.cjs" in "".join(app.interpreter):
+        return None
+    if app.is_in_cluster:
+        return run_advice.in_place_of(
+            app.name, run_advice.in_a_cluster(app.name, app.script, instances, app.cwd)
+        )
+    start = run_advice.under_pm2(app.name, (*app.interpreter, *app.script), app.cwd)
+    return run_advice.in_place_of(app.name, start)

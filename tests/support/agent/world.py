@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from tests.support.command import COMMAND
 from tests.support.provider.script import Script
 from tests.support.provider.server import Provider
 from tests.support.waiting import wait_for
@@ -25,14 +26,16 @@ class LimitedProvider(Provider):
 
 
 class RunningAgent:
-    def __init__(self, pm2, folder, base_url, *, name="sol", options=("--time",), pause_s=0.5):
+    def __init__(
+        self, pm2, folder, base_url, *, name="sol", options=("--time",), pause_s=0.5, under_run=False
+    ):
         self.folder = folder
         folder.mkdir(exist_ok=True)
         script = Path(__file__).with_name("agent.py")
         env = {"BASE_URL": base_url + "/v1", "PAUSE": str(pause_s), "API_KEY": "dummy-key-of-the-agent"}
-        pm2.run(
-            "start", script, "--name", name, "--interpreter", sys.executable, *options, cwd=folder, env=env
-        )
+        tapped = [*COMMAND, "--interpreter", "none", "--", "run", "--", sys.executable, "-u", script]
+        command = tapped if under_run else [script, "--interpreter", sys.executable]
+        pm2.run("start", "--name", name, *options, *command, cwd=folder, env=env)
         wait_for(lambda: len(self.rows()) >= 2)
 
     def rows(self):

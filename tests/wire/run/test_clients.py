@@ -112,7 +112,8 @@ def test_other_traffic_is_not_copied(provider):
     python = (
         f"import httpx\nfor path, body in {posts}.items(): httpx.post('{provider.url}' + path, content=body)"
     )
-    script = f"for (const [path, body] of Object.entries({posts})) fetch('{provider.url}' + path, {{method: 'POST', body}})"
+    post = f"fetch('{provider.url}' + path, {{method: 'POST', body}})"
+    script = f"for (const [path, body] of Object.entries({posts})) {post}"
     for command in ([sys.executable, "-c", python], [node(), "-e", script]):
         output_of([*RUN, "--", *command])
         wait_for_the_end()
