@@ -46,6 +46,7 @@ def test_the_commands_page_has_every_command_with_exactly_its_options():
     page = PAGES[ROOT / "docs/commands.md"]
     rows = re.findall(r"(?m)^\| `(turnwatch(?: [a-z]+)+)(.*)", page)
     listed = {title: {"--config", *re.findall(r"--[\w-]+", rest)} for title, rest in rows}
+    listed["turnwatch run"].remove("--config")
     assert listed == {title: options_of(command) for title, command in commands()}
     assert all(names(option, page) for option in ("--config", *options_of(cli)))
 

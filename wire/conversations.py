@@ -7,6 +7,7 @@ several chats at once, and one that nothing leads up to is only a guess.
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 
 from msgspec import Struct
 
@@ -175,7 +176,7 @@ class Conversations:
 
     def _before_new(self, request: Fingerprint, prompt: Prompt, setup: str, now: float) -> Boundary | None:
         last, marks = self._latest(setup), request.marks
-        has_several_chats = now - self._interleaved_at.get(setup, 0.0) < _SEVERAL_CHATS_S
+        has_several_chats = now - self._interleaved_at.get(setup, -inf) < _SEVERAL_CHATS_S
         if (
             last is None
             or has_several_chats

@@ -54,6 +54,7 @@ class Call {
   }
 
   write(bytes) {
+    if (this.socket.destroyed) return;
     this.socket.write(bytes);
     if (!this.socket.writableLength || behind.has(this)) {
       let waiting = 0;
@@ -64,10 +65,11 @@ class Call {
     behind.add(this);
     // After an immediate, so that an agent which has blocked its own loop is not taken for a frozen recorder.
     const timer = setTimeout(() => setImmediate(() => behind.has(this) && this.giveUp()), GIVE_UP_MS).unref();
-    this.socket.write('', () => {
+    this.socket.write('', (error) => {
       clearTimeout(timer);
       behind.delete(this);
-      if (this.socket.writableLength) this.write('');
+      // A broken socket keeps its length and answers at once, so asking again would starve the agent's loop.
+      if (!error && this.socket.writableLength) this.write('');
     });
   }
 

@@ -104,4 +104,6 @@ def test_the_taps_copy_what_the_recorder_reads():
         in_node = re.findall(r"'(.+?)'", re.search(rf"{name} = \[(.+?)\];", source, re.DOTALL)[1])
         assert tuple(in_node) == getattr(channel, name)
     assert channel.ID_HEADERS == CONVERSATION_HEADERS + SUBAGENT_HEADERS
-    assert [end for end in channel.PATH_ENDS if not dialect_for("POST", f"/v1/chat/models/toy{end}")] == []
+    assert [
+        end for end in channel.PATH_ENDS if not dialect_for("POST", f"/v1/anthropic/models/toy{end}")
+    ] == []

@@ -2,11 +2,14 @@
 
 import json
 import os
+import random
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -25,6 +28,7 @@ from tests.wire.run.running import (
     wait_for_the_end,
 )
 from turnwatch.places import state_dir
+from turnwatch.run.launch import installed_node_tap, tapped_environment
 
 CLIENTS = [
     ("python", "httpx"),
@@ -60,6 +64,24 @@ def test_every_call_succeeds_when_the_recorder_goes_in_mid_stream(provider, runt
         wait_for_the_end()
         assert len(records()) == CALLS
         assert {one["outcome"] for one in records()} <= {"ok", "unknown"}
+
+
+def test_node_goes_on_wherever_in_a_reply_the_recorder_hangs_up(provider):
+    calls, chance, address = 300, random.Random(1), str(Path("tap").absolute())
+
+    def hang_up_at_random(listener):
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection:
+                    connection.recv(chance.randint(1, 900_000), socket.MSG_WAITALL)
+
+    provider.play([long_reply])
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address)
+        listener.listen()
+        threading.Thread(target=hang_up_at_random, args=(listener,), daemon=True).start()
+        environment = tapped_environment(dict(os.environ), address, installed_node_tap(state_dir()))
+        assert len(output_of(client("node", "fetch", provider.url, calls), env=environment)) == calls
 
 
 def test_a_recorder_that_has_ended_is_a_warning(provider):
@@ -156,7 +178,7 @@ def test_where_it_cannot_enter_it_says_so_and_still_runs():
     assert "neither Python nor Node" in done.stderr
     assert "turnwatch guard --observe" in done.stderr
     wait_for_the_end()
-    assert "the tap has not entered compiled" in reported()["compiled"]["verdict"]["detail"]
+    assert "the tap has not entered compiled" in reported()["compiled"]["verdict"]
     assert "Python with -I" in turnwatch("run", "--", sys.executable, "-I", "-c", "0").stderr
 
 

@@ -99,7 +99,7 @@ def test_doctor_gives_the_line_that_starts_an_app_again_under_run(pm2, provider)
     pm2.run(
         "start", AGENTS / "silent.mjs", "--name", "sol", "--", "two words", env={"BASE_URL": provider.url}
     )
-    assert "pm2 delete sol && pm2 start turnwatch" in reported()["sol"]["verdict"]["advice"]
+    assert "pm2 delete sol && pm2 start turnwatch" in turnwatch("doctor").stdout
     follow_doctor(BASE_URL=provider.url)
     wait_for(records)
     assert pm2.process("sol")["pm2_env"]["args"][-1] == "two words"
