@@ -7,19 +7,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from breaker import messages
 from breaker.actions import ActionLog, LoggedAction
 from breaker.alerts.notice import Notice
 from breaker.controller import BreakerController, Permissions
-from breaker.files import open_regular, shown
+from breaker.files import lines_in, shown
 from breaker.machine import causes
 from breaker.machine import decide as machine
 from breaker.machine.state import obey
 from breaker.reset import jobs, plans
-from breaker.reset.archive import next_to_undo
+from breaker.reset.archive import Archive, next_to_undo
 from breaker.reset.runner import OnStep, Site
 from breaker.settings import BreakerSettings, Mode
 from breaker.store import EMPTY, Damaged, SharedState, Store
@@ -49,7 +48,7 @@ class Circuit:
         config_file: Path | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._store = Store(state_dir, spec.name)
+        self._store = Store(state_dir, spec.breaker_name or spec.name)
         self._log_path = self._store.folder / "actions.jsonl"
         self._log = ActionLog(self._log_path, read_only=read_only)
         self._site = Site(spec, self._store, self._log, clock, config_file)
@@ -109,6 +108,9 @@ class Circuit:
             can_undo=self._can_undo(record),
             hindrance=hindrance,
             actions=self._log.latest(),
+            tripped_at=state.last.began_at
+            if state.last and state.last.automatic and not state.last.misfired
+            else None,
         )
 
     def plan_reset(self, *, configured_only: bool = False) -> Plan:
@@ -134,15 +136,17 @@ class Circuit:
                 self._store.update(add_once)  # for its lock
         add_once(EMPTY)  # where there is no lock to be had
 
+    def logged(self) -> list[LoggedAction]:
+        """The whole log of actions, oldest first."""
+        return lines_in(self._log_path, LoggedAction)
+
     def losses(self) -> list[Action]:
-        """Every loss in the log of actions, oldest first."""
-        found = []
-        with contextlib.suppress(OSError), open_regular(self._log_path) as file:
-            for line in file:
-                with contextlib.suppress(ValueError, msgspec.DecodeError):  # torn by a kill
-                    entry = msgspec.json.decode(line, type=LoggedAction)
-                    found += [Action(entry.time, entry.text, entry.ok)] if entry.job == jobs.LOSS else []
-        return found
+        return [Action(one.time, one.text, one.ok) for one in self.logged() if one.job == jobs.LOSS]
+
+    def archive_of(self, job: str) -> Path | None:
+        """None if that job moved nothing, or it has been brought back."""
+        archive = Archive.load(self._store.archives / job)
+        return archive.folder if archive and archive.holds_anything() else None
 
     def reset(self, view: AgentView | None, on_step: OnStep) -> Outcome:
         with self._by_hand() as settings:
@@ -172,7 +176,7 @@ class Circuit:
             return jobs.undo(self._site, settings, on_step)
 
     def plan_prune(self) -> Plan:
-        return plans.plan_prune(self._site.spec)
+        return plans.plan_prune(self._site.spec, self._store.archives)
 
     def prune(self, on_step: OnStep) -> Outcome:
         with self._by_hand():

@@ -169,7 +169,7 @@ class BreakerController:
 
         def alert(job: Job) -> None:
             begun.append(job)
-            self._send(messages.tripped(self._agent, job, cause), permissions)
+            self._send(messages.tripped(self._agent, job, cause, permissions.settings), permissions)
 
         if cause.counted:
             with contextlib.suppress(Refusal):

@@ -4,10 +4,13 @@ import hashlib
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from collectors.model.text import one_line
+
+T = TypeVar("T")
 
 
 def agent_folder(state_dir: Path, name: str) -> Path:
@@ -41,6 +44,18 @@ def open_regular(path: Path, *, append: bool = False) -> BinaryIO:
 def read_regular(path: Path, limit: int = -1) -> bytes:
     with open_regular(path) as file:
         return file.read(limit)
+
+
+def lines_in(path: Path, kind: type[T]) -> list[T]:
+    """The records of one of our JSON-lines files, but for any that a kill has torn."""
+    import msgspec
+
+    found = []
+    with suppress(OSError), open_regular(path) as file:
+        for line in file:
+            with suppress(ValueError, msgspec.DecodeError):
+                found.append(msgspec.json.decode(line, type=kind))
+    return found
 
 
 def append_lines(path: Path, lines: bytes) -> None:

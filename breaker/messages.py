@@ -8,10 +8,11 @@ from breaker.machine.decide import Finding, Hold, Restraint
 from breaker.machine.state import Effect, State
 from breaker.machine.strikes import LOOPS
 from breaker.reset.jobs import NOUNS
-from breaker.reset.plans import only_restarts
+from breaker.reset.plans import can_be_undone, only_restarts
 from breaker.settings import BreakerSettings
 from breaker.store import Job
 from breaker.views import Command, Outcome
+from collectors.health.errors import said_of
 from collectors.health.proof import Doubt
 from collectors.model.events import Event
 from collectors.model.phrases import clock, counted, sentence
@@ -64,17 +65,18 @@ def _call(event: Event) -> str:
     return one_line(" ".join(filter(None, (when, place, size))) or event.kind.words)
 
 
-def tripped(agent: str, job: Job, cause: Cause) -> Notice:
-    planned = cause.kind is None
+def tripped(agent: str, job: Job, cause: Cause, settings: BreakerSettings) -> Notice:
+    planned, said = cause.kind is None, said_of(cause.counted[-1]) if cause.counted else ""
+    undo = f" {_command('undo', agent)} reverses it." if can_be_undone(settings.reset) else ""
     return Notice(
         agent,
         f"trip {job.id}",
         "info" if planned else "critical",
         cause.title if planned else f"{cause.title}: resetting",
-        f"{sentence(cause.words)}. turnwatch is resetting the agent.",
+        f"{sentence(cause.words)}.{said} turnwatch is resetting the agent.",
         cause.tokens,
         cause.window,
-        f"Nothing to do yet: the next call shows whether it helped. {_command('undo', agent)} reverses it.",
+        f"Nothing to do yet: the next call shows whether it helped.{undo}",
     )
 
 

@@ -119,6 +119,12 @@ class Store:
     def is_saved(self) -> bool:
         return os.path.lexists(self._path)
 
+    def saved_at(self) -> float | None:
+        try:
+            return self._path.stat().st_mtime
+        except OSError:
+            return None
+
     def write_problem(self) -> str | None:
         """Why nothing could be recorded now. The trial leaves no file and no folder behind."""
         try:

@@ -1,10 +1,11 @@
 """What the dashboard, the metrics and `watch` are shown. Every text here is safe to display and to store."""
 
 from enum import Enum, IntEnum, StrEnum, auto
+from typing import Literal
 
 from msgspec import Struct
 
-from breaker.settings import Mode, Step
+from breaker.settings import Mode, Secret, Step
 from collectors.model.views import AgentView
 
 
@@ -79,6 +80,9 @@ class BreakerView(Struct, frozen=True):
     can_undo: bool = False
     hindrance: str | None = None  # why it cannot act even if armed: read-only, untrusted config, no steps
     actions: tuple[Action, ...] = ()  # the latest, oldest first
+    tripped_at: float | None = (
+        None  # when its last reset began, if it made that by itself and it did not misfire
+    )
 
     @property
     def why_blocked(self) -> str | None:
@@ -91,6 +95,36 @@ class BreakerView(Struct, frozen=True):
         if self.mode is Mode.ARMED and self.hindrance:
             return f"The breaker is armed, but cannot act. {self.hindrance}"
         return None
+
+
+class Protection(Struct, frozen=True):
+    """Whether a loop would be ended now, with nobody looking."""
+
+    is_protected: bool
+    why: str
+    needs_dashboard: bool = False  # nothing else is watching
+
+    @property
+    def words(self) -> str:
+        return f"{'Protected' if self.is_protected else 'Not protected'}. {self.why}"
+
+
+class ProtectPlan(Struct, frozen=True):
+    """What `protect` would do; or, while there is a question, the files to choose from."""
+
+    sections: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each with its heading
+    question: Literal["session", "notes"] | None = None
+    choices: tuple[tuple[str, str], ...] = ()  # each a path, and what speaks for it
+
+
+class Wishes(Struct, frozen=True):
+    """What the user tells `protect`."""
+
+    discord: Secret | None = None
+    heartbeat: Secret | None = None
+    session: str | None = None
+    notes: str | None = None
+    service: str | None = None
 
 
 class Feature(IntEnum):
@@ -164,6 +198,7 @@ RECORDING = Feed(
 class AgentSnapshot(Struct, frozen=True):
     view: AgentView
     breaker: BreakerView
+    protection: Protection | None = None  # a recording has none
 
 
 class Snapshot(Struct, frozen=True):

@@ -103,7 +103,8 @@ class AgentFiles:
         spec = self.spec
         if not spec.logs:
             # What a known harness prints is its conversation; its calls are in its own files.
-            return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 and not spec.harness else []
+            is_own = spec.is_host or not spec.harness
+            return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 and is_own else []
         matches = {pattern: expand(pattern) for pattern in spec.logs}
         self.unmatched = [pattern for pattern, paths in matches.items() if not paths]
         paths = [path for paths in matches.values() for path in paths if path != spec.journal]

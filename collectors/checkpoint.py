@@ -106,6 +106,11 @@ def is_read_alike(files: AgentFiles, data: bytes) -> bool:
     return msgspec.msgpack.decode(data, type=Checkpoint).read_with == _read_with(files)
 
 
+def has_harness(data: bytes) -> bool:
+    sources = msgspec.msgpack.decode(data, type=Checkpoint).sources
+    return any(isinstance(saved, SavedHarness) for saved in sources.values())
+
+
 def _read_with(files: AgentFiles) -> str:
     spec = files.spec
     own = (

@@ -27,7 +27,7 @@ _SET_BACK_S = (60.0, 840.0)  # more may be a time zone
 class Correlator:
     def __init__(self, past: AgentState, on_settled: Callable[[Sequence[Event]], None] | None = None) -> None:
         self.past = past  # of the settled events alone
-        self.timeline = Timeline(of_harness=past.health.sessions_are_real)
+        self.timeline = Timeline(of_harness=past.health.sessions_are_real, is_host=past.is_host)
         self.debouncer: EventDebouncer | None = None  # there is one once the past has been read
         self.own = ObservationBuffer("own resets")
         self.own_count = 0  # how many of turnwatch's own resets have been taken in, or passed over
@@ -42,6 +42,7 @@ class Correlator:
         self._behind: Source | None = None
         self._joined_at: dict[Source, float | None] = {}
         self._drained: set[Source] = set()
+        self._inherited_resets: set[float | None] = set()
 
     @cached_property
     def recent(self) -> list[Event]:
@@ -57,6 +58,8 @@ class Correlator:
     def add_own_resets(self, resets: Sequence[Event]) -> None:
         for reset in resets[self.own_count :]:
             self.own_count += 1
+            if reset.time in self._inherited_resets:
+                continue
             self._is_outdated = True
             self.own.add(
                 Observation(
@@ -99,6 +102,21 @@ class Correlator:
         """These sources carry on from where they were when the past was settled up to this time."""
         self._joined_at = dict.fromkeys(sources)
         self.settled_until = settled_until
+
+    def inherit(self, events: Sequence[Event], until: float | None) -> None:
+        """Those after `until` are exits, which `pm2.log` may still have or not."""
+        settled = [one for one in events if until is not None and (one.time or 0) <= until]
+        self.past.extend(settled)
+        self.settled_until, self._inherited_resets = until, {one.time for one in settled if one.by_turnwatch}
+        if self._on_settled is not None and settled:
+            self._on_settled(settled)
+        self.orphans.append(exits := ObservationBuffer("inherited exits"))
+        for serial, one in enumerate(events[len(settled) :], 1):
+            exits.add(
+                Observation(
+                    serial, one.evidence, one.time, Timing.ZONED, reported_kind=one.kind, reason=one.reason
+                )
+            )
 
     def go_live(self, sources: Sequence[Source]) -> None:
         self._arrivals.skip(sources)

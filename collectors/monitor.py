@@ -10,6 +10,7 @@ from msgspec import structs
 from collectors import checkpoint, tail_first
 from collectors.agent_files import AgentFiles
 from collectors.correlator import Correlator
+from collectors.handover.notes import last_saved
 from collectors.harnesses.registry import new_state
 from collectors.health.reset_history import Handover
 from collectors.health.stall import StallDetector
@@ -106,6 +107,14 @@ class Monitor:
     def add_past(self, events: Sequence[Event]) -> None:
         """Events from the history, before `restore`."""
         self._correlator.past.extend(events)
+
+    def is_new_host(self, saved: bytes) -> bool:
+        """Whether it was saved before this program's sessions were read. Raises `msgspec.DecodeError`."""
+        return self.spec.is_host and not checkpoint.has_harness(saved)
+
+    def inherit(self, events: Sequence[Event], until: float | None) -> None:
+        """Before anything is read, and in place of `restore`: these stand for the files up to that time."""
+        self._correlator.inherit(events, until)
 
     def add_own_resets(self, resets: Sequence[Event]) -> None:
         """`resets` is every reset that turnwatch has made of this agent, oldest first."""
@@ -228,7 +237,8 @@ class Monitor:
         if (detector := self._stall_detector) is None:
             return
         last_record_at, doing, since = self._latest()
-        if self.spec.harness and not self.spec.stall_after and not _may_be_hanging(since, now):
+        is_bare_harness = self.spec.harness and not self.spec.is_host
+        if is_bare_harness and not self.spec.stall_after and not _may_be_hanging(since, now):
             detector.end_stall(now)  # its sessions end without a word, so silence is no fault
         elif any(view.state is SourceState.UNREADABLE for view in self._with_run_trouble([], now)):
             detector.end_stall(now)
@@ -295,8 +305,9 @@ class Monitor:
         return running or next(filter(None, logged), None)
 
     def _notes(self) -> NotesView | None:
-        size = size_of(self.spec.notes)
-        return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, size[1]) if size else None
+        if (size := size_of(self.spec.notes)) is None:
+            return None
+        return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, last_saved(self.spec.notes))
 
     def _source_views(self, now: float) -> tuple[SourceView, ...]:
         views = [view for source in self._files.sources.values() for view in source.views()]
@@ -307,7 +318,7 @@ class Monitor:
             )
             for pattern in self._files.unmatched
         ]
-        if CALLS.isdisjoint(self._correlator.state.health.counts):
+        if CALLS.isdisjoint(self._correlator.state.health.counts) and not self.spec.is_host:
             return tuple(views)
         # An error log with no model call in it is no fault while another file has them.
         return tuple(

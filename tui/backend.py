@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from breaker.settings import Step
-from breaker.views import Command, Move, Outcome, Plan, Snapshot, StepResult, Suggestion
+from breaker.views import Command, Move, Outcome, Plan, ProtectPlan, Snapshot, StepResult, Suggestion, Wishes
 from collectors.health.reset_history import Handover
 from collectors.model.events import Event
 from collectors.model.turn import Turn
@@ -68,6 +68,10 @@ class Backend(Protocol):
 
     def command(self, agent: str, command: Command, pause_s: float = 0.0) -> str:
         """Return what happened, in a sentence."""
+
+    def plan_protection(self, agent: str, wishes: Wishes) -> ProtectPlan: ...
+
+    def protect(self, agent: str, wishes: Wishes, on_step: Callable[[StepResult], None]) -> Outcome: ...
 
     def describe_config(self) -> Sequence[str]:
         """What the untrusted config would run and where it would send alerts."""

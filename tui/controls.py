@@ -42,6 +42,12 @@ class Controls(SceneScreen):
         if self._may_act():
             self.app.push_screen(ResetDialog(self.link, self.scene, UNDO))
 
+    def action_protect(self) -> None:
+        from tui.dialogs.protect import ProtectDialog
+
+        if self._may_act():
+            self.app.push_screen(ProtectDialog(self.link, self.scene))
+
     def action_arm(self) -> None:
         from tui.dialogs.questions import ArmDialog
 

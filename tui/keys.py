@@ -56,6 +56,7 @@ LIVE = Key("p", "Live", "screen.replay", "Leave the replay", "Back to live")
 
 RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
 UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived", "Undo reset")
+PROTECT = Key("P", "Protect", "screen.protect", "Arm, alert and watch in the background")
 ARM = Key("a", "Arm", "screen.arm", "Let the breaker reset by itself", "Arm breaker")
 DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe", "Disarm breaker")
 PAUSE = Key("z", "Pause", "screen.pause", "Hold the breaker for a while", "Pause breaker")
@@ -81,7 +82,7 @@ LOOKING = (
     OVERVIEW,
     NEXT_AGENT,
 )
-ACTING = (RESET, UNDO, ARM, DISARM, PAUSE, RESUME, RELEASE, TRUST)
+ACTING = (RESET, UNDO, PROTECT, ARM, DISARM, PAUSE, RESUME, RELEASE, TRUST)
 STEERING = (PLAY, BACK, STEP, EARLIER, LATER, START, END, GO_TO, FASTER, SLOWER, SKIP_IDLE)
 GENERAL = (THEME, PALETTE, HELP, QUIT)
 

@@ -19,10 +19,11 @@ from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable, completed
 from turnwatch.places import state_dir
-from turnwatch.registry import AgentRegistry, choose
+from turnwatch.registry import AgentRegistry, pick
 
 if TYPE_CHECKING:
     from breaker.circuit import Circuit
+    from breaker.views import Protection
 
 Warn = Callable[[str], None]
 Progress = Callable[[str, float], None]  # an agent's name, and the share of its files that has been read
@@ -49,11 +50,11 @@ class BatchReader:
         """`also_gone` adds those that are left only in the history."""
         agents = self._registry.agents()
         if self._history is not None and also_gone and self._registry.config.discover:
-            names = {agent.spec.name for agent in agents}
+            names = {name for agent in agents for name in (agent.spec.name, agent.spec.former_name)}
             gone = [name for name in self._history.agents() if name not in names]
             agents += [AgentConfig(AgentSpec(name), BreakerSettings()) for name in gone]
         if only is not None:
-            agents = [agents[choose(only, [agent.spec.name for agent in agents])]]
+            agents = [pick(only, agents)]
         return [self._registry.with_journal(agent) for agent in agents]
 
     def read(
@@ -126,6 +127,15 @@ def idle_circuit(
         read_only=read_only,
         config_file=config_file,
     )
+
+
+def protection_now(agent: AgentConfig, registry: AgentRegistry) -> "Protection":
+    from turnwatch.protect.standing import protection_of
+    from turnwatch.protect.watchers import live_watchers
+
+    config, now = registry.config, time.time()
+    breaker = idle_circuit(agent, trusted=config.trusted, state=registry.state).view()
+    return protection_of(agent.spec.name, breaker, config.digest, live_watchers(registry.state, now), now)
 
 
 def worth_showing(results: Sequence[BatchResult], registry: AgentRegistry) -> list[BatchResult]:

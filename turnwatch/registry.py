@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from breaker.settings import BreakerSettings
+from collectors.discovery.hosts import Hosts, Program
 from collectors.discovery.paths import agents_in, listing_of
 from collectors.discovery.runs import agents_of, with_records
 from collectors.discovery.under_pm2 import agents_under, find_histories, find_journal, linked_to_pm2
@@ -21,6 +22,7 @@ from collectors.sources.runs import RUNS, runs_in
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import OnEvents
+from turnwatch.joining import joined, left_to_people, with_breaker_kept
 from turnwatch.places import state_dir
 
 
@@ -30,6 +32,7 @@ class AgentRegistry:
         self.state = state or state_dir()  # where these agents' history and breakers are kept
         self._homes: dict[Path, Pm2Home] = {}
         self._in_paths: tuple[object, list[AgentSpec]] | None = None
+        self._hosts = Hosts()
         self._journals: dict[str, Path] = {}
         self._histories: dict[str, tuple[Path, ...]] = {}
 
@@ -38,18 +41,56 @@ class AgentRegistry:
         if self.paths:
             found = self._specs_in_paths()
             configured = self._configured([spec for spec in found if spec.harness and _is_usual(spec)])
-            return [_as_configured(spec, configured) for spec in found]
-        is_wanted = self.config.discover or any(_is_only_a_name(one.spec) for one in self.config.agents)
+            return self._joined([_as_configured(spec, configured) for spec in found], found)
+        is_wanted = self.config.discover or any(
+            _is_only_a_name(one.spec) or one.spec.pm2 or one.spec.harness for one in self.config.agents
+        )
         usual = usual_agents() if is_wanted else []
         configured = self._configured(usual)
-        usual = [spec for spec in usual if not any(_covers(one.spec, spec) for one in configured)]
-        if not self.config.discover:
-            return configured
         specs = [one.spec for one in configured]
         recorded = agents_of(runs_in(self.state), specs)
         taken = {name for spec in specs + recorded for name in (spec.name, spec.pm2)}
-        found = [spec for spec in agents_under(self._home(None)) + usual if spec.name not in taken]
-        return configured + [AgentConfig(spec, BreakerSettings()) for spec in recorded + found]
+        uncovered = [
+            spec for spec in usual if not any(_covers(one, spec) and not one.is_host for one in specs)
+        ]
+        found = [spec for spec in agents_under(self._home(None)) + uncovered if spec.name not in taken]
+        agents = self._joined(
+            configured + [AgentConfig(one, BreakerSettings()) for one in recorded + found], usual
+        )
+        names = {spec.name for spec in specs}
+        return [
+            one for one in agents if self.config.discover or names & {one.spec.name, one.spec.former_name}
+        ]
+
+    def here(self) -> list[AgentConfig]:
+        """Those whose own folder this is, or lies in. A person's sessions come last."""
+        folder = Path(os.path.realpath(os.curdir))
+        places = [
+            (Path(os.path.realpath(place)), agent)
+            for agent in self.agents()
+            for place in dict.fromkeys(filter(None, (agent.spec.workspace, agent.spec.project)))
+        ]
+        # Everything lies in the home folder, so an agent that runs there has only that folder itself.
+        around = [
+            (place, agent)
+            for place, agent in places
+            if place == folder or (folder.is_relative_to(place) and not Path.home().is_relative_to(place))
+        ]
+        nearest = max((place for place, _ in around), key=lambda place: len(place.parts), default=None)
+        agents = {agent.spec.name: agent for place, agent in around if place == nearest}
+        return sorted(agents.values(), key=_is_a_persons)
+
+    def meant(self, name: str | None) -> AgentConfig:
+        """The one with this name; else the one whose folder this is; else the only one."""
+        if name is not None:
+            return self.named(name)
+        agents = before_people(self.here()) or self.agents()
+        if not agents:
+            raise UserError(f"No agent was found. Looked in: {'; '.join(self.looked_in())}.")
+        if len(agents) > 1:
+            names = ", ".join(one_line(one.spec.name) for one in agents)
+            raise UserError(f"Say which agent, or run this in its own folder. The agents: {names}.")
+        return self.with_journal(agents[0])
 
     def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
         """An agent that is known only by its PM2 name may keep a journal in its folder."""
@@ -67,8 +108,7 @@ class AgentRegistry:
         return AgentConfig(spec, agent.breaker)
 
     def named(self, name: str) -> AgentConfig:
-        agents = self.agents()
-        return self.with_journal(agents[choose(name, [agent.spec.name for agent in agents])])
+        return self.with_journal(pick(name, self.agents()))
 
     def monitor(self, spec: AgentSpec, on_settled: OnEvents | None = None) -> Monitor:
         return Monitor(spec, self._home(spec.pm2_home) if spec.pm2 else None, on_settled, self.config.rules)
@@ -81,6 +121,36 @@ class AgentRegistry:
             return (config,)
         homes = (f"{harness.title}, in {harness.homes()[0]}" for harness in harnesses())
         return (config, f"PM2, in {default_home()}", f"`turnwatch run`, in {self.state / RUNS}", *homes)
+
+    def _joined(self, agents: list[AgentConfig], found: Sequence[AgentSpec]) -> list[AgentConfig]:
+        """`found` has the harnesses' agents under the names that they are found by."""
+        named, configured = (
+            {one.spec.name: one for one in agents},
+            {one.spec.name for one in self.config.agents},
+        )
+        for sessions in found:
+            if not (sessions.harness and sessions.name in named) or named[sessions.name].spec.is_host:
+                continue
+            specs = [one.spec for one in named.values()]
+            host = next((one.name for one in specs if one.is_host and _covers(one, sessions)), None)
+            host = host or self._hosts.host_of(sessions, self._programs(specs, named[sessions.name].spec))
+            if host is not None:
+                both = joined(named[host], named.pop(sessions.name))
+                named[host] = both if self.paths else with_breaker_kept(both, self.state, configured)
+                if left := left_to_people(sessions, [named[host].spec], configured):
+                    named[left.name] = AgentConfig(left, BreakerSettings())
+        return list(named.values()) if any(one.spec.former_name for one in named.values()) else agents
+
+    def _programs(self, specs: Sequence[AgentSpec], sessions: AgentSpec) -> list[Program]:
+        programs = []
+        for spec in specs:
+            if not spec.harness and (spec.pm2 or spec.records or self.paths) and not sessions.pm2:
+                home = self._home(spec.pm2_home)
+                logs = spec.logs or (home.logs_of(spec.pm2) if spec.pm2 else ())
+                command = home.command_of(spec.pm2) if spec.pm2 else ()
+                folder = spec.workspace if command or spec.records else None
+                programs.append(Program(spec.name, folder, tuple(logs), command))
+        return programs
 
     def _configured(self, found: Sequence[AgentSpec]) -> list[AgentConfig]:
         runs = runs_in(self.state) if self.config.agents else {}
@@ -117,6 +187,22 @@ class AgentRegistry:
         return structs.replace(
             spec, workspace=folder or next((path for path in self.paths if path.is_dir()), None)
         )
+
+
+def before_people(agents: Sequence[AgentConfig]) -> list[AgentConfig]:
+    """Without the sessions that a person began, unless those are all that there is."""
+    return [one for one in agents if not _is_a_persons(one)] or list(agents)
+
+
+def _is_a_persons(agent: AgentConfig) -> bool:
+    spec = agent.spec
+    return bool(spec.harness) and not (spec.pm2 or spec.is_host or agent.breaker.reset)
+
+
+def pick(name: str, agents: Sequence[AgentConfig]) -> AgentConfig:
+    names = [agent.spec.name for agent in agents]
+    former = next((agent for agent in agents if agent.spec.former_name == name and name not in names), None)
+    return former or agents[choose(name, names)]
 
 
 def choose(name: str, names: Sequence[str]) -> int:

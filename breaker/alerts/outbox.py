@@ -16,6 +16,9 @@ from breaker.alerts.sender import AlertSender, Pace
 from breaker.settings import AlertTarget
 from collectors.model.text import mask_secrets, one_line
 
+TEST = Notice(
+    "turnwatch", "test", "info", "Test alert", "Alerts about your agents will arrive here.", witnessed=True
+)
 _USUAL_PACE = Pace()
 _STOP_GRACE_S = 0.5
 _LONGEST_TEXT = 2000
@@ -88,8 +91,7 @@ def send_test(targets: Sequence[AlertTarget]) -> list[tuple[str, str | None]]:
     """Try each target once, side by side, and store nothing. Return each one's label and its error."""
     from concurrent.futures import ThreadPoolExecutor
 
-    notice = Notice("turnwatch", "test", "info", "Test alert", "Alerts about your agents will arrive here.")
-    alert = QueuedAlert(notice, time.time())
+    alert = QueuedAlert(TEST, time.time())
     cancel = threading.Event()
     with ThreadPoolExecutor(max(len(targets), 1)) as pool:
         try:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from breaker.alerts.delivery import LONGEST_HOLD_S, Failure, Fault, deliver
 from breaker.alerts.queue import QueuedAlert
+from breaker.alerts.sent import note_sent
 from breaker.alerts.spool import Spool
 from breaker.settings import AlertTarget
 from collectors.model.phrases import counted
@@ -29,7 +30,7 @@ class AlertSender:
         self._target = target
         self._label = label
         self._pace = pace
-        self._spool = Spool(target, folder)
+        self._folder, self._spool = folder, Spool(target, folder)
         self._thread = threading.Thread(target=self._work, name="alerts", daemon=True)
         self._changed = threading.Condition()
         self._posted = 0
@@ -123,6 +124,7 @@ class AlertSender:
     def _attempt(self, alert: QueuedAlert) -> None:
         failure = deliver(self._target, alert, self._pace.deadline_s, self._cancel)
         if failure is None:
+            note_sent(self._folder, alert.notice, self._label)
             self._spool.change(lambda queue: queue.remove(alert))
             self._failure, self._retry_s = None, 0.0
         elif failure.fault is Fault.LETTER:

@@ -18,6 +18,7 @@ _FIRST_VERSION = (2, 1, 117)
 class ClaudeCodePreset(Preset):
     program = "claude"
     does = "run `claude -p /clear --continue` in its project"
+    has_undo = False
     by_hand = "type /clear in Claude Code"
     caveat = (
         "The new session has a new id, so a script that resumes by id stays on the old one. "

@@ -14,6 +14,7 @@ from breaker.settings import HttpStep, Secret
 class OpencodePreset(Preset):
     program = "opencode"
     does = "ask its server for a new one"
+    has_undo = False
     by_hand = "type /new in opencode, or run it once without --continue"
     needs_running = True
     caveat = (

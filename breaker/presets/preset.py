@@ -57,6 +57,7 @@ class Preset(ABC):
     caveat: str | None = None  # what a person should know before agreeing
     needs_running = False  # it is the running harness that does it, so no process is in the way
     told_by_terminal = False  # its files never say whether a person is typing, but its process does
+    has_undo = True
     repeatable = False  # doing it twice is the same as doing it once
 
     def check(self, target: Target) -> None:

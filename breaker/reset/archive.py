@@ -183,13 +183,18 @@ def _read_change(path: Path) -> Change:
         ) from None
 
 
+def number_of(job: str) -> int | None:
+    number = job.partition("-")[0]
+    return int(number) if number.isdecimal() else None
+
+
 def archive_names(root: Path) -> list[tuple[int, str]]:
     """Oldest first. The number in front gives the order, whatever the clock did."""
     try:
         names = [path.name for path in root.iterdir()]
     except OSError:
         return []
-    return sorted((int(number), name) for name in names if (number := name.partition("-")[0]).isdecimal())
+    return sorted((number, name) for name in names if (number := number_of(name)) is not None)
 
 
 def next_to_undo(root: Path) -> Archive | None:

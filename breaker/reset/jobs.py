@@ -12,9 +12,9 @@ from breaker.files import shown
 from breaker.machine.causes import Cause
 from breaker.machine.state import Reset, State, begin_reset, end_reset
 from breaker.reset import note, plans
-from breaker.reset.archive import Archive, Manifest, Purpose, archive_names
+from breaker.reset.archive import Archive, Manifest, Purpose, archive_names, number_of
 from breaker.reset.matching import located
-from breaker.reset.prune import size_in_tokens
+from breaker.reset.prune import files_of, size_in_tokens
 from breaker.reset.runner import OnStep, Runner, Site
 from breaker.reset.steps import AnyStep, describe, stops
 from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PruneStep
@@ -48,7 +48,13 @@ def reset(
         moves = any(isinstance(step, ArchiveStep | PruneStep) for step in steps)
         folder = archive.folder if moves else None
         text = note.compose(
-            site.spec.name, intent.began_at, cause.words, cause.last_good_turn, folder, site.config_file
+            site.spec.name,
+            intent.began_at,
+            cause.words,
+            cause.last_good_turn,
+            folder,
+            site.config_file,
+            number_of(job.id),
         )
         result = note.leave_note(settings.note, text)
         runner.job = replace(job, note=result)
@@ -93,7 +99,7 @@ def prune(site: Site, reason: str, on_step: OnStep) -> Outcome:
     job = _new_job(site, "prune", reason, steps)
     archive = _begin(site, job, steps, lambda state: state)
     outcome = complete(site, Runner(site, job, archive, on_step), archive, steps)
-    tokens = sum(map(size_in_tokens, site.spec.notes))
+    tokens = sum(map(size_in_tokens, files_of(site.spec.notes)))
     if outcome.ok and tokens > (site.spec.notes_budget or 0):
         summary = f"The notes are still over their budget, at about {tokens:,} tokens. Shorten them by hand."
         site.log.add(LoggedAction(site.clock(), summary, ok=False, job=job.id))

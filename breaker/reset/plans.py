@@ -7,13 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from breaker.files import shown
-from breaker.presets.step import preset_warnings
+from breaker.presets.step import preset_named, preset_warnings
 from breaker.reset import pm2
 from breaker.reset.archive import Archive, next_to_undo
 from breaker.reset.failures import NotTried
 from breaker.reset.matching import located, matches
 from breaker.reset.note import describe_note
-from breaker.reset.prune import prune_steps, size_in_tokens
+from breaker.reset.prune import files_of, prune_steps, size_in_tokens, what_would_go
+from breaker.reset.readiness import missed_id_file
 from breaker.reset.steps import AnyStep, RestoreStep, describe, starts, stops
 from breaker.settings import ArchiveStep, BreakerSettings, Pm2Step, PresetStep, PruneStep, RunStep, Step
 from breaker.store import Job
@@ -39,6 +40,7 @@ def plan_reset(spec: AgentSpec, settings: BreakerSettings, state_dir: Path, now:
     warnings = list(_pm2_warnings(spec, steps))
     if only_restarts(steps):
         warnings.append(RESTART_ALONE)
+    warnings += filter(None, [missed_id_file(spec, steps)])
     if any(stops(step) and not any(map(starts, steps[place:])) for place, step in enumerate(steps)):
         warnings.append("A step seems to stop the agent, and no later one is known to start it again.")
     for place, step in enumerate(steps):
@@ -60,6 +62,14 @@ def steps_by_hand(spec: AgentSpec, settings: BreakerSettings) -> BreakerSettings
     if settings.reset or spec.harness is None:
         return settings
     return replace(settings, reset=(PresetStep(spec.harness),))
+
+
+def can_be_undone(steps: Sequence[Step]) -> bool:
+    return any(
+        isinstance(step, ArchiveStep | PruneStep)
+        or (isinstance(step, PresetStep) and preset_named(step.harness).has_undo)
+        for step in steps
+    )
 
 
 def only_restarts(steps: Sequence[Step]) -> bool:
@@ -170,10 +180,11 @@ def pruning(spec: AgentSpec) -> list[PruneStep]:
         )
     if steps := prune_steps(spec.notes, spec.notes_budget):
         return steps
-    size = f"about {sum(map(size_in_tokens, spec.notes)):,} of {spec.notes_budget:,} tokens"
+    size = f"about {sum(map(size_in_tokens, files_of(spec.notes))):,} of {spec.notes_budget:,} tokens"
     raise Refusal(f"There is nothing to prune: the notes are within their budget ({size}).")
 
 
-def plan_prune(spec: AgentSpec) -> Plan:
+def plan_prune(spec: AgentSpec, archives: Path) -> Plan:
     kept = "The head and pinned sections stay, and the whole file as it is now goes to the archive."
-    return Plan(tuple(map(describe, pruning(spec))), (kept,))
+    steps = pruning(spec)
+    return Plan(tuple(map(describe, steps)), (*(what_would_go(step, archives) for step in steps), kept))

@@ -4,15 +4,19 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from breaker.files import open_regular, shown, sync, write_synced
+from breaker.files import cause_of, open_regular, read_regular, shown, sync, write_synced
 from breaker.reset.archive import Archive
 from breaker.reset.failures import NotTried
 from breaker.reset.matching import real
 from breaker.reset.moves import copy_owner_and_mode
-from breaker.reset.sections import tokens_in, trimmed
+from breaker.reset.sections import headings_lost, tokens_in, trimmed
 from breaker.settings import PruneStep
+from collectors.model.phrases import listed
+from collectors.model.text import one_line
+from collectors.sources.paths import expand
 
 _STRUCTURED = {".json", ".jsonl", ".toml", ".xml", ".yaml", ".yml"}
+_NAMED_SECTIONS = 40
 _CHANGED = "it changed while it was being pruned, so it was left as it is"
 
 
@@ -23,9 +27,30 @@ def size_in_tokens(path: Path) -> int:
         return 0
 
 
+def files_of(notes: Sequence[Path]) -> list[Path]:
+    """With globs expanded, and a folder standing for the files in it."""
+    paths = (path for pattern in notes for path in expand(pattern))
+    inside = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
+    return list(dict.fromkeys(file for file in inside if not file.is_dir()))
+
+
+def what_would_go(step: PruneStep, archives: Path) -> str:
+    try:
+        before = read_regular(step.path)
+    except OSError as error:
+        return f"{shown(step.path)} cannot be read: {cause_of(error)}."
+    # The line that points to the archive takes room too, so this one is as long as the real one.
+    after = trimmed(before, step.keep_tokens, shown(archives / "0000-00000000-000000-prune"))
+    if after == before:
+        return f"Nothing can go from {step.path.name}."
+    names = [f"“{one_line(name, 60)}”" for name in headings_lost(before, after)]
+    more = [f"{len(names) - _NAMED_SECTIONS:,} more"] if len(names) > _NAMED_SECTIONS else []
+    return f"From {step.path.name} would go: {listed(names[:_NAMED_SECTIONS] + more) or 'its oldest lines'}."
+
+
 def prune_steps(notes: Sequence[Path], budget: int) -> list[PruneStep]:
     """Down to half the budget, to leave room. Small files stay whole, and the large share the rest."""
-    sizes = {path: size_in_tokens(path) for path in notes}
+    sizes = {path: size_in_tokens(path) for path in files_of(notes)}
     if sum(sizes.values()) <= budget:
         return []
     steps, left = [], budget // 2
@@ -39,6 +64,10 @@ def prune_steps(notes: Sequence[Path], budget: int) -> list[PruneStep]:
 
 def prune_file(step: PruneStep, archive: Archive) -> str:
     """The archive gets the whole file as it was, so that an undo is exact."""
+    if (files := files_of([step.path])) != [step.path]:
+        shares = (PruneStep(file, max(step.keep_tokens // len(files), 1)) for file in files)
+        said = [f"{share.path.name}: {prune_file(share, archive)}" for share in shares]
+        return "; ".join(said) or "nothing matches, so nothing was pruned"
     path = real(step.path)
     if not path.exists():
         return "there is no such file, so nothing was pruned"

@@ -1,17 +1,25 @@
 """Decide what pruning keeps of a notes file. Pure: bytes in, bytes out, and kept lines never change."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
+from collectors.handover.notes import OWN_END, OWN_HEADING
 from collectors.model.views import BYTES_PER_TOKEN
 
-OWN_HEADING = "## turnwatch: "
-OWN_END = "<!-- end of turnwatch note -->"
 POINTER = "<!-- turnwatch: older notes are in "
 
 _HEADING = re.compile(rb"(#{1,6})[ \t]")
 _FENCE = re.compile(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
-_DATE = re.compile(rb"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,5}(?:ry|ch|il|st|ber)|[ety])?\b\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+_YEAR = r"(?:,? \d{4})?"
+_DATE = re.compile(
+    rf"(?i)(?<![a-z0-9])(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<ambiguous>\d\d?[-/.]\d\d?[-/.]\d{{4}})"
+    rf"|{_MONTH} (?:{_DAY}{_YEAR}|\d{{4}})|{_DAY} (?:of )?{_MONTH}{_YEAR})(?:(?:T|,? )\d\d?:\d\d(?: ?[ap]m)?)?"
+)
 _PIN_IN_HEADING = re.compile(r"(?i)\bpinned\b|[\[(]pin[\])]|📌".encode())
 _PIN_IN_TEXT = re.compile(rb"(?i)<!--\s*(?:pin|pinned|keep)\s*-->")
 _HEAD_LINES = 10
@@ -21,7 +29,7 @@ _HEAD_LINES = 10
 class _Section:
     level: int = 0  # 0 for the head
     parent: "_Section | None" = None
-    date: bytes = b""
+    date: datetime | None = None
     pinned: bool = False
     blocks: list[int] = field(default_factory=list)  # its own, not its children's
     children: int = 0
@@ -61,6 +69,12 @@ def trimmed(notes: bytes, keep_tokens: int, archive: str) -> bytes:
     return b"".join(block for number, block in enumerate(blocks) if number not in dropped)
 
 
+def headings_lost(before: bytes, after: bytes) -> list[str]:
+    kept = Counter(_blocks(after))
+    lost = Counter(block for block in _blocks(before) if _HEADING.match(block)) - kept
+    return [block.lstrip(b"#").strip().decode(errors="replace") for block in lost.elements()]
+
+
 def _blocks(notes: bytes) -> list[bytes]:
     """Lines, except that fenced code is one block: it is never cut, and its `#` lines are no headings."""
     blocks: list[bytes] = []
@@ -84,7 +98,7 @@ def _outline(blocks: list[bytes]) -> tuple[_Section, list[_Section], list[list[i
     head = current = _Section()
     sections: list[_Section] = []
     own_notes: list[list[int]] = []
-    in_own_note, blank_so_far = False, True
+    in_own_note, blank_so_far, dates = False, True, _dates_in(blocks)
     for number, block in enumerate(blocks):
         heading = _HEADING.match(block)
         if block.startswith(OWN_HEADING.encode()):
@@ -92,9 +106,9 @@ def _outline(blocks: list[bytes]) -> tuple[_Section, list[_Section], list[list[i
             in_own_note = True
         elif heading:
             in_own_note = False
-            is_title = blank_so_far and len(heading[1]) == 1 and not _DATE.search(block)
+            is_title = blank_so_far and len(heading[1]) == 1 and number not in dates
             if not is_title:
-                current = _section_after(current, len(heading[1]), block)
+                current = _section_after(current, len(heading[1]), block, dates.get(number))
                 sections.append(current)
         if in_own_note:
             own_notes[-1].append(number)
@@ -106,14 +120,34 @@ def _outline(blocks: list[bytes]) -> tuple[_Section, list[_Section], list[list[i
     return head, sections, own_notes
 
 
-def _section_after(previous: _Section, level: int, heading: bytes) -> _Section:
+def _dates_in(blocks: list[bytes]) -> dict[int, datetime]:
+    """Of the headings that have one. A date with no year is its last occurrence."""
+    from dateutil import parser
+
+    headings = {
+        at: block.decode(errors="replace") for at, block in enumerate(blocks) if _HEADING.match(block)
+    }
+    found = {at: date for at, heading in headings.items() if (date := _DATE.search(heading))}
+    ambiguous = [date["ambiguous"] for date in found.values() if date["ambiguous"]]
+    is_day_first = any("." in text or int(re.split(r"\D", text)[0]) > 12 for text in ambiguous)
+    dates: dict[int, datetime] = {}
+    tomorrow = datetime.now() + timedelta(days=1)
+    for at, date in found.items():
+        for year in (tomorrow.year - 1, tomorrow.year):
+            with suppress(ValueError, OverflowError):
+                day_first = is_day_first and bool(date["ambiguous"])
+                read = parser.parse(date[0], default=datetime(year, 1, 1), dayfirst=day_first)
+                dates[at] = read if at not in dates or read <= tomorrow else dates[at]
+    return dates
+
+
+def _section_after(previous: _Section, level: int, heading: bytes, date: datetime | None) -> _Section:
     parent: _Section | None = previous
     while parent is not None and not 0 < parent.level < level:
         parent = parent.parent
     if parent is not None:
         parent.children += 1
-    dated = _DATE.search(heading)
-    date = dated[0].replace(b"T", b" ") if dated else parent.date if parent else b""
+    date = date or (parent.date if parent else None)
     return _Section(level, parent, date, pinned=bool(_PIN_IN_HEADING.search(heading)))
 
 
@@ -126,14 +160,18 @@ def _oldest_first(blocks: list[bytes], head: _Section, sections: list[_Section])
     if not leaves:
         return []
     dated = [section for section in leaves if section.date]
-    if dated and dated[0].date > dated[-1].date:
+    if dated and _date_of(dated[0]) > _date_of(dated[-1]):
         dated.reverse()  # The newest is on top, so it is within one day too.
-    dated.sort(key=lambda section: section.date)
+    dated.sort(key=_date_of)
     # Beside a dated log, a section without a date is a standing one, such as the goals.
     order = dated + [section for section in leaves if not section.date]
     newest = dated[-1] if dated else order[-1]
     old = [_with_emptied_parents(section) for section in order if section is not newest]
     return old + [[number] for number in newest.blocks[1:-1]]
+
+
+def _date_of(section: _Section) -> datetime:
+    return section.date or datetime.min
 
 
 def _with_emptied_parents(section: _Section) -> list[int]:

@@ -33,8 +33,8 @@ Times = list[float | None]
 
 
 class Timeline:
-    def __init__(self, *, of_harness: bool = False) -> None:
-        self._of_harness = of_harness
+    def __init__(self, *, of_harness: bool = False, is_host: bool = False) -> None:
+        self._of_harness, self._is_host = of_harness, is_host
         self.calling_since: float | None = None  # when the earliest call that is on the wire now began
         self.skews: dict[str, float] = {}  # for "log" and "journal" stamps that have no zone
         self.shows_model = False  # in any of the agent's files, at any time
@@ -46,6 +46,14 @@ class Timeline:
         contents = [
             (buffer.name, observations) for buffer in buffers if (observations := buffer.observations())
         ]
+        if self._is_host:
+            contents = [
+                (
+                    name,
+                    observations if _family(name) == "journal" else list(map(_unless_retold, observations)),
+                )
+                for name, observations in contents
+            ]
         self.shows_model = self.shows_model or any(buffer.shows_model for buffer in buffers)
         if not self.shows_model:
             contents = [
@@ -125,6 +133,20 @@ def _unless_of_a_model(observation: Observation) -> Observation:
         return observation
     return structs.replace(
         observation, reported_kind=Kind.CONTEXT_SAMPLE, prompt=None, gauge=None, window=None
+    )
+
+
+def _unless_retold(observation: Observation) -> Observation:
+    """A program that starts a harness prints what the harness told it, and the transcript has that first-hand."""
+    if observation.reported_kind is Kind.PROCESS_EXIT or observation.by_turnwatch:
+        return observation
+    return Observation(
+        serial=observation.serial,
+        evidence=observation.evidence if observation.last_error else (),
+        time=observation.time,
+        timing=observation.timing,
+        reported_kind=Kind.CONTEXT_SAMPLE,
+        last_error=observation.last_error,
     )
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec import Struct
 
 _MAX_TREES = 12
+_NAMED_FILES = 20
 _MAX_DEPTH = 3
 _MAX_FOLDERS = 2000
 _NOT_SEARCHED = frozenset({"node_modules", "__pycache__", "venv", "site-packages"})
@@ -26,6 +27,7 @@ class GitTree(Struct, frozen=True):
     path: Path
     uncommitted: int | None  # None when git could not say
     trouble: str | None = None
+    files: tuple[str, ...] = ()  # the first of them, from the top of the tree
 
 
 def trees_in(workspace: Path, timeout_s: float) -> tuple[GitTree, ...]:
@@ -49,7 +51,8 @@ def _look_at(top: Path, folder: Path, deadline: float) -> GitTree:
     import subprocess
 
     try:
-        return GitTree(folder, _count(top, folder, deadline))
+        files = _uncommitted(top, folder, deadline)
+        return GitTree(folder, len(files), files=tuple(files[:_NAMED_FILES]))
     except subprocess.TimeoutExpired:
         return GitTree(folder, None, "git took too long")
     except (subprocess.CalledProcessError, ValueError):
@@ -58,7 +61,7 @@ def _look_at(top: Path, folder: Path, deadline: float) -> GitTree:
         return GitTree(folder, None, "git is not installed" if error.filename == "git" else error.strerror)
 
 
-def _count(top: Path, folder: Path, deadline: float) -> int:
+def _uncommitted(top: Path, folder: Path, deadline: float) -> list[str]:
     import subprocess
     import tempfile
 
@@ -103,4 +106,4 @@ def _count(top: Path, folder: Path, deadline: float) -> int:
             GIT_CONFIG_NOSYSTEM="1",
         )
     # A folder in the list is a tree of its own.
-    return sum(not change.endswith("/") for change in changes.split("\0") if change)
+    return [change[3:] for change in changes.split("\0") if change and not change.endswith("/")]

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from collectors.handover.git import GitTree, trees_in
+from collectors.handover.notes import last_saved
 from collectors.model.deadline import within_or_none
 from collectors.model.spec import AgentSpec
 from collectors.sources.paths import size_of
@@ -37,12 +38,12 @@ def _look(spec: AgentSpec, now: float) -> ResetImpact:
     workspace = spec.workspace or next((one.cwd for one in processes or () if one.name == spec.pm2), None)
     others = {one.name: one.state for one in processes or () if one.name != spec.pm2 and not one.is_module}
     path = spec.journal or next(reversed(spec.histories), None)
-    notes, journal = size_of(spec.notes), size_of([path]) if path else None
+    journal = size_of([path]) if path else None
     return ResetImpact(
         now,
         trees=trees_in(workspace, _GIT_S) if workspace and workspace.is_dir() else None,
         has_notes=bool(spec.notes),
-        notes_saved_at=notes[1] if notes else None,
+        notes_saved_at=last_saved(spec.notes),
         others=None if processes is None else tuple(others.items()),
         journal=path,
         harness=spec.harness,

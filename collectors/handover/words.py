@@ -95,7 +95,7 @@ def _reset_impact(reset_impact: ResetImpact) -> Iterator[str]:
         saved = ago(reset_impact.notes_saved_at, reset_impact.at)
         yield f"Notes: saved {saved}; what it has learnt since would be lost."
     elif reset_impact.has_notes:
-        yield "Notes: they do not exist, so it would wake with none."
+        yield "Notes: it has saved none, so it would wake with none."
     else:
         yield "Notes: unknown; `notes` in the config names them."
     if reset_impact.others is not None:

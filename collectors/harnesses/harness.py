@@ -31,6 +31,10 @@ class SessionFile(Struct, frozen=True, gc=False):
     started_at: float = 0.0
     project: Path | None = None
     subagent: bool = False
+    by_script: bool | None = None  # whether a script began it; None where the harness does not say
+
+    def is_of(self, spec: AgentSpec) -> bool:
+        return None in (spec.started_by, self.by_script) or self.by_script == (spec.started_by == "script")
 
 
 class SavedHarness(Struct, tag=True, rename={"buffers": "lanes"}):
@@ -69,6 +73,7 @@ class Harness(ABC):
     home_variable: str | None = None  # names another state folder
     hidden: frozenset[Kind] = frozenset()  # what its files never show
     is_always_on: bool = False  # it goes back to its session by itself
+    started_with: bytes | None = None  # a pattern that the source of a program which starts it holds
 
     def homes(self) -> list[Path]:
         """The state folders to look in when no path is given. They need not exist."""

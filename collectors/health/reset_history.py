@@ -111,7 +111,7 @@ class ResetHistory:
         if handover.recovered is not None and event.kind in CALLS:
             self.is_waking = False  # whatever is measured from here on has grown since
             return
-        if handover.woke_tokens is None and session.tokens is not None:
+        if handover.woke_tokens is None and session.tokens is not None and not session.overflows.count:
             self._baselines = baselines = (*self._baselines[1 - _CREEP_WAKINGS :], session.tokens)
             handover = structs.replace(
                 handover,

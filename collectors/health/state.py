@@ -63,6 +63,7 @@ class HarnessTraits(Struct, frozen=True):
 class AgentState:
     def __init__(self, spec: AgentSpec | None = None, harness: HarnessTraits | None = None) -> None:
         self._harness = harness
+        self.is_host = spec is not None and spec.is_host
         self._project = str(spec.project) if spec and spec.project else None
         self.health = Health(
             sessions_are_real=harness is not None, runaway=Runaway(spec.tokens_per_hour if spec else None)

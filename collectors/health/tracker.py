@@ -221,7 +221,15 @@ class Health(Ledger):
             return Session(window=before.window, model=before.model)
         # The fresh context after a reset often has a new id, and is the same state.
         self.episodes[name] = self.episodes.pop(self.current, {})
-        return self.sessions.pop(self.current)
+        if not (self.sessions_are_real and self.current):
+            return self.sessions.pop(self.current)
+        self.sessions[self.current] = Session(
+            first_seen=before.first_seen,
+            last_seen=before.last_seen,
+            calls=before.calls,
+            last_event=before.last_event,
+        )
+        return structs.replace(before, calls=0)
 
     def _forget(self, name: str, event: Event) -> None:
         del self.sessions[name]

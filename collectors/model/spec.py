@@ -1,6 +1,7 @@
 """Where one agent's files are. The config and discovery both produce this."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -35,3 +36,11 @@ class AgentSpec(Struct, frozen=True):
     harness_home: Path | None = None  # the harness's state folder; None is its usual one
     project: Path | None = None  # the folder that its sessions were started in; None takes every session
     transcripts: tuple[Path, ...] = ()  # read only these files and folders, not the whole state folder
+    started_by: Literal["script", "person"] | None = None  # read only such sessions; None takes both
+    former_name: str | None = None  # what its sessions are called where they are not known to be its own
+    breaker_name: str | None = None  # under which its breaker's state is kept, if not under its own
+
+    @property
+    def is_host(self) -> bool:
+        """Whether it is a program that starts a harness's sessions."""
+        return self.harness is not None and self.started_by == "script"

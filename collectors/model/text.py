@@ -8,6 +8,7 @@ EXCERPT_CHARS = 1_200
 _ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
 _CONTROLS = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BACKTICKS = lazy("`+")
 _SECRET_HINT = lazy(
     r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://|authoriz"
 )
@@ -42,6 +43,12 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def inline_code(text: str) -> str:
+    """As Markdown, whatever backticks it holds."""
+    fence = "`" * (1 + max(map(len, _BACKTICKS.findall(text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in (text[:1], text[-1:]) else f"{fence}{text}{fence}"
 
 
 def mask_secrets(text: str) -> str:

@@ -36,6 +36,18 @@ class Turn(Struct, frozen=True):
         return next(filter(None, (attempt.event.time for attempt in reversed(self.attempts))), None)
 
 
+class Scope(Struct, frozen=True):
+    """Where to look, since turns' numbers start again."""
+
+    session: str | None = None  # its id, or the start of that
+    until: float | None = None
+
+    def holds(self, event: Event) -> bool:
+        is_late = self.until is not None and (event.time or 0) > self.until
+        return not is_late and (event.session or "").startswith(self.session or "")
+
+
+EVERYWHERE = Scope()
 MAX_ATTEMPTS = 500
 
 

@@ -11,6 +11,8 @@ from collectors.sources.rotation import original_of
 
 _MAX_ENTRIES = 20_000
 _LOG_SUFFIXES = (".log", ".out", ".err")
+_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh")
+_MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt")
 _LOG_LIKE_TEXT = lazy(r"(?i)log|out|err|journal|pm2|docker")
 _NOT_OURS = frozenset({"node_modules", "__pycache__", "venv", "site-packages", "modules", "dist", "build"})
 # Hidden folders of version control, caches and keys, and those that known harnesses keep in a project.
@@ -24,6 +26,12 @@ _OF_A_CONVERSATION = lazy(
 _SNIFFED_BYTES = 64 << 10
 _NOT_OURS_IN_A_PROJECT = frozenset({"test", "tests", "fixtures", "examples", "archive", "backup", "backups"})
 _SECRET = lazy(r"(?i)credential|secret|cookie|passw|keychain|^(key\d?|auth|logins?)\.")
+
+
+def source_files(folder: Path) -> Iterator[Path]:
+    """A program's own code, and the lists of what it depends on."""
+    files = files_under(folder, 3, in_project=True)
+    return (path for path in files if path.suffix in _SOURCE_SUFFIXES or path.name in _MANIFESTS)
 
 
 def is_journal_name(path: Path) -> bool:

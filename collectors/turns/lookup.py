@@ -9,7 +9,7 @@ from msgspec import structs
 from collectors.harnesses.registry import harness_of
 from collectors.model.events import PRODUCTIVE, Event, Evidence
 from collectors.model.spec import AgentSpec
-from collectors.model.turn import NoJournal, Turn
+from collectors.model.turn import EVERYWHERE, NoJournal, Scope, Turn
 from collectors.profiles.names import slot_of
 from collectors.profiles.rules import Rules
 from collectors.profiles.slots import Slot
@@ -17,7 +17,16 @@ from collectors.turns.assembly import LEARNING_RECORDS, assemble
 from collectors.turns.logged import LoggedTurns, read_logged
 from collectors.turns.records import JournalEntry, records_of
 
-__all__ = ["NoJournal", "last_good_turn", "numbered_turn", "search_turns", "texts_of", "turn_of_event"]
+__all__ = [
+    "NoJournal",
+    "last_good_turn",
+    "latest_run_of",
+    "numbered_turn",
+    "search_turns",
+    "texts_of",
+    "turn_of_event",
+    "turns_in",
+]
 
 _SAME_CALL_S = 3.0
 _ZONE_ERROR_S = 15 * 3600  # a log in local time can be this far from a journal in UTC
@@ -35,9 +44,32 @@ def turn_of_event(spec: AgentSpec, event: Event, rules: Rules | None = None) -> 
     return best
 
 
-def numbered_turn(spec: AgentSpec, number: int, rules: Rules | None = None) -> Turn | None:
+def turns_in(
+    spec: AgentSpec, scope: Scope, rules: Rules | None = None, number: int | None = None
+) -> Iterator[Turn]:
+    return (
+        turn
+        for turn in _turns(spec, rules, number)
+        if not turn.attempts or scope.holds(turn.attempts[0].event)
+    )
+
+
+def latest_run_of(turns: Iterable[Turn], numbers: range) -> list[Turn]:
+    """Those with these numbers, from the last time that the numbering passed through them."""
+    run: list[Turn] = []
+    for turn in (turn for turn in turns if turn.number in numbers):
+        goes_on = run and run[-1].session == turn.session and run[-1].number < turn.number
+        run = [*run, turn] if goes_on else [turn]
+    return run
+
+
+def numbered_turn(
+    spec: AgentSpec, number: int, rules: Rules | None = None, scope: Scope = EVERYWHERE
+) -> Turn | None:
     """The latest with this number."""
-    found = deque(enumerate(turn for turn in _turns(spec, rules, number) if turn.number == number), maxlen=1)
+    found = deque(
+        enumerate(turn for turn in turns_in(spec, scope, rules, number) if turn.number == number), maxlen=1
+    )
     return structs.replace(found[0][1], namesakes=found[0][0]) if found else None
 
 
@@ -56,10 +88,16 @@ def last_good_turn(
     return (good and turn_of_event(spec, good, rules)) or turn
 
 
-def search_turns(spec: AgentSpec, text: str, limit: int, rules: Rules | None = None) -> list[Turn]:
+def search_turns(
+    spec: AgentSpec, text: str, limit: int, rules: Rules | None = None, scope: Scope = EVERYWHERE
+) -> list[Turn]:
     """The latest `limit` turns that hold the text in any letter case, oldest first."""
     wanted = text.casefold()
-    found = (turn for turn in _turns(spec, rules) if any(wanted in one.casefold() for one in texts_of(turn)))
+    found = (
+        turn
+        for turn in turns_in(spec, scope, rules)
+        if any(wanted in one.casefold() for one in texts_of(turn))
+    )
     return list(deque(found, maxlen=limit))
 
 

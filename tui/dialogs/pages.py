@@ -58,6 +58,8 @@ class BreakerPage(Dialog, Controls):
 
     def draw(self, scene: Scene, room: Room) -> Drawing:
         state = breaker_state(scene, room.width, height=100)
+        if (protection := scene.agent.protection) is not None:
+            state += wrapped(line(protection.words), room.width)
         return Drawing(
             [*state, BLANK, section("Log, newest first", room.width), *action_log(scene, room.width)]
         )

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from breaker.settings import Mode
 from breaker.views import AgentSnapshot
 from collectors.model.phrases import clock
 from collectors.model.views import AgentView, Status
 from tui import keys
 from tui.look import (
+    BLANK,
+    GOOD,
     KEY,
     MUTED,
     STATUS_MARKS,
@@ -47,7 +50,7 @@ def draw_agents(scene: Scene, room: Room) -> Drawing:
     snapshot = scene.snapshot
     views = [agent.view for agent in snapshot.agents]
     brand = line((" turnwatch ", KEY), " ") if room.width >= 60 else line()
-    badge = _badge(scene)
+    badge = _badge(scene, room.width)
     width = room.width - brand.cell_length - badge.cell_length - 1
     chosen = next((index for index, view in enumerate(views) if view.name == scene.view.name), 0)
     shown = _tabs_that_fit(views, chosen, width)
@@ -58,11 +61,21 @@ def draw_agents(scene: Scene, room: Room) -> Drawing:
     return Drawing([spread(brand + tabs + more, badge, room.width), _crowd(views, chosen, room.width)])
 
 
-def _badge(scene: Scene) -> Content:
+def _protection(scene: Scene, width: int) -> Content:
+    if (protection := scene.agent.protection) is None or width < 70:
+        return BLANK
+    if not protection.is_protected:
+        style = f"bold {WARNING}" if scene.breaker.mode is Mode.ARMED else MUTED
+        return clickable(line(("UNPROTECTED", style), "  "), keys.BREAKER.action)
+    return line(("PROTECTED WHILE OPEN" if protection.needs_dashboard else "PROTECTED", f"bold {GOOD}"), "  ")
+
+
+def _badge(scene: Scene, width: int) -> Content:
     snapshot = scene.snapshot
     if not scene.feed.follows or snapshot.loading:
         return line((f" {snapshot.badge} ", f"bold {WARNING} reverse"), " ")
     return line(
+        _protection(scene, width),
         ("READ-ONLY  " if snapshot.read_only else "", f"bold {WARNING}"),
         (snapshot.badge, KEY),
         (f" {clock(scene.now)} " if snapshot.badge else "", MUTED),

@@ -49,10 +49,11 @@ def is_paused(scene: Scene) -> bool:
 
 def breaker_keys(scene: Scene) -> list[keys.Key]:
     """The actions that make sense now, the most pressing first."""
-    breaker = scene.breaker
+    breaker, protection = scene.breaker, scene.agent.protection
     offered = {
         keys.RELEASE: breaker.phase is Phase.LOCKED,
         keys.RESUME: is_paused(scene),
+        keys.PROTECT: protection is not None and (protection.needs_dashboard or not protection.is_protected),
         keys.ARM: breaker.mode is Mode.OBSERVE,
         keys.DISARM: breaker.mode is Mode.ARMED,
         keys.PAUSE: not is_paused(scene),

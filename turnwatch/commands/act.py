@@ -1,20 +1,19 @@
 """`turnwatch reset`, `undo` and `prune`: show the exact steps, ask, and run them."""
 
 import signal
-import sys
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from breaker.reset.runner import OnStep
-from breaker.views import Outcome, Plan, Refusal, StepResult
+from breaker.views import Outcome, Plan, Refusal
 from collectors.model.views import AgentView
 from turnwatch.batch import BatchReader, idle_circuit
 from turnwatch.commands import options
-from turnwatch.commands.output import say, warn
+from turnwatch.commands.output import agrees, say, show_step, warn
 from turnwatch.config.model import AgentConfig
 from turnwatch.errors import UserError
 from turnwatch.registry import AgentRegistry
@@ -30,23 +29,24 @@ def _acting(command: Callable[..., int]) -> click.Command:
         options.read_only,
         click.option("--yes", is_flag=True, help="Do not ask."),
         click.option("--dry-run", is_flag=True, help="Show the steps, and run none."),
-        click.argument("name", metavar="AGENT"),
+        options.agent,
     ):
         command = decorate(command)
     return click.command()(command)
 
 
 @_acting
-def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+def reset(name: str | None, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Run an agent's reset steps. Nothing is deleted."""
     registry = options.registry_of((), config_file)
-    agent = registry.named(name)
+    agent = registry.meant(name)
+    name = agent.spec.name
     circuit = idle_circuit(agent, read_only=read_only, config_file=registry.config.path)
 
     def plan() -> Plan:
         if not (planned := circuit.plan_reset()).steps:
             raise UserError(
-                f"{name} has no reset steps. Press r in the dashboard to choose them, or add to the config:\n"
+                f"{name} has no reset steps. `turnwatch protect` works them out. Or add to the config:\n"
                 f'[agents."{name}".breaker]\n'
                 'reset = [{ pm2 = "stop" }, { archive = "session.json" }, { pm2 = "start" }]'
             )
@@ -59,18 +59,20 @@ def reset(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Pat
 
 
 @_acting
-def undo(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+def undo(name: str | None, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Bring back what the last reset or prune archived."""
     registry = options.registry_of((), config_file)
-    circuit = idle_circuit(registry.named(name), read_only=read_only)
+    agent = registry.meant(name)
+    name, circuit = agent.spec.name, idle_circuit(agent, read_only=read_only)
     return _offer(f"Undo for {name}", circuit.plan_undo, circuit.undo, registry, dry_run=dry_run, yes=yes)
 
 
 @_acting
-def prune(name: str, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
+def prune(name: str | None, dry_run: bool, yes: bool, read_only: bool, config_file: Path | None) -> int:
     """Move the oldest sections of an agent's notes to the archive."""
     registry = options.registry_of((), config_file)
-    circuit = idle_circuit(registry.named(name), read_only=read_only)
+    agent = registry.meant(name)
+    name, circuit = agent.spec.name, idle_circuit(agent, read_only=read_only)
     return _offer(
         f"Prune {name}'s notes", circuit.plan_prune, circuit.prune, registry, dry_run=dry_run, yes=yes
     )
@@ -122,30 +124,13 @@ def _agreed(title: str, plan: Plan, registry: AgentRegistry, *, dry_run: bool, y
     config = registry.config
     if not config.trusted:
         say(f"Note: these steps come from {config.path}, which was only found and is not trusted.")
-    if dry_run:
-        say("Dry run: nothing was done.")
-        return False
-    if yes:
-        return True
-    if not sys.stdin.isatty():
-        raise UserError("There is no terminal to ask on. Add --yes to go ahead, or --dry-run to look.")
-    agreed = click.confirm("Go ahead?", default=False)
-    if not agreed:
-        say("Cancelled: nothing was done.")
-    return agreed
+    return agrees(dry_run=dry_run, yes=yes)
 
 
 def _carry_out(action: _Action) -> int:
     """Ctrl-C or a lost connection must not leave the agent stopped. Every step has its time limit."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
-    outcome = action(_show_step)
+    outcome = action(show_step)
     say(outcome.summary)
     return 0 if outcome.ok else _FAILED
-
-
-def _show_step(result: StepResult) -> None:
-    word = "skipped" if result.skipped else "done" if result.ok else "FAILED"
-    with suppress(OSError):
-        say(f"  {word:7} {result.step}" + (f": {result.detail}" if result.detail else ""))
-        sys.stdout.flush()

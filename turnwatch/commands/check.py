@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from breaker.settings import Mode
 from collectors.model.text import one_line
 from collectors.model.views import AgentView, Status
-from turnwatch.batch import BatchResult, idle_circuit, source_warnings, worth_showing
+from turnwatch.batch import BatchResult, idle_circuit, protection_now, source_warnings, worth_showing
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.registry import AgentRegistry
@@ -46,8 +47,11 @@ def _with_breaker(result: BatchResult, registry: AgentRegistry) -> AgentView:
     agent, view, verdict = result.agent, result.view, result.view.verdict
     if registry.paths and not agent.breaker.reset:  # only the named files are asked about
         return view
-    why = idle_circuit(agent, trusted=registry.config.trusted).view().why_blocked
-    if why is None:
-        return view
+    breaker = idle_circuit(agent, trusted=registry.config.trusted).view()
+    if (why := breaker.why_blocked) is None:
+        protection = protection_now(agent, registry)
+        if protection.is_protected or breaker.mode is not Mode.ARMED:
+            return view
+        return replace(view, verdict=replace(verdict, detail=f"{verdict.detail} {protection.words}".strip()))
     status = Status.CRITICAL if verdict.status is Status.CRITICAL else Status.WARNING
     return replace(view, verdict=replace(verdict, status=status, detail=f"{verdict.detail} {why}".strip()))

@@ -7,16 +7,16 @@ from pathlib import Path
 import click
 
 from breaker.messages import on_arming
-from breaker.views import BreakerView, Command, Refusal
+from breaker.views import BreakerView, Command, Protection, Refusal
 from collectors.model.phrases import clock
-from turnwatch.batch import idle_circuit
+from turnwatch.batch import idle_circuit, protection_now
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.config import trust as trusting
 from turnwatch.config.load import load_config
 from turnwatch.config.values import parse_duration
 from turnwatch.errors import UserError
-from turnwatch.report.as_json import Json, dumps, iso
+from turnwatch.report.as_json import Json, dumps, iso, protection_json
 
 _SHOWN_ACTIONS = 8
 _HELP = {
@@ -34,27 +34,31 @@ def breaker() -> None:
 
 
 @breaker.command()
-@click.argument("name", metavar="[AGENT]", required=False)
+@options.agent
 @options.as_json
 @options.config
 def status(name: str | None, as_json: bool, config_file: Path | None) -> None:
     """Its state, budget and latest actions."""
     registry = options.registry_of((), config_file)
     agents = registry.agents() if name is None else [registry.named(name)]
-    views = {agent.spec.name: idle_circuit(agent, trusted=registry.config.trusted).view() for agent in agents}
+    trusted = registry.config.trusted
+    views = [
+        (one.spec.name, idle_circuit(one, trusted=trusted).view(), protection_now(one, registry))
+        for one in agents
+    ]
     if as_json:
-        say(dumps({"agents": [_status_json(*one) for one in views.items()]}))
+        say(dumps({"agents": [_status_json(*one) for one in views]}))
         return
     if not views:
         warn("No agent was found under PM2 or in a config. `turnwatch init` writes a config.")
-    for one in views.items():
+    for one in views:
         _say_status(*one)
 
 
 def _add_command(command: Command) -> None:
-    def run(name: str, config_file: Path | None, pause_s: float = 0.0) -> None:
+    def run(name: str | None, config_file: Path | None, pause_s: float = 0.0) -> None:
         registry = options.registry_of((), config_file)
-        agent = registry.named(name)
+        agent = registry.meant(name)
         try:
             say(idle_circuit(agent, trusted=registry.config.trusted).command(command, pause_s))
         except Refusal as refusal:
@@ -64,7 +68,7 @@ def _add_command(command: Command) -> None:
                 if warning := on_arming(reader.read(agent).view):
                     warn(warning)
 
-    decorated = click.argument("name", metavar="AGENT")(options.config(run))
+    decorated = options.agent(options.config(run))
     if command is Command.PAUSE:
         length = click.option(
             "--for",
@@ -82,8 +86,8 @@ for _command in Command:
     _add_command(_command)
 
 
-def _status_json(name: str, view: BreakerView) -> Json:
-    return {
+def _status_json(name: str, view: BreakerView, protection: Protection) -> Json:
+    return protection_json(protection) | {
         "name": name,
         "state": view.phase.value,
         "mode": view.mode.value,
@@ -96,11 +100,12 @@ def _status_json(name: str, view: BreakerView) -> Json:
     }
 
 
-def _say_status(name: str, view: BreakerView) -> None:
+def _say_status(name: str, view: BreakerView, protection: Protection) -> None:
     now = time.time()
     pause = f", paused until {clock(view.paused_until, now)}" if view.paused_until else ""
     budget = f"{view.resets_this_hour} of {view.max_resets_per_hour} resets this hour"
     say(f"{name}: {view.phase.replace('_', ' ')}, {view.mode}{pause}; {budget}")
+    say(f"  {protection.words}")
     if why := view.why_blocked or view.hindrance:
         say(f"  {why}")
     for action in view.actions[-_SHOWN_ACTIONS:]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from turnwatch.commands import options
+from turnwatch.config.follow import ConfigFollower
 from turnwatch.errors import UserError
 from turnwatch.pipe import take_keys_from_terminal
 from turnwatch.places import config_dir, state_dir
@@ -32,7 +33,8 @@ def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool)
     from turnwatch.live.backend import LiveBackend
     from turnwatch.live.engine import Engine, Options
 
-    engine = Engine(options.registry_of(paths, config_file, live=True), Options(state_dir(), read_only))
+    registry = options.registry_of(paths, config_file, live=True)
+    engine = Engine(registry, Options(state_dir(), read_only), ConfigFollower(config_file))
     engine.check_history()
     return show(LiveBackend(engine))
 

@@ -7,7 +7,7 @@ import click
 from collectors.model import run_advice
 from collectors.model.phrases import sentence
 from collectors.model.views import ProcessView
-from turnwatch.batch import BatchResult
+from turnwatch.batch import BatchResult, protection_now
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader
 from turnwatch.config.model import Config
@@ -39,6 +39,7 @@ def doctor(paths: tuple[str, ...], only: str | None, config_file: Path | None) -
         _write_run_lines(page, None)
     for result in results:
         _write_agent(page, result)
+        page.paragraph(protection_now(result.agent, registry).words)
     click.echo("\n".join(page.lines))
 
 
@@ -117,6 +118,6 @@ def _write_reset(page: Page, result: BatchResult) -> None:
     if steps:
         page.quote([f"{number}. {step}" for number, step in enumerate(steps, 1)])
     elif not problems:
-        page.paragraph("No steps are configured. Press r in the dashboard to choose them.")
+        page.paragraph("No steps are configured. `turnwatch protect` works them out.")
     for problem in problems:
         page.paragraph(problem, lead="Check:")

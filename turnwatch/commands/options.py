@@ -12,6 +12,7 @@ from turnwatch.errors import UserError
 from turnwatch.registry import AgentRegistry
 
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
+agent = click.argument("name", metavar="[AGENT]", required=False)
 config = click.option(
     "--config",
     "config_file",

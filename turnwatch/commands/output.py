@@ -3,13 +3,15 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import click
 
+from breaker.views import StepResult
 from collectors.model.phrases import percent
 from collectors.model.text import one_line, printable
 from turnwatch.batch import BatchReader
+from turnwatch.errors import UserError
 from turnwatch.registry import AgentRegistry
 
 _BAR_AFTER_S = 0.5
@@ -22,6 +24,27 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     click.echo(f"turnwatch: {printable(text)}", err=True)
+
+
+def agrees(*, dry_run: bool, yes: bool) -> bool:
+    if dry_run:
+        say("Dry run: nothing was done.")
+        return False
+    if yes:
+        return True
+    if not sys.stdin.isatty():
+        raise UserError("There is no terminal to ask on. Add --yes to go ahead, or --dry-run to look.")
+    agreed = click.confirm("Go ahead?", default=False)
+    if not agreed:
+        say("Cancelled: nothing was done.")
+    return agreed
+
+
+def show_step(result: StepResult) -> None:
+    word = "skipped" if result.skipped else "done" if result.ok else "FAILED"
+    with suppress(OSError):
+        say(f"  {word:7} {result.step}" + (f": {result.detail}" if result.detail else ""))
+        sys.stdout.flush()
 
 
 class ProgressBar:

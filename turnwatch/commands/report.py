@@ -10,11 +10,21 @@ from pathlib import Path
 import click
 from msgspec import structs
 
+from breaker.alerts.sent import sent_about, waiting_about
+from breaker.settings import Mode
 from collectors.handover.reset_impact import reset_impact_of
 from collectors.harnesses.registry import new_state
 from collectors.health.state import RuntimeInfo
 from collectors.model.events import Event, Kind
-from turnwatch.batch import BatchReader, BatchResult, idle_circuit, source_warnings, worth_showing
+from collectors.model.phrases import counted, sentence
+from turnwatch.batch import (
+    BatchReader,
+    BatchResult,
+    idle_circuit,
+    protection_now,
+    source_warnings,
+    worth_showing,
+)
 from turnwatch.commands import options
 from turnwatch.commands.output import batch_reader, say, warn
 from turnwatch.config.model import AgentConfig
@@ -27,6 +37,7 @@ from turnwatch.report.digest import Digest, Span
 from turnwatch.report.page import MarkdownPage, TerminalPage
 from turnwatch.report.prose import event_line, write_agent
 from turnwatch.report.spans import span_of, span_text
+from turnwatch.report.summary import write_summary
 
 since_option = click.option("--since", metavar="TIME", help=f"From this time on: {FORMS}.")
 until_option = click.option("--until", metavar="TIME", help="Up to this time.")
@@ -38,6 +49,7 @@ until_option = click.option("--until", metavar="TIME", help="Up to this time.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a bug report.")
 @since_option
 @until_option
+@click.option("--full", is_flag=True, help="With --since, the whole account instead of a summary.")
 @options.only_agent
 @options.config
 def report(
@@ -46,10 +58,11 @@ def report(
     markdown: bool,
     since: str | None,
     until: str | None,
+    full: bool,
     only: str | None,
     config_file: Path | None,
 ) -> None:
-    """What happened: incidents, resets, and calls by kind."""
+    """What happened: incidents, resets, and calls by kind. With --since, a screen for each agent."""
     if as_json and markdown:
         raise UserError("Choose one of --json and --markdown.")
     registry = options.registry_of(paths, config_file)
@@ -70,8 +83,9 @@ def report(
         say(forms.dumps({"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}, indent=2))
     elif accounts:
         page = MarkdownPage() if markdown else TerminalPage()
+        write = write_summary if since and not (full or markdown) else write_agent
         for account in accounts:
-            write_agent(page, account, time.time())
+            write(page, account, time.time())
         click.echo("\n".join(page.lines))
 
 
@@ -160,7 +174,25 @@ def _account(reader: BatchReader, agent: AgentConfig, span: Span) -> tuple[Batch
 def _with_the_present(account: Account, agent: AgentConfig, registry: AgentRegistry) -> Account:
     """Named paths may be copies, of which our own log of actions knows nothing."""
     span, now = account.digest.span, time.time()
-    losses = [] if registry.paths else [one for one in idle_circuit(agent).losses() if span.holds(one.time)]
+    account = structs.replace(
+        account, reset_impact=reset_impact_of(agent.spec, now) if span.until >= now else None
+    )
+    if registry.paths:
+        return account
+    circuit, alerts, name = idle_circuit(agent), registry.state / "alerts", agent.spec.name
+    needs = []
+    if span.until >= now:
+        breaker, protection = circuit.view(), protection_now(agent, registry)
+        if not protection.is_protected and (breaker.mode is Mode.ARMED or breaker.why_blocked):
+            needs.append(protection.words)
+        if waiting := waiting_about(alerts, name):
+            needs.append(
+                f"{sentence(counted(waiting, 'alert'))} could not be delivered yet. Try `turnwatch alert test`."
+            )
     return structs.replace(
-        account, losses=losses, reset_impact=reset_impact_of(agent.spec, now) if span.until >= now else None
+        account,
+        losses=[one for one in circuit.losses() if span.holds(one.time)],
+        actions=[one for one in circuit.logged() if span.holds(one.time)],
+        alerts=[one for one in sent_about(alerts, name) if span.holds(one.time)],
+        needs=needs,
     )

@@ -10,6 +10,7 @@ import click
 
 from breaker.views import Snapshot
 from turnwatch.commands import options
+from turnwatch.config.follow import ConfigFollower
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine, Options
 from turnwatch.live.printer import WatchPrinter
@@ -53,7 +54,9 @@ def _engine(paths: tuple[str, ...], config_file: Path | None, *, read_only: bool
             f"{config.path} arms the breaker, but was only found here and is not trusted. "
             "Read it, then run `turnwatch trust`, or name it with --config."
         )
-    engine = Engine(registry, Options(state_dir(), read_only))
+    engine = Engine(
+        registry, Options(state_dir(), read_only, is_dashboard=False), ConfigFollower(config_file)
+    )
     engine.check_history()
     if not config.trusted:
         engine.notify(f"{config.path} is not trusted, so it does not act or alert. See `turnwatch trust`.")
@@ -72,11 +75,11 @@ def _stop_on_signals() -> threading.Event:
 def _run(
     engine: Engine, publish: Callable[[Snapshot], None], printer: WatchPrinter, stopping: threading.Event
 ) -> None:
-    config = engine.registry.config
     running = threading.Thread(target=engine.run, args=(publish, printer.on_event), name="engine")
     running.start()
     while running.is_alive() and not stopping.wait(1):
         # With its reader gone, as after `| head`, a watcher that does nothing else has no purpose.
+        config = engine.registry.config
         if printer.out.is_broken and not (config.armed or config.alerts):
             break
     is_unasked = not running.is_alive()

@@ -67,6 +67,7 @@ AGENT_KEYS: dict[str, Callable[[Entry], Any]] = {
     "harness_home": Entry.path,
     "project": Entry.path,
     "transcripts": Entry.paths,
+    "started_by": lambda entry: entry.choice(("script", "person")),
     "journal": Entry.path,
     "journal_table": Entry.text,
     "journal_query": _query,
@@ -112,7 +113,7 @@ def read_agent(name: str, entry: Entry) -> AgentConfig:
         entry.child("notes_budget").warn('there are no notes to measure. Add notes = ["STATE.md"].')
     settings = _read_breaker(breaker, spec) if breaker else BreakerSettings()
     if not spec.harness and not any(isinstance(step, PresetStep) for step in settings.reset):
-        for key in ("harness_home", "project", "transcripts"):
+        for key in ("harness_home", "project", "transcripts", "started_by"):
             if key in fields:
                 entry.child(key).fail('it says where to find a harness. Add harness = "pi" or the like.')
     return AgentConfig(spec, settings)

@@ -28,6 +28,37 @@ def add_agent(text: str, name: str, keys: Mapping[str, Any]) -> str:
     return _appended(text, [agents, name], keys)
 
 
+def set_keys(text: str, heading: Sequence[str], keys: Mapping[str, Any]) -> str:
+    """In a table that is there already; with no heading, at the top. None removes a key."""
+    document: Any = tomlkit.parse(text)
+    table = document
+    for name in heading:
+        table = table[name if name in table else _spelling(table, name)]
+    for key, value in keys.items():
+        if value is None:
+            table.pop(_spelling(table, key), None)
+        elif _spelling(table, key) in table:
+            table[_spelling(table, key)] = value
+        else:
+            _set_after_last_key(table, key, value)
+    return tomlkit.dumps(document)
+
+
+def set_alert(text: str, kind: str, url: str, *, is_wanted: bool) -> str:
+    document: Any = tomlkit.parse(text)
+    alerts = document.get(key := _spelling(document, "alerts"), tomlkit.aot())
+    if not isinstance(alerts, list):  # one table, which stands for a list of one
+        alerts = document[key] = _array([document.pop(key).unwrap()])
+    places = [at for at, alert in enumerate(alerts) if alert.get(kind) == url]
+    if is_wanted and not places and isinstance(alerts, AoT):
+        return f"{text.rstrip()}\n\n[[{key}]]\n{tomlkit.dumps({kind: url})}"
+    if is_wanted and not places:
+        alerts.append(_inline({kind: url}))
+    for at in () if is_wanted else reversed(places):
+        del alerts[at]
+    return tomlkit.dumps(document)
+
+
 def set_steps(text: str, name: str, steps: Sequence[Mapping[str, Any]]) -> str:
     document: Any = tomlkit.parse(text)
     agents = _spelling(document, "agents")
@@ -47,7 +78,7 @@ def set_steps(text: str, name: str, steps: Sequence[Mapping[str, Any]]) -> str:
     return tomlkit.dumps(document)
 
 
-def _set_after_last_key(table: Any, key: str, value: Array) -> None:
+def _set_after_last_key(table: Any, key: str, value: object) -> None:
     """To tomlkit, the comments above the next heading are the end of this table."""
     body = table.value.body if isinstance(table, Table) else []
     trailing = []

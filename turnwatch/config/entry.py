@@ -30,6 +30,8 @@ class LoadContext:
     all_keys: Collection[str]  # to tell where a misplaced key belongs
     warnings: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
+    secret_files: list[Path] = field(default_factory=list)
+    unusable_alerts: int = 0
 
 
 @dataclass(frozen=True, slots=True)

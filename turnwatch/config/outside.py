@@ -2,14 +2,18 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from breaker.alerts.labels import host_of
+from breaker.files import read_regular
 from breaker.settings import Secret
 from turnwatch.config.entry import Entry
 
 _FROM_ENV = re.compile(r"(?i)((?:bearer|basic|token) )?env:\s*(.*)")
+FROM_FILE = "file:"
+_LONGEST_URL = 4096
 _SHELL_OPERATORS = {"&&", "||", "|", ">", ">>", "2>&1"}
 
 
@@ -58,12 +62,21 @@ class Request:
         return not self._unset
 
     def _url(self, entry: Entry, needs_topic: bool) -> str:
-        url = self.value(entry)
-        if url and not _is_url(url):
+        url = self._in_file(entry) if entry.text().startswith(FROM_FILE) else self.value(entry)
+        if url and not is_url(url):
             return self._reject(entry, "a URL that starts with https:// or http://")
         if url and needs_topic and not urlsplit(url).path.strip("/"):
             return self._reject(entry, "a URL that ends in the topic, like https://ntfy.sh/TOPIC")
         return url
+
+    def _in_file(self, entry: Entry) -> str:
+        path = Entry(entry.text().removeprefix(FROM_FILE), entry.key, entry.reading).path()
+        entry.reading.secret_files.append(path)
+        with suppress(OSError, ValueError):
+            if is_url(url := read_regular(path, _LONGEST_URL).decode().strip()):
+                return url
+        self._unset.append(f"{path} is missing or does not hold a URL")
+        return ""
 
     def _header(self, name: str, entry: Entry) -> tuple[str, Secret]:
         if not re.fullmatch(r"[\w-]+", name, re.ASCII):
@@ -80,7 +93,7 @@ class Request:
         return ""
 
 
-def _is_url(text: str) -> bool:
+def is_url(text: str) -> bool:
     try:
         parts = urlsplit(text)
         has_address = bool(parts.hostname) and parts.port != 0

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,12 @@ def save_steps(config: Config, spec: AgentSpec, steps: Sequence[Step]) -> Path:
     """Return the file that was written. Raises `Refusal`, and then the file is as it was."""
     if not steps:
         raise Refusal("No steps were chosen. Choose at least one.")
+    return save_edit(config, lambda document: with_steps(document, spec, steps))
+
+
+def save_edit(config: Config, edit: Callable[[Document], Document]) -> Path:
     try:
-        document = _editable(config)
-        edited = _with_steps(document, spec, steps)
+        edited = edit(editable(config))
         saved = read_config(edited, trusted=True)
         _write(edited)
     except UserError as error:
@@ -34,11 +37,11 @@ def save_steps(config: Config, spec: AgentSpec, steps: Sequence[Step]) -> Path:
         try:
             trust(saved)
         except UserError as error:
-            raise Refusal(f"The steps were saved, but are not approved. {error.message}") from None
+            raise Refusal(f"It was saved, but is not approved. {error.message}") from None
     return edited.path
 
 
-def _editable(config: Config) -> Document:
+def editable(config: Config) -> Document:
     path = config.path or locate(user_config_path())
     if config.path is None and not os.path.lexists(path):
         return Document(path)
@@ -51,7 +54,7 @@ def _editable(config: Config) -> Document:
     raise UserError(f"{path} is not trusted yet. Read it, run `turnwatch trust`, and save again.")
 
 
-def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> Document:
+def with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> Document:
     from turnwatch.config import editing  # tomlkit is slow to import
 
     before = read_config(document, trusted=True)
@@ -63,6 +66,8 @@ def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> D
             # Naming a first agent would otherwise hide the others that are found.
             text = editing.keep_discovering(text)
         text = editing.add_agent(text, spec.name, _agent_table(spec, folder))
+    if steps == next((agent.breaker.reset for agent in before.agents if agent.spec is known), None):
+        return document
     tables = [_step_table(step, known or spec, folder) for step in steps]
     return document.with_text(editing.set_steps(text, spec.name, tables))
 
@@ -70,9 +75,10 @@ def _with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> D
 def _agent_table(spec: AgentSpec, folder: Path) -> dict[str, Any]:
     # PM2 knows where its logs are, also after they move.
     keys = [key for key in AGENT_KEYS if getattr(spec, key) and not (key == "logs" and spec.pm2)]
+    keys = [key for key in keys if key not in ("profile", "journal_columns")]
     if spec.project and spec.workspace == spec.project:
         keys.remove("workspace")
-    return {key: _plain(getattr(spec, key), folder) for key in keys}
+    return {key: plain(getattr(spec, key), folder) for key in keys}
 
 
 def _step_table(step: Step, spec: AgentSpec, folder: Path) -> dict[str, Any]:
@@ -97,12 +103,12 @@ def _step_table(step: Step, spec: AgentSpec, folder: Path) -> dict[str, Any]:
             table = {"preset": step.harness, "timeout": None if is_usual else step.timeout_s}
         case HttpStep() | PresetStep():
             raise UserError('A URL may be a secret, so add { http = "env:NAME" } to the config yourself.')
-    return {key: _plain(value, folder) for key, value in table.items() if value is not None}
+    return {key: plain(value, folder) for key, value in table.items() if value is not None}
 
 
-def _plain(value: object, folder: Path) -> object:
+def plain(value: object, folder: Path) -> object:
     if isinstance(value, tuple):
-        return [_plain(item, folder) for item in value]
+        return [plain(item, folder) for item in value]
     if not isinstance(value, Path):
         return value
     if value.is_relative_to(folder):

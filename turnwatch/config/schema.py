@@ -1,7 +1,7 @@
 """The keys at the top of a config, and through them all the others."""
 
 from turnwatch.config.agents import AGENT_KEYS, BREAKER_KEYS, read_agent
-from turnwatch.config.alerts import ALERT_KINDS, read_alerts
+from turnwatch.config.alerts import ALERT_KINDS, read_alerts, read_heartbeat
 from turnwatch.config.document import Document
 from turnwatch.config.entry import Entry, LoadContext
 from turnwatch.config.model import HISTORY_DAYS, AgentConfig, Config
@@ -21,6 +21,7 @@ def read_config(document: Document, *, trusted: bool) -> Config:
         trusted=trusted,
         agents=agents,
         alerts=fields.get("alerts", ()),
+        heartbeat=fields.get("heartbeat"),
         history_days=fields.get("history", {}).get("retention", HISTORY_DAYS),
         own_rules=fields.get("rules", ()),
         rules_off=fields.get("rules_off", frozenset()),
@@ -28,6 +29,8 @@ def read_config(document: Document, *, trusted: bool) -> Config:
         discover=fields.get("discover", not agents),
         digest=document.digest,
         variables=tuple(dict.fromkeys(reading.variables)),
+        secret_files=tuple(dict.fromkeys(reading.secret_files)),
+        unusable_alerts=reading.unusable_alerts,
     )
 
 
@@ -66,6 +69,7 @@ _TOP_KEYS = {
     "discover": Entry.flag,
     "agents": _agents,
     "alerts": read_alerts,
+    "heartbeat": read_heartbeat,
     "rules": read_rules,
     "rules_off": read_rules_off,
     "history": lambda entry: entry.read(_HISTORY_KEYS),

@@ -58,6 +58,10 @@ def trust(config: Config) -> None:
         ) from None
 
 
+def was_ever_trusted(path: Path) -> bool:
+    return _approval(locate(path)).is_file()
+
+
 def _approval(path: Path) -> Path:
     return state_dir() / "trusted" / hashlib.sha256(os.fsencode(path)).hexdigest()
 
@@ -70,6 +74,9 @@ def describe(config: Config) -> list[str]:
             lines.append(f"For each alert, run {_command(target.argv)}")
         else:
             lines.append(f"Send alerts to {label(target)}")
+    if config.heartbeat:
+        lines.append(f"Send a heartbeat to {host_of(config.heartbeat)}")
+    lines += [f"Read a URL from {path}" for path in config.secret_files]
     if config.variables:
         lines.append(f"Use in its requests the value of {listed(config.variables)} from the environment")
     if config.history_days < HISTORY_DAYS:

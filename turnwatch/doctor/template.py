@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from breaker.reset.suggest import suggest_steps
-from breaker.settings import ArchiveStep
+from breaker.settings import ArchiveStep, Pm2Step
 from collectors.model.profile import Role
 from collectors.model.spec import AgentSpec
 from collectors.model.text import mask_secrets, one_line
@@ -59,6 +59,8 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
     yield f"[agents.{key}]"
     if spec.harness:
         yield f"harness = {_string(spec.harness)}"
+    if spec.started_by:
+        yield f"started_by = {_string(spec.started_by)}"
     if spec.pm2:
         yield f"pm2 = {_string(spec.pm2)}"
     if spec.logs:
@@ -90,7 +92,7 @@ def _agent_lines(spec: AgentSpec, view: AgentView, folder: Path) -> Iterator[str
     yield f"[agents.{key}.breaker]"
     yield 'mode = "observe"   # "armed" lets it reset the agent by itself'
     yield f"# note = {path(notes or base / _NOTES[0])}   # where to leave a note for the agent that wakes"
-    yield f"# reset = [{', '.join(_steps(spec, path))}]"
+    yield f"# reset = [{', '.join(_steps(spec, view, path))}]"
 
 
 def _profile_lines(result: BatchResult) -> Iterator[str]:
@@ -121,13 +123,12 @@ def _key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
 
 
-def _steps(spec: AgentSpec, path: Callable[[Path], str]) -> list[str]:
-    if spec.harness:
-        return ["{ preset = true }"]
-    offered = [one.step for one in suggest_steps(spec) if one.recommended]
-    sessions = [path(step.path) for step in offered if isinstance(step, ArchiveStep)] or ['"session.json"']
-    archives = [f"{{ archive = {session} }}" for session in sessions]
-    return ['{ pm2 = "stop" }', *archives, '{ pm2 = "start" }'] if spec.pm2 else archives
+def _steps(spec: AgentSpec, view: AgentView, path: Callable[[Path], str]) -> list[str]:
+    offered = [one.step for one in suggest_steps(spec, view) if one.recommended]
+    clearing = [f"{{ archive = {path(step.path)} }}" for step in offered if isinstance(step, ArchiveStep)]
+    clearing = clearing or ["{ preset = true }" if spec.harness else '{ archive = "session.json" }']
+    is_stopped = any(isinstance(step, Pm2Step) for step in offered)
+    return ['{ pm2 = "stop" }', *clearing, '{ pm2 = "start" }'] if is_stopped else clearing
 
 
 def _string(text: str) -> str:

@@ -86,7 +86,7 @@ class History:
         """
         agent, era = monitor.spec.name, self.era
         stored = self.stored(agent)
-        if stored is None:
+        if stored is None or self.use(lambda _: monitor.is_new_host(stored.position.checkpoint)):
             return 0
         reached = self.use(lambda store: store.id_from_end(agent, last)) if last else 0
         while reached < stored.last_id:

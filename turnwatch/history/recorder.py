@@ -116,7 +116,7 @@ class Recorder:
         )
         try:
             replaced = yield from generation_to_replace(self._history, monitor, self._new_monitor)
-            self._generation = replaced or (yield from self._history.resuming(monitor))
+            self._generation = (yield from self._history.resuming(monitor)) if replaced is None else replaced
         except Unavailable:
             monitor.close()
             self._let_go()

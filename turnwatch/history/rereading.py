@@ -9,13 +9,16 @@ from collectors.model.text import one_line
 from collectors.monitor import Monitor
 from collectors.profiles.redaction import for_storage
 from turnwatch.history.history import History, OnEvents, Steps
+from turnwatch.history.inheriting import inherit
 
 NewMonitor = Callable[[OnEvents | None], Monitor]
 
 
 def generation_to_replace(history: History, monitor: Monitor, new_monitor: NewMonitor) -> Steps[int | None]:
-    """That of the stored past, if the files are to be read again in its place. Raises `Unavailable`."""
+    """That of the stored past, or 0, if the files are to be read in its place. Raises `Unavailable`."""
     agent = monitor.spec.name
+    if (inherited := inherit(history, monitor)) is not None:
+        return inherited
     stored = history.stored(agent) if monitor.sources else None
     if stored is None or history.use(lambda _: monitor.reads_like(stored.position.checkpoint)):
         return None

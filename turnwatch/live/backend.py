@@ -6,12 +6,23 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from breaker.messages import on_arming
 from breaker.settings import ArchiveStep, Pm2Step, Step
-from breaker.views import Command, Outcome, Plan, Refusal, Snapshot, StepResult, Suggestion
+from breaker.views import (
+    Command,
+    Outcome,
+    Plan,
+    ProtectPlan,
+    Refusal,
+    Snapshot,
+    StepResult,
+    Suggestion,
+    Wishes,
+)
 from collectors.handover.reset_impact import reset_impact_of
 from collectors.handover.words import stakes_lines
 from collectors.model.events import Event
@@ -25,6 +36,9 @@ from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine
 from turnwatch.registry import AgentRegistry
 from turnwatch.replay.recall import Recall
+
+if TYPE_CHECKING:
+    from turnwatch.protect.flow import Protecting
 
 OnStep = Callable[[StepResult], None]
 
@@ -83,7 +97,7 @@ class LiveBackend(Recall):
     def suggest_steps(self, agent: str) -> Sequence[Suggestion]:
         from breaker.reset.suggest import suggest_steps
 
-        return suggest_steps(self._spec(agent))
+        return suggest_steps(self._spec(agent), self._engine.watched[agent].view)
 
     def save_steps(self, agent: str, chosen: Sequence[Step], also_archive: str = "") -> str:
         from turnwatch.config.save import save_steps
@@ -106,6 +120,30 @@ class LiveBackend(Recall):
             return f"{said} {on_arming(watched.view) or ''}".strip() if command is Command.ARM else said
         finally:
             self._engine.wake()
+
+    def plan_protection(self, agent: str, wishes: Wishes) -> ProtectPlan:
+        from turnwatch.protect.proposal import Undecided
+
+        try:
+            return self._protecting(agent, wishes).plan()
+        except Undecided as question:
+            return ProtectPlan(question=question.what, choices=question.choices)
+
+    def protect(self, agent: str, wishes: Wishes, on_step: OnStep) -> Outcome:
+        return self._protecting(agent, wishes).run(on_step)
+
+    def _protecting(self, agent: str, wishes: Wishes) -> "Protecting":
+        from turnwatch.protect.flow import Protecting
+
+        if (follower := self._engine.follower) is None:
+            raise Refusal(
+                "The demo's agents are not real, so it starts no watcher. `turnwatch protect` does."
+            )
+        if self._engine.registry.paths:
+            raise Refusal(
+                "These files were named, and may be copies. Start turnwatch with no PATH to protect an agent."
+            )
+        return Protecting(agent, wishes, follower.named)
 
     def describe_config(self) -> Sequence[str]:
         from turnwatch.config import trust

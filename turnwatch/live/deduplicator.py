@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from breaker.alerts.gate import ENDED
 from breaker.alerts.notice import Notice
 from breaker.alerts.triggers import Triggers
 from collectors.model.events import Event
 from collectors.model.views import AgentView
-
-_ENDED = ":ended"
 
 
 class AlertDeduplicator:
@@ -39,7 +38,7 @@ class AlertDeduplicator:
             return
         self._seen = view
         for notice in self._triggers.observe(news, view, now):
-            opening = notice.key.removesuffix(_ENDED)
+            opening = notice.key.removesuffix(ENDED)
             if opening in self._left:
                 continue
             if opening != notice.key:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -16,13 +17,17 @@ from breaker.alerts.outbox import Outbox
 from breaker.circuit import Circuit
 from breaker.views import AgentSnapshot, Snapshot
 from collectors.model.events import Event
+from collectors.model.phrases import clock
+from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
 from collectors.monitor import Monitor
+from turnwatch.config.follow import ConfigFollower
 from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.history.recorder import Recorder
 from turnwatch.live.backfill import Backfill, tail_first_monitor
+from turnwatch.live.presence import Presence
 from turnwatch.live.wakeups import Wakeups
 from turnwatch.live.watched import Watched
 from turnwatch.registry import AgentRegistry
@@ -32,6 +37,7 @@ _WAITING_S = 0.1
 _REST_S = 0.02
 _FILL_S = 0.05
 _PUBLISH_EVERY_S = 0.1
+_UPKEEP_EVERY_S = 0.9
 _DISCOVER_EVERY_S = 3.0
 _DISCOVER_WHEN_QUIET_S = 6.0  # while nothing changes in the folders that are followed
 _SEARCH_AT_LEAST_EVERY_S = 600.0
@@ -47,11 +53,21 @@ class Options(Struct, frozen=True):
     state_dir: Path
     read_only: bool = False
     badge: str = "LIVE"
+    is_dashboard: bool = True
 
 
 class Engine:
-    def __init__(self, registry: AgentRegistry, options: Options) -> None:
-        self.registry, self.options = registry, options
+    def __init__(
+        self, registry: AgentRegistry, options: Options, follower: ConfigFollower | None = None
+    ) -> None:
+        self.registry, self.options, self.follower = registry, options, follower
+        self._presence = Presence(
+            options.state_dir,
+            may_act=not options.read_only,
+            is_dashboard=options.is_dashboard,
+            has_paths=bool(registry.paths),
+        )
+        self._opened_with: dict[str, Config] = {}
         self.watched: dict[str, Watched] = {}
         self.snapshot: Snapshot | None = None
         self._notices = dict.fromkeys(registry.config.warnings)
@@ -62,7 +78,7 @@ class Engine:
         self._was_woken = False
         self._wakeups = Wakeups(self._wake)
         self._changing = threading.RLock()  # held while agents are added or reconfigured
-        self._due = {"discover": 0.0, "discover when quiet": 0.0, "forget": 0.0, "publish": 0.0}
+        self._due: defaultdict[str, float] = defaultdict(float)
         self._searches: dict[str, tuple[float, float]] = {}  # for a journal: when next, and after what pause
 
     def check_history(self) -> None:
@@ -111,6 +127,9 @@ class Engine:
         self, now: float, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]
     ) -> float:
         """Returns how long it may rest."""
+        is_upkeep_due = self._is_due("upkeep", now, _UPKEEP_EVERY_S)
+        if is_upkeep_due and self.follower is not None:
+            self._guarded("Reading the config", partial(self._follow_config, self.follower))
         is_quiet = bool(self.watched) and not self._was_woken
         if self._is_due("discover", now, _DISCOVER_EVERY_S) and (
             not is_quiet or self._is_due("discover when quiet", now, _DISCOVER_WHEN_QUIET_S)
@@ -121,6 +140,10 @@ class Engine:
             self._guarded(f"Reading {name}", partial(self._step_agent, watched, now, on_event))
         is_busy = any(watched.is_busy for watched in self.watched.values())
         is_busy = self._fill(on_event) or is_busy
+        if is_upkeep_due:
+            self._presence.renew(
+                self.watched, self.registry.config, self._outbox.problems(), self._config_problem, now
+            )
         snapshot = self._snapshot(now)
         is_stale = self.snapshot is None or _differ(self.snapshot, snapshot)
         if is_stale and self._is_due("publish", now, _PUBLISH_EVERY_S):
@@ -130,6 +153,21 @@ class Engine:
             self._forget_old_history(now)
         is_waiting = is_stale or any(watched.is_waiting for watched in self.watched.values())
         return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
+
+    @property
+    def _config_problem(self) -> str | None:
+        return self.follower.problem if self.follower else None
+
+    def _follow_config(self, follower: ConfigFollower) -> None:
+        with self._changing:
+            if (config := follower.changed(self.registry.config)) is None:
+                return
+            self.use_config(config)
+        for text in (
+            f"Now using {config.path} as it was at {clock(time.time(), seconds=True)}.",
+            *config.warnings,
+        ):
+            self.notify(text)
 
     def _step_agent(self, watched: Watched, now: float, on_event: Callable[[str, Event], None]) -> None:
         watched.is_busy = False
@@ -170,7 +208,9 @@ class Engine:
 
     def _discover(self, now: float) -> None:
         with self._changing:
-            for found in self.registry.agents():
+            agents = self.registry.agents()
+            self._let_go_of_all_but(agents, now)
+            for found in agents:
                 self._guarded(f"Opening {found.spec.name}", partial(self._take_on, found, now))
         for watched in self.watched.values():
             watched.monitor.list_at_most(max(_LISTED_IN_ALL // len(self.watched), _LISTED_AT_LEAST))
@@ -178,11 +218,32 @@ class Engine:
 
     def _take_on(self, found: AgentConfig, now: float) -> None:
         agent = self.registry.with_journal(found, search=self._may_search(found.spec.name, now))
-        if (watched := self.watched.get(agent.spec.name)) is None:
-            self.watched = self.watched | {agent.spec.name: self._watch(agent, now)}
-        else:
-            watched.agent = agent
+        name, config = agent.spec.name, self.registry.config
+        watched = self.watched.get(name)
+        if watched is not None and not _is_read_anew(
+            watched.agent.spec, agent.spec, self._opened_with[name], config
+        ):
+            watched.agent, self._opened_with[name] = agent, config
             watched.monitor.reconfigure(agent.spec)
+        elif watched is None or not watched.is_acting:
+            if watched is not None:
+                self._let_go(name, now)
+            self.watched, self._opened_with[name] = self.watched | {name: self._watch(agent, now)}, config
+        else:
+            self._due["discover"] = self._due["discover when quiet"] = 0.0
+
+    def _let_go_of_all_but(self, agents: Sequence[AgentConfig], now: float) -> None:
+        """An app that has merely left PM2's list stays, with its past. One that is now part of another does not."""
+        names, formers = {one.spec.name for one in agents}, {one.spec.former_name for one in agents}
+        for name, watched in self.watched.items():
+            is_dropped = name in formers or self._opened_with[name] is not self.registry.config
+            if name not in names and is_dropped and not watched.is_acting:
+                self._let_go(name, now)
+
+    def _let_go(self, name: str, now: float) -> None:
+        watched = self.watched[name]
+        self.watched = {other: one for other, one in self.watched.items() if one is not watched}
+        watched.close(now)
 
     def _may_search(self, name: str, now: float) -> bool:
         """An app that has just started has no journal yet. Look again, less and less often."""
@@ -243,15 +304,24 @@ class Engine:
         config = self.registry.config
         return Snapshot(
             now=now,
-            agents=tuple(AgentSnapshot(one.view, one.breaker) for one in self.watched.values()),
+            agents=tuple(
+                AgentSnapshot(one.view, one.breaker, self._presence.protection(one, now))
+                for one in self.watched.values()
+            ),
             badge=self.options.badge,
             read_only=self.options.read_only,
             looked_in=self.registry.looked_in(),
             untrusted_config=None if config.trusted else str(config.path),
-            notices=(*self._notices, *self._outbox.problems()),
+            notices=(
+                *self._notices,
+                *self._outbox.problems(),
+                *self._presence.problems,
+                *filter(None, [self._config_problem]),
+            ),
         )
 
     def _close(self) -> None:
+        self._presence.end()
         self._wakeups.stop()
         self._actors.shutdown(cancel_futures=True)
         for name, watched in self.watched.items():
@@ -259,6 +329,16 @@ class Engine:
         self._outbox.stop()
         if self._history is not None:
             self._history.close()
+
+
+def _is_read_anew(old: AgentSpec, new: AgentSpec, old_config: Config, config: Config) -> bool:
+    """A monitor takes up new files by itself, but not another harness, other rules or another mapping."""
+    if old_config is not config:
+        return old != new or (old_config.own_rules, old_config.rules_off) != (
+            config.own_rules,
+            config.rules_off,
+        )
+    return any(getattr(old, name) != getattr(new, name) for name in ("harness", "started_by", "breaker_name"))
 
 
 def _differ(before: Snapshot, after: Snapshot) -> bool:

@@ -1,12 +1,16 @@
 """One agent while it is being watched: its monitor, its breaker, its alerts and its history."""
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
+from math import inf
 
 from msgspec import structs
 
+from breaker.alerts.gate import AlertGate
 from breaker.alerts.notice import Notice
 from breaker.circuit import Circuit
+from breaker.views import Phase
 from collectors.handover.losses import LossWatch, sizes_of
 from collectors.handover.words import loss_text
 from collectors.model.events import Event
@@ -41,7 +45,7 @@ class Watched:
         self._look(now)
         self.breaker = circuit.view()
         self.is_busy = True  # there is more to read at once
-        self._alerts = AlertDeduplicator(alert)
+        self._alert, self._gate, self._alerts = alert, AlertGate(), AlertDeduplicator(self._offer)
         self._losses = LossWatch()
         self._unobserved: list[Event] = []
         self._observing: Future[None] | None = None
@@ -51,6 +55,12 @@ class Watched:
     def is_waiting(self) -> bool:
         """Something will be due in a moment, with no file changing."""
         return bool(self._unobserved or self.backfill or self.monitor.is_holding_events)
+
+    @property
+    def is_acting(self) -> bool:
+        return self.breaker.phase is Phase.OPEN or bool(
+            self._unobserved or (self._observing and not self._observing.done())
+        )
 
     def step(self, now: float, actors: Executor) -> Sequence[Event]:
         """Read, judge and store. Returns the events that are news."""
@@ -65,6 +75,7 @@ class Watched:
             changed = True
             self._catch_up(now)
         self.breaker = self.circuit.view()
+        self._send(self._gate.due(self.breaker, now))
         self.is_busy = monitor.has_backlog
         if self.recorder is not None and self.backfill is None:
             self.is_busy |= self.recorder.tick(monitor, own_resets, now, changed=changed)
@@ -86,12 +97,20 @@ class Watched:
         return news
 
     def close(self, now: float) -> None:
+        self._send(self._gate.due(self.circuit.view(), inf))
         if self.recorder is not None:
             self.recorder.note_actions(self.circuit.view().actions)
             self.recorder.close(now)
         if self.backfill is not None:
             self.backfill.close()
         self.monitor.close()
+
+    def _offer(self, notice: Notice) -> None:
+        self._send(self._gate.offer(notice, self.breaker, self.agent.breaker.trips_on, time.time()))
+
+    def _send(self, notices: Sequence[Notice]) -> None:
+        for notice in notices:
+            self._alert(notice)
 
     def _catch_up(self, now: float) -> None:
         if not self.monitor.catch_up():

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from breaker.actions import LoggedAction
+from breaker.alerts.sent import Sent
 from breaker.views import Action
 from collectors.handover.reset_impact import ResetImpact
 from collectors.health.reset_history import Handover
@@ -15,3 +17,6 @@ class Account(Struct, frozen=True):
     handovers: list[Handover]
     losses: list[Action]
     reset_impact: ResetImpact | None  # None in a report that ends in the past
+    actions: list[LoggedAction] = []  # what turnwatch and the user did in the span
+    alerts: list[Sent] = []
+    needs: list[str] = []  # what a person has to see to now, besides the verdict

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from breaker.views import Protection
 from collectors.handover.reset_impact import ResetImpact
 from collectors.health.reset_history import Handover
 from collectors.model.events import Event, Evidence, Incident, Proof
@@ -64,6 +65,10 @@ def health_json(view: AgentView) -> Json:
         "context": _context(view.context),
         "last_ok": iso(view.last_ok.time) if view.last_ok else None,
     }
+
+
+def protection_json(protection: Protection) -> Json:
+    return {"protected": protection.is_protected, "why": protection.why}
 
 
 def agent_json(account: Account) -> Json:

@@ -6,11 +6,13 @@ from collectors.model.phrases import clock, counted, duration, percent, sentence
 from collectors.model.text import one_line
 from collectors.model.views import ContextView
 from turnwatch.report.account import Account
+from turnwatch.report.deeds import alerts_sent, deeds
 from turnwatch.report.digest import Digest
 from turnwatch.report.page import Page
 
 _TOLD_INCIDENTS = 10
 _TOLD_RESETS = 10
+_TOLD_DEEDS = 50
 _EVIDENCE_CHARS = 240
 
 
@@ -19,6 +21,8 @@ def write_agent(page: Page, account: Account, now: float) -> None:
     verdict = view.verdict
     page.title(f"{view.name}: {verdict.status}")
     page.paragraph(f"{verdict.detail} {verdict.advice}", lead=verdict.headline)
+    for need in account.needs:
+        page.paragraph(need)
     page.paragraph(describe_context(view.context), lead="Context:")
     if digest.first_time is not None and digest.last_time is not None:
         page.paragraph(
@@ -26,6 +30,10 @@ def write_agent(page: Page, account: Account, now: float) -> None:
         )
     _write_incidents(page, [one for one in view.incidents if digest.span.overlaps(one)], now)
     _write_resets(page, account, now)
+    if done := [*deeds(account.actions, now)[-_TOLD_DEEDS:], *alerts_sent(account.alerts, now)]:
+        page.heading("What was done")
+        for line in done:
+            page.paragraph(line)
     _write_counts(page, digest)
     if account.reset_impact is not None:
         page.heading("At stake in a reset now")
@@ -60,9 +68,8 @@ def event_line(agent: str, event: Event, now: float | None) -> str:
 
 
 def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:
-    page.heading("Incidents")
-    if not incidents:
-        page.paragraph("None.")
+    if incidents:
+        page.heading("Incidents")
     if len(incidents) > _TOLD_INCIDENTS:
         page.paragraph(
             f"The latest {_TOLD_INCIDENTS} of {len(incidents):,}. --until and --json reach the others."

@@ -21,6 +21,7 @@ class ClaudeCode(TranscriptHarness):
     usual_home = ".claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     folder = "projects"
+    started_with = rb"claude[-_](?:agent|code)|(?<![\w-])claude(?![\w-])"
 
     def reader(self) -> "type[Reader]":
         from collectors.harnesses.claude_code.reader import ClaudeReader
@@ -32,10 +33,11 @@ class ClaudeCode(TranscriptHarness):
         if session is None or b'"parentUuid"' not in head or (cwd := string_under("cwd", head)) is None:
             return None
         project = _project_of(path, Path(cwd))
-        if path.stem.startswith("agent-"):
-            return SessionFile(subagent_session(session, path.stem), path, project=project, subagent=True)
+        is_subagent = path.stem.startswith("agent-")
         # A fork begins with its parent's records, so only the file's name is its own.
-        return SessionFile(path.stem, path, project=project)
+        name = subagent_session(session, path.stem) if is_subagent else path.stem
+        by_script = (string_under("entrypoint", head) or "").startswith("sdk")
+        return SessionFile(name, path, project=project, subagent=is_subagent, by_script=by_script)
 
     def is_headless(self, spec: AgentSpec, file: SessionFile) -> bool:
         entrypoints = list(strings_under("entrypoint", bytes_of(file.path, _TAIL_BYTES, from_end=True)))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader
 
 _LOOK_BYTES = 256 << 10
+_SCRIPTS = frozenset({"exec", "codex_exec", "codex_sdk_ts"})
 
 
 class Codex(TranscriptHarness):
@@ -20,6 +21,7 @@ class Codex(TranscriptHarness):
     usual_home = ".codex"
     home_variable = "CODEX_HOME"
     folder = "sessions"
+    started_with = rb"(?<![a-z0-9]-)codex"
 
     def reader(self) -> "type[Reader]":
         from collectors.harnesses.codex.reader import CodexReader
@@ -33,9 +35,15 @@ class Codex(TranscriptHarness):
         is_whole = b"\n" in head or b'"base_instructions"' in meta
         if string_under("type", meta) != "session_meta" or thread is None or cwd is None or not is_whole:
             return None
-        if parent := string_under("parent_thread_id", meta):
-            return SessionFile(subagent_session(parent, thread), path, project=Path(cwd), subagent=True)
-        return SessionFile(thread, path, project=Path(cwd), subagent=b'"source":{"subagent"' in meta)
+        parent = string_under("parent_thread_id", meta)
+        origins = (string_under("source", meta), string_under("originator", meta))
+        return SessionFile(
+            subagent_session(parent, thread) if parent else thread,
+            path,
+            project=Path(cwd),
+            subagent=bool(parent) or b'"source":{"subagent"' in meta,
+            by_script=not _SCRIPTS.isdisjoint(origins),
+        )
 
     def is_headless(self, spec: AgentSpec, file: SessionFile) -> bool:
         """A session that `codex exec` began can be resumed by hand, which only its last turn shows."""

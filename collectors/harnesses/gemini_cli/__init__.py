@@ -79,7 +79,7 @@ class GeminiCli(TranscriptHarness):
         # A copy of a home folder may bring its own reports; this machine's say nothing about it.
         is_here = home in self.homes() and not spec.transcripts
         folders = dict.fromkeys([home.parent / "tmp", *[folder_in("TMPDIR") or Path("/tmp")] * is_here])
-        return [ReportedSource(self.catalogs(spec), spec.project, rules, list(folders))]
+        return [ReportedSource(self.catalogs(spec), spec, rules, list(folders))]
 
 
 def _project_of(folder: Path) -> Path:

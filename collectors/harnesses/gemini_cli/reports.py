@@ -19,6 +19,7 @@ from collectors.harnesses.transcripts.reader import Page
 from collectors.harnesses.transcripts.records import bytes_of, moment_of, string_under
 from collectors.harnesses.transcripts.source import TranscriptSource, files_of
 from collectors.model.observation import Draft
+from collectors.model.spec import AgentSpec
 from collectors.model.text import excerpt, one_line
 from collectors.profiles.rules import Rules
 
@@ -48,9 +49,9 @@ def reports_in(folder: Path) -> list[Path]:
 
 class ReportedSource(TranscriptSource):
     def __init__(
-        self, catalogs: Sequence[Catalog], project: Path | None, rules: Rules, folders: Sequence[Path]
+        self, catalogs: Sequence[Catalog], spec: AgentSpec, rules: Rules, folders: Sequence[Path]
     ) -> None:
-        super().__init__(catalogs, project, GeminiReader, rules)
+        super().__init__(catalogs, spec, GeminiReader, rules)
         self._report_folders = folders
         self._done: set[Path] = set()
         self._looked_at = 0.0
@@ -80,7 +81,7 @@ class ReportedSource(TranscriptSource):
         files = [
             file
             for catalog in self._catalogs
-            for file in files_of(catalog.projects(now), self._project)
+            for file in files_of(catalog.projects(now), self._spec.project)
             if file.started_at <= failed_at <= file.written_at + _LONGEST_CALL_S
             and file.path.stat().st_uid == path.stat().st_uid  # anybody can write to the temporary folder
         ]

@@ -39,6 +39,8 @@ class Pi(TranscriptHarness):
     usual_home = ".pi/agent"
     home_variable = HOME_VARIABLE
     folder = "sessions"
+    marks_scripts = False
+    started_with = rb"""pi-coding-agent|\.pi/agent|(?:^|["'`/\s])pi(?:["'`]|\s+-|$)"""
 
     def reader(self) -> "type[Reader]":
         from collectors.harnesses.pi.entries import PiReader

@@ -26,6 +26,7 @@ _SAMPLED_FILES = 8
 
 class TranscriptHarness(Harness):
     folder: str  # of the transcripts, from the state folder: "projects"
+    marks_scripts = True  # its transcripts say whether a script ran them
 
     def __init__(self) -> None:
         self._catalogs: dict[Path, Catalog] = {}
@@ -65,7 +66,7 @@ class TranscriptHarness(Harness):
     def open(self, spec: AgentSpec, rules: Rules) -> Sequence[HarnessSource]:
         from collectors.harnesses.transcripts.source import TranscriptSource
 
-        return [TranscriptSource(self.catalogs(spec), spec.project, self.reader(), rules)]
+        return [TranscriptSource(self.catalogs(spec), spec, self.reader(), rules)]
 
     def turns(self, spec: AgentSpec, rules: Rules | None = None) -> Iterator[Turn]:
         from collectors.harnesses.transcripts.reader import Page
@@ -89,6 +90,8 @@ class TranscriptHarness(Harness):
         return sorted(main, key=lambda file: (file.written_at, file.started_at), reverse=True)
 
     def is_interactive(self, spec: AgentSpec, session: str | None) -> bool:
+        if spec.is_host and not self.marks_scripts:
+            return False
         files = self.files(spec, thorough=False) if session else self.sessions(spec)[:1]
         file = next((file for file in files if session in (None, file.id)), None)
         return file is None or not self.is_headless(spec, file)
@@ -102,7 +105,7 @@ class TranscriptHarness(Harness):
         from collectors.harnesses.transcripts.source import files_of
 
         indexes = (catalog.projects(time.time(), thorough=thorough) for catalog in self.catalogs(spec))
-        return [file for index in indexes for file in files_of(index, spec.project)]
+        return [file for index in indexes for file in files_of(index, spec.project) if file.is_of(spec)]
 
     def catalogs(self, spec: AgentSpec) -> list[Catalog]:
         roots = spec.transcripts or [(spec.harness_home or self.homes()[0]) / self.folder]

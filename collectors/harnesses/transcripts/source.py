@@ -21,6 +21,7 @@ from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.transcript import Transcript
 from collectors.model.observation import Draft
 from collectors.model.phrases import counted, listed
+from collectors.model.spec import AgentSpec
 from collectors.model.views import Activity, SourceState, SourceView
 from collectors.profiles.rules import Rules
 from collectors.sources.source import view_of_error
@@ -41,19 +42,19 @@ class _Saved(Struct):
 
 
 class TranscriptSource:
-    """`project` picks one project's transcripts from the catalogs; None takes them all."""
+    """`spec` picks the agent's own transcripts from the catalogs."""
 
     def __init__(
         self,
         catalogs: Sequence[Catalog],
-        project: Path | None,
+        spec: AgentSpec,
         new_reader: Callable[[str, bool], Reader],
         rules: Rules,
     ) -> None:
         self.path = catalogs[0].root
         self.buffer = DraftBuffer(f"{JOURNAL_BUFFER}{self.path}")
         self.transcripts: dict[Path, Transcript] = {}
-        self._catalogs, self._project, self._new_reader, self._rules = catalogs, project, new_reader, rules
+        self._catalogs, self._spec, self._new_reader, self._rules = catalogs, spec, new_reader, rules
         self._indexes: list[object] = []
         self._files: dict[Path, SessionFile] = {}  # as the catalogs last gave them
         self._ranks: dict[Path, int] = {}
@@ -158,7 +159,8 @@ class TranscriptSource:
         if self._indexes and all(new is old for new, old in zip(indexes, self._indexes, strict=True)):
             return False
         before, self._indexes = self._files, list(indexes)
-        self._files = {file.path: file for index in indexes for file in files_of(index, self._project)}
+        of_project = (file for index in indexes for file in files_of(index, self._spec.project))
+        self._files = {file.path: file for file in of_project if file.is_of(self._spec)}
         for path, file in self._files.items():
             if path not in self.transcripts:
                 self._add(file)

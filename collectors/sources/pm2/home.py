@@ -59,6 +59,10 @@ class Pm2Home:
         expected = [self.path / "logs" / f"{name}-{stream}.log" for stream in ("out", "error")]
         return self._default_logs().get(name, expected)
 
+    def command_of(self, app: str) -> tuple[str, ...]:
+        listed = self.processes() or saved_processes(self.path)
+        return next((one.script for one in listed if one.name == app), ())
+
     def process_of(self, app: str) -> ProcessView | None:
         instances = [one for one in self.processes() or () if one.name == app]
         if not instances:

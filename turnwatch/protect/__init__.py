@@ -1,0 +1,1 @@
+"""Set an agent's protection up, and say whether it has any now."""
