@@ -126,7 +126,8 @@ class Session(Struct):
             self.window = None  # it was that of another model, which refused this prompt
         if self.overflows.count or self.paused_overflows.count:
             run = self.overflows if self.overflows.count else self.paused_overflows
-            self.paused_overflows = run if _may_be_side_call(call, run.last[-1]) else NO_RUN
+            is_fresh = self.resets.count and not self.failures.count  # a reset explains why it is small
+            self.paused_overflows = run if not is_fresh and _may_be_side_call(call, run.last[-1]) else NO_RUN
         if self.failures.count or not self.has_produced:
             self.overflows = self.thinking = self.cuts = self.resets = self.failures = NO_RUN
             self.rejections, self.has_ever_produced = NO_RUN, True

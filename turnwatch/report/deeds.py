@@ -1,5 +1,6 @@
 """What turnwatch and the user did, a line for each deed."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from breaker.actions import LoggedAction
@@ -18,9 +19,14 @@ def deeds(actions: Sequence[LoggedAction], now: float) -> list[str]:
 def alerts_sent(alerts: Sequence[Sent], now: float) -> list[str]:
     if not alerts:
         return []
-    names = list(dict.fromkeys(f"“{one.title}” at {clock(one.time, now)}" for one in alerts))
+    to_each = Counter(one.target for one in alerts)
+    names = [
+        f"“{one.title}” at {clock(one.time, now)}"
+        for one in alerts
+        if one.target == to_each.most_common(1)[0][0]
+    ]
     latest = f", the last {_NAMED_ALERTS}" if len(names) > _NAMED_ALERTS else ""
-    targets = listed(list(dict.fromkeys(one.target for one in alerts)))
+    targets = listed(list(to_each))
     return [f"Sent {counted(len(names), 'alert')} to {targets}{latest}: {', '.join(names[-_NAMED_ALERTS:])}."]
 
 
