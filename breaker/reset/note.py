@@ -43,7 +43,7 @@ def compose(
         lines.append(
             f"What it moved is archived in {shown(archive)}. Do not read that whole: it may not fit."
         )
-    return "\n".join(["", *lines, ""])
+    return "\n".join(["", *lines, OWN_END, ""])
 
 
 def _command(*words: str) -> str:
@@ -56,9 +56,14 @@ def describe_note(path: Path) -> str:
 
 def leave_note(path: Path, text: str) -> StepResult:
     """A failure is reported and stops nothing."""
+
+    def append() -> None:
+        body = text.rpartition(OWN_END)[0]
+        append_lines(path, f"{body}{stamp(path, time.time())}\n{OWN_END}\n".encode())
+
     try:
         within(
-            TIMEOUT_S, lambda: append_lines(path, f"{text}{stamp(path, time.time())}\n{OWN_END}\n".encode())
+            TIMEOUT_S, append
         )
     except TimeoutError:
         return StepResult(describe_note(path), ok=False, detail="the disk is slow, so we did not wait for it")

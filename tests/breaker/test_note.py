@@ -16,8 +16,9 @@ def test_the_command_in_the_note_names_the_config_and_survives_a_shell(tmp_path)
     )
     (folder / "session.json").write_text("{}")
     turnwatch("reset", "sol", "--yes", "--config", config)
-    command = (folder / "STATE.md").read_text().split("`")[1]
-    assert shlex.split(command)[2:] == ["--last-good", "--agent", "sol", "--config", str(config)]
+    brief, turn = map(shlex.split, (folder / "STATE.md").read_text().split("`")[1::2])
+    assert brief[1:] == ["brief", "sol", "--config", str(config), "--reset", "1"]
+    assert turn[2:] == ["--last-good", "--agent", *brief[2:]]
 
 
 def test_an_odd_path_cannot_break_out_of_the_command():

@@ -32,7 +32,7 @@ def test_each_planned_step_is_shown_and_recorded(tmp_path):
     outcome = bench.circuit.reset(view_of(last_ok=event(Kind.OK, turn=84)), shown.append)
     assert tuple(result.step for result in shown) == plan.steps
     assert bench.another().view().actions[-1].results == outcome.results == tuple(shown)
-    assert "`turnwatch turn 84 --agent sol`" in bench.notes.read_text()
+    assert "`turnwatch turn 84 --agent sol --reset 1`" in bench.notes.read_text()
     assert bench.circuit.view().resets_this_hour == 0
 
 

@@ -108,16 +108,16 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
         wait_for(lambda: OVERFLOW in agent.rows() and agent.rows()[-1] == "stop")
         for one in (first, second):
             one.wait_to_hear("The death loop has ended")
-        wait_for(lambda: "ended" in alerts(discord))
+        wait_for(lambda: "Reset helped" in alerts(discord))
 
     assert agent.rows().count(OVERFLOW) == 3
     assert first.kinds.count("context_overflow") == second.kinds.count("context_overflow") == 3
     assert first.kinds.count("context_reset") == second.kinds.count("context_reset") == 1
     notes = (agent.folder / "STATE.md").read_text()
     assert notes.count("## turnwatch:") == 1
-    assert f"--agent sol --config {config}`" in notes
+    assert f"--agent sol --config {config} --reset 1`" in notes
     assert "sol" in alerts(discord)
-    assert len({request.body for request in discord.requests}) == len(discord.requests)
+    assert len({request.body for request in discord.requests}) == len(discord.requests) == 2
     assert TOKEN not in first.said + second.said
     assert TOKEN.encode() not in stored_bytes()
 

@@ -53,7 +53,7 @@ def test_the_report_tells_incidents_resets_counts_and_stakes(night):
         "rate limited 1 1 of 1",
         "premature end 3 0 of 1",
         "750,000 in, 1,608 out",
-        "Notes: they do not exist",
+        "Notes: it has saved none",
     ):
         assert words in said
     assert "wren" not in said
