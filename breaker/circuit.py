@@ -16,7 +16,7 @@ from breaker.controller import BreakerController, Permissions
 from breaker.files import lines_in, shown
 from breaker.machine import causes
 from breaker.machine import decide as machine
-from breaker.machine.state import obey
+from breaker.machine.state import Effect, obey
 from breaker.reset import jobs, plans
 from breaker.reset.archive import Archive, next_to_undo
 from breaker.reset.runner import OnStep, Site
@@ -108,6 +108,7 @@ class Circuit:
             can_undo=self._can_undo(record),
             hindrance=hindrance,
             actions=self._log.latest(),
+            did_not_help=state.last is not None and state.last.effect is Effect.FAILING,
             tripped_at=state.last.began_at
             if state.last and state.last.automatic and not state.last.misfired
             else None,

@@ -80,6 +80,7 @@ class BreakerView(Struct, frozen=True):
     can_undo: bool = False
     hindrance: str | None = None  # why it cannot act even if armed: read-only, untrusted config, no steps
     actions: tuple[Action, ...] = ()  # the latest, oldest first
+    did_not_help: bool = False  # the calls since its last reset have failed too
     tripped_at: float | None = (
         None  # when its last reset began, if it made that by itself and it did not misfire
     )

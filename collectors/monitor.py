@@ -15,13 +15,14 @@ from collectors.harnesses.registry import new_state
 from collectors.health.reset_history import Handover
 from collectors.health.stall import StallDetector
 from collectors.health.state import RuntimeInfo
-from collectors.model.events import CALLS, FAILED, Event, Kind
+from collectors.model.events import CALLS, FAILED, Event, Kind, Proof
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
     BYTES_PER_TOKEN,
     RECORDS_ROLE,
     Activity,
     AgentView,
+    Doing,
     NotesView,
     ProcessView,
     Sight,
@@ -194,6 +195,7 @@ class Monitor:
             live_incidents=tuple(self._stall_detector.incidents) if self._stall_detector else (),
             compacting=is_current and doing is Activity.COMPACTING,
             in_call=is_current and doing is Activity.CALLING,
+            doing=self._doing(doing, since, now),
             reading=self.share_read() if self._has_backlog and not self.is_live else None,
             interactive=self._interactive,
             sight=self._sight(),
@@ -221,6 +223,23 @@ class Monitor:
             self._seen = sight_of(self._files.logs(), failures.last, health.last_ok, self._process())
         return self._seen
 
+    def _doing(self, activity: Activity | None, since: float | None, now: float) -> Doing | None:
+        last, process = self._correlator.state.health.last_event, self._process()
+        if activity is None and last is not None and last.awaits_tool and last.proof is Proof.OBSERVED:
+            activity, since = Activity.IN_TOOL, last.time
+        is_over = process is not None and (
+            process.state != "online" or (process.started_at or 0) > (since or 0) + 1
+        )
+        longest_s = _SLOW_CALL_S if activity is Activity.AWAITING else _LONGEST_JOB_S
+        if (
+            activity is None
+            or since is None
+            or is_over
+            or (now - since > longest_s and activity is not Activity.SLEEPING)
+        ):
+            return None
+        return Doing(activity, since)
+
     def _tail_of(self, path: Path) -> Tail | None:
         return next((log.tail for log in self._files.logs() if log.path == path), None)
 
@@ -237,6 +256,8 @@ class Monitor:
         if (detector := self._stall_detector) is None:
             return
         last_record_at, doing, since = self._latest()
+        if doing is Activity.AWAITING:  # a run that was ended there leaves the same trace
+            doing = since = None
         is_bare_harness = self.spec.harness and not self.spec.is_host
         if is_bare_harness and not self.spec.stall_after and not _may_be_hanging(since, now):
             detector.end_stall(now)  # its sessions end without a word, so silence is no fault

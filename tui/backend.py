@@ -9,6 +9,7 @@ from breaker.settings import Step
 from breaker.views import Command, Move, Outcome, Plan, ProtectPlan, Snapshot, StepResult, Suggestion, Wishes
 from collectors.health.reset_history import Handover
 from collectors.model.events import Event
+from collectors.model.lesson import Figure, Lesson, Preview
 from collectors.model.turn import Turn
 
 
@@ -68,6 +69,14 @@ class Backend(Protocol):
 
     def command(self, agent: str, command: Command, pause_s: float = 0.0) -> str:
         """Return what happened, in a sentence."""
+
+    def figures_in(self, line: str) -> Sequence[Figure]:
+        """The numbers in a line of a log that may be the prompt's size."""
+
+    def preview_lesson(self, agent: str, lesson: Lesson) -> Preview: ...
+
+    def teach(self, agent: str, lesson: Lesson) -> str:
+        """Save it in the agent's profile, and return the config file's path."""
 
     def plan_protection(self, agent: str, wishes: Wishes) -> ProtectPlan: ...
 

@@ -1,5 +1,6 @@
-"""The strip and the list of calls, with their filter."""
+"""The table of calls, with its strip, its filter and its order."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import ClassVar
@@ -11,19 +12,12 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from collectors.model.events import Event
+from tui import keys
 from tui.dialogs.dialog import text_field
-from tui.look import (
-    BOLD,
-    FAINT,
-    MUTED,
-    WARNING,
-    fit,
-    hint,
-    line,
-    spread,
-)
+from tui.look import BOLD, MUTED, WARNING, fit, hint, hints, line, spread
 from tui.panel import Drawing, Panel, Room, Scene, same_lines
-from tui.panels.events import call_count, event_rows, kind_counts, mark_of, matcher, streak_counters
+from tui.panels.events import call_count, kind_counts, mark_of, matcher, streak_counters
+from tui.panels.table import Order, Row, in_order, rows_of, table
 from tui.rows import Rows
 
 
@@ -37,16 +31,19 @@ class Calls(Vertical):
     def __init__(self) -> None:
         super().__init__(classes="box")
         self.auto_links = False
-        self.rows: Rows[Event] = Rows(self._draw_rows, tails=True)
+        self.rows: Rows[Row] = Rows(self._draw_rows, tails=True)
         self._strip = Panel(self._draw_strip, id="strip")
-        self._field = text_field("kind, reason, turn or time; -ok hides the good calls")
+        self._header = Panel(lambda scene, room: Drawing([self._heading]), id="header")
+        self._heading = line()
+        self._field = text_field("kind, tool, reason, turn or time; -ok hides the good calls")
         self._scene: Scene | None = None
-        self._positions: Sequence[int] = ()  # of each row, among the scene's events
+        self._order = Order.TIME
         self._labels: Sequence[Content] = ()
-        self._in_strip = range(0)
+        self._in_strip: Sequence[int] = ()  # the row of each symbol
 
     def compose(self) -> ComposeResult:
         yield self._strip
+        yield self._header
         yield self.rows
         yield self._field
 
@@ -54,36 +51,52 @@ class Calls(Vertical):
         """The strip is a panel, and gets the scene with the screen's other panels, after this."""
         old, self._scene = self._scene, scene
         if old is None or old.view.name != scene.view.name:
-            self.rows.following = True
-            self._list(scene, 0)
+            self.follow()
         elif old.view.events != scene.view.events:
-            self._list(scene, self._held_position(old, scene))
+            self._list(self._held_position(old, scene))
         else:
             self.rows.show(self.rows.items)
         self._label()
+
+    def follow(self) -> None:
+        self._order, self.rows.tails, self.rows.following = Order.TIME, True, True
+        self._list(0)
+
+    def sort(self) -> None:
+        """By the next order. The largest come first."""
+        orders = list(Order)
+        self._order = orders[(orders.index(self._order) + 1) % len(orders)]
+        self.rows.tails = self.rows.following = self._order is Order.TIME
+        self._list(None)
 
     def _held_position(self, old: Scene, new: Scene) -> int:
         """Where the event under the cursor went, as events were added, dropped or revised."""
         held, events = self.rows.current, new.view.events
         if held is None or self.rows.following:
             return 0
-        position = self._positions[self.rows.cursor] + old.view.events_before - new.view.events_before
-        if not (0 <= position < len(events) and events[position] == held):
+        position = held.position + old.view.events_before - new.view.events_before
+        if not (0 <= position < len(events) and events[position] == held.event):
             # Reading the past renumbers the events. A revised one is not found, and keeps its number.
             with suppress(ValueError):
-                return events.index(held)
+                return events.index(held.event)
         return position
 
-    def _list(self, scene: Scene, held: int) -> None:
-        events = scene.view.events
-        if not self._field.value.strip():
-            self._positions = range(len(events))
-            self.rows.show(events, held)
+    def _list(self, held: int | None) -> None:
+        """`held` is the position of the event to keep the cursor on; None puts it on the first row."""
+        if self._scene is None:
             return
-        matches = matcher(self._field.value, scene.now)
-        self._positions = [position for position, event in enumerate(events) if matches(event)]
-        cursor = sum(position < held for position in self._positions)
-        self.rows.show([events[position] for position in self._positions], cursor)
+        rows = rows_of(self._scene.view.events)
+        if self._field.value.strip():
+            matches = matcher(self._field.value, self._scene.now)
+            rows = [row for row in rows if any(map(matches, row.events))]
+        at = bisect_left(rows, held or 0, key=lambda row: row.position)
+        ordered = in_order(rows, self._order)
+        if held is None or at == len(rows):
+            self.rows.show(ordered, 0 if held is None else at)
+        else:
+            self.rows.show(ordered, next(index for index, row in enumerate(ordered) if row is rows[at]))
+        self._label()
+        self._strip.redraw()
 
     def _label(self) -> None:
         if self._scene is None:
@@ -91,35 +104,50 @@ class Calls(Vertical):
         view = self._scene.view
         title = line(("Calls", BOLD), (f" {call_count(view):,}" if view.counts else "", MUTED))
         if query := self._field.value.strip():
-            found = f"{len(self.rows.items):,} of {len(view.events):,} events"
+            found = f"{sum(len(row.events) for row in self.rows.items):,} of {len(view.events):,} events"
             title = line(title, "  ", fit(line((f"/{query}", WARNING)), 24), (f" {found}  ", MUTED))
             title += hint("esc", "Clear")
-        labels = (title, streak_counters(view))
+        can_sort = any(row.growth or row.event.duration_s for row in self.rows.items)
+        labels = (
+            title,
+            hints([one for one in (streak_counters(view), keys.SORT.hint if can_sort else line()) if one]),
+        )
         if not same_lines(labels, self._labels):
             self.border_title, self.border_subtitle = self._labels = labels
 
-    def _draw_rows(self, events: Sequence[Event], width: int) -> list[Content]:
-        return event_rows(events, self._scene.now) if self._scene else []
+    def _draw_rows(self, rows: Sequence[Row], width: int) -> list[Content]:
+        self._heading, *lines = (
+            table(rows, width, self._scene.now, self._order) if rows and self._scene else [line()]
+        )
+        self._header.redraw()
+        return lines
 
     def _draw_strip(self, scene: Scene, room: Room) -> Drawing:
-        """A symbol for each of the latest rows, or for those around the cursor once it has left them."""
-        events, cursor = self.rows.items, self.rows.cursor
-        if not events:
+        """A symbol for each of the latest events, or for those around the cursor once it has left them."""
+        rows, cursor = self.rows.items, self.rows.cursor
+        if not rows:
             why = "No event matches the filter." if scene.view.events else "No calls seen yet."
             return Drawing([line((f" {why}", MUTED))])
-        badge = tail_badge(self.rows.following) if scene.feed.follows else line()
-        width = max(room.width - 16, 1)
-        start = max(min(len(events) - width, cursor - width // 4), 0)
+        if self._order is not Order.TIME:
+            self._in_strip, what = (), "slowest" if self._order is Order.DURATION else "largest growth"
+            return Drawing([spread(line((f" The {what} first", WARNING)), tail_badge(False), room.width)])
+        width, first = max(room.width - 16, 1), max(cursor - room.width, 0)
+        near = enumerate(rows[first : cursor + room.width], first)
+        marks: list[tuple[int, Event]] = [(at, event) for at, row in near for event in row.events[-width:]]
+        held = max(place for place, (at, _) in enumerate(marks) if at <= cursor)
+        marks = marks[max(min(len(marks) - width, held - width // 4), 0) :][:width]
         symbols = []
-        for index, event in enumerate(events[start : start + width], start):
-            symbol, style = mark_of(event.kind)
-            held = index == cursor and not self.rows.following
-            symbols.append(line((symbol, f"bold {style} reverse" if held else f"bold {style}")))
-        self._in_strip = range(start, start + len(symbols))
-        lines = [spread(line(" ", *symbols), badge, room.width)]
-        if room.height > 1:
-            lines += [line(" ", kind_counts(scene.view)), line(("─" * room.width, FAINT))]
-        return Drawing(lines)
+        for at, event in marks:
+            symbol, style = ("?", MUTED) if event.is_guess else mark_of(event.kind)
+            is_held = at == cursor and not self.rows.following
+            symbols.append(line((symbol, f"bold {style} reverse" if is_held else f"bold {style}")))
+        self._in_strip = [at for at, _ in marks]
+        badge = tail_badge(self.rows.following) if scene.feed.follows else line()
+        return Drawing(
+            [spread(line(" ", *symbols), badge, room.width), line(" ", kind_counts(scene.view))][
+                : room.height
+            ]
+        )
 
     def on_click(self, click: input_events.Click) -> None:
         at = click.screen_offset - self._strip.content_region.offset
@@ -129,6 +157,9 @@ class Calls(Vertical):
     def on_rows_moved(self) -> None:
         self._strip.redraw()
 
+    def on_rows_ended(self) -> None:
+        self.follow()
+
     def open_filter(self) -> None:
         self._field.display = True
         self.screen.set_focus(self._field)
@@ -137,10 +168,7 @@ class Calls(Vertical):
         self._field.value = query
 
     def on_input_changed(self) -> None:
-        if self._scene is not None:
-            self._list(self._scene, self._positions[self.rows.cursor] if self._positions else 0)
-            self._label()
-            self._strip.redraw()
+        self._list(self.rows.current.position if self.rows.current else 0)
 
     def on_input_submitted(self) -> None:
         self.screen.set_focus(self.rows)

@@ -63,7 +63,11 @@ class Controls(SceneScreen):
             self.app.push_screen(PauseDialog(self.link, self.scene, pause))
 
     def action_disarm(self) -> None:
-        self._send_now(Command.DISARM)
+        from tui.dialogs.questions import DisarmDialog
+
+        if self._may_act():
+            disarm = partial(self._send, self.scene.view.name, Command.DISARM)
+            self.app.push_screen(DisarmDialog(self.link, self.scene, disarm))
 
     def action_resume(self) -> None:
         self._send_now(Command.RESUME)

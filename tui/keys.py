@@ -27,13 +27,16 @@ class Key(Struct, frozen=True):
 
 EVIDENCE = Key("enter", "Evidence", "screen.evidence", "The lines behind a call, and its whole turn")
 FILTER = Key("/", "Filter", "screen.filter", "Narrow the calls; -word leaves out")
-LOG = Key("l", "Log", "screen.log", "The raw log, as it is written", "Raw log")
+SORT = Key(">", "Sort", "screen.sort", "By growth, by duration, or by time", "Sort calls")
+CONTEXT = Key("c", "Context", "screen.context", "What fills it, and what made it jump")
+DISMISS = Key("D", "Dismiss", "screen.dismiss_incident", "Hide an incident that is over")
+LOG = Key("l", "Log", "screen.log", "Search it, and teach turnwatch a line", "Raw log")
 INCIDENTS = Key("i", "Incidents", "screen.incidents", "Every incident, with its evidence")
 FIND = Key("f", "Find", "screen.find", "Search the journal's turns by text", "Find a turn")
 HANDOVERS = Key("h", "Handovers", "screen.handovers", "What survived each reset")
 SOURCES = Key("s", "Sources", "screen.sources", "What is read, and what cannot be")
 BREAKER = Key("b", "Breaker", "screen.breaker", "The breaker and all that it did")
-OVERVIEW = Key("o", "Overview", "screen.overview", "A list to pick from, worst first", "All agents")
+OVERVIEW = Key("o", "All", "screen.overview", "A list to pick from, worst first", "All agents")
 SESSIONS = Key("e", "Sessions", "screen.sessions", "Its sessions and their subagents")
 NEXT_AGENT = Key("tab", "Agent", "screen.step_agent(1)", "Also Shift+Tab, and 1 to 9", "Next agent")
 
@@ -58,7 +61,7 @@ RESET = Key("r", "Reset", "screen.reset", "Shows the steps and asks first")
 UNDO = Key("u", "Undo", "screen.undo", "Put back what a reset archived", "Undo reset")
 PROTECT = Key("P", "Protect", "screen.protect", "Arm, alert and watch in the background")
 ARM = Key("a", "Arm", "screen.arm", "Let the breaker reset by itself", "Arm breaker")
-DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe", "Disarm breaker")
+DISARM = Key("d", "Disarm", "screen.disarm", "Let the breaker only observe; asks first", "Disarm breaker")
 PAUSE = Key("z", "Pause", "screen.pause", "Hold the breaker for a while", "Pause breaker")
 RESUME = Key("Z", "Resume", "screen.resume", "End the breaker's pause", "Resume breaker")
 RELEASE = Key("x", "Release", "screen.release", "Release the breaker's lock", "Release lock")
@@ -71,10 +74,13 @@ QUIT = Key("q", "Quit", "app.quit", "Waits for a reset that is under way")
 
 LOOKING = (
     EVIDENCE,
+    CONTEXT,
     FILTER,
+    SORT,
     FIND,
     LOG,
     INCIDENTS,
+    DISMISS,
     HANDOVERS,
     SOURCES,
     BREAKER,

@@ -26,6 +26,7 @@ from tui.panel import NOBODY, Drawing, Panel, Room, Scene
 from tui.panels.agents import draw_agents, first_to_show
 from tui.panels.breaker import draw_actions, draw_breaker
 from tui.panels.context import draw_context
+from tui.panels.filling import draw_filling
 from tui.panels.footer import draw_footer
 from tui.panels.incidents import draw_incidents
 from tui.panels.sources import draw_sources
@@ -33,13 +34,27 @@ from tui.panels.verdict import draw_banners, draw_verdict
 from tui.panels.vitals import draw_vitals, draw_vitals_line
 from tui.panels.welcome import LOOKING, draw_failure, draw_welcome
 
+_SIDE_PANELS = {
+    "sources": draw_sources,
+    "incidents": draw_incidents,
+    "filling": draw_filling,
+    "actions": draw_actions,
+}
 _NOT_YET = Snapshot(now=0, agents=(), badge="")
+
+
+_ANY_ROOM = Room(40, 1, 1)
 
 
 def _apart_from_others(scene: Scene) -> object:
     """All that the panels below the top bar depend on, to the minute: busy neighbours cost them nothing."""
     snapshot = scene.snapshot
-    return scene.agent, len(snapshot.agents), replace(snapshot, agents=(), notices=(), now=snapshot.now // 60)
+    return (
+        scene.agent,
+        scene.dismissed,
+        len(snapshot.agents),
+        replace(snapshot, agents=(), notices=(), now=snapshot.now // 60),
+    )
 
 
 class MainScreen(Controls):
@@ -60,13 +75,15 @@ class MainScreen(Controls):
     def __init__(self, link: Link) -> None:
         super().__init__(link, Scene(_NOT_YET))
         self._agents = Panel(draw_agents, id="agents")
+        self._verdict = Panel(draw_verdict, id="verdict", classes="box")
         self._calls = Calls()
+        self._side = Vertical(id="lower-side")
         self._settled = False
         self._failure: str | None = None
 
     def compose(self) -> ComposeResult:
         yield self._agents
-        yield Panel(draw_verdict, id="verdict", classes="box")
+        yield self._verdict
         yield Panel(draw_banners, id="banners")
         yield Panel(self._draw_welcome, id="welcome")
         with Horizontal(id="upper"):
@@ -77,10 +94,9 @@ class MainScreen(Controls):
         yield Panel(draw_vitals_line, id="vitals-line")
         with Horizontal(id="lower"):
             yield self._calls
-            with Vertical(id="lower-side"):
-                yield Panel(draw_incidents, id="incidents", classes="box")
-                yield Panel(draw_actions, id="actions", classes="box")
-                yield Panel(draw_sources, id="sources", classes="box")
+            with self._side:
+                for name, draw in _SIDE_PANELS.items():
+                    yield Panel(draw, id=name, classes="box optional")
         yield from self._foot()
 
     def _foot(self) -> ComposeResult:
@@ -128,9 +144,10 @@ class MainScreen(Controls):
                 self.tell(f"Live, {view.name}: {view.verdict.headline} Press p to go back.", "error")
 
     def _turn_to(self, scene: Scene) -> None:
-        old, self.scene = self.scene, scene
+        old, self.scene = self.scene, replace(scene, dismissed=self.scene.dismissed)
         if _apart_from_others(old) == _apart_from_others(self.scene):
             self._agents.show(self.scene)
+            self._verdict.show(self.scene)
         else:
             self.redraw()
 
@@ -139,6 +156,8 @@ class MainScreen(Controls):
             # The class only shows and hides the top level, and styling every widget again is slow.
             self.set_class(is_empty, "-empty", update=False)
             self.app.stylesheet.update_nodes(self.children)
+        has_side = any(draw(self.scene, _ANY_ROOM).lines for draw in _SIDE_PANELS.values())
+        self._side.set_class(not has_side, "-blank")
         self._calls.show(self.scene)
         super().redraw()
         if self.focused is None:
@@ -165,7 +184,7 @@ class MainScreen(Controls):
         snapshot = self.scene.snapshot
         if index < len(snapshot.agents):
             self._settled = True
-            self.scene = Scene(snapshot, snapshot.agents[index])
+            self.scene = Scene(snapshot, snapshot.agents[index], self.scene.dismissed)
             self.redraw()
 
     def action_step_agent(self, step: int) -> None:
@@ -179,14 +198,29 @@ class MainScreen(Controls):
     def action_evidence(self) -> None:
         from tui.dialogs.evidence import EvidencePage
 
-        if (event := self._calls.rows.current) is not None:
-            self._open(lambda link, scene: EvidencePage(link, scene, event))
+        if (row := self._calls.rows.current) is not None:
+            self._open(lambda link, scene: EvidencePage(link, scene, row.events))
+
+    def action_context(self) -> None:
+        from tui.dialogs.context import ContextPage
+
+        self._open(ContextPage)
+
+    def action_sort(self) -> None:
+        self._calls.sort()
+
+    def action_dismiss_incident(self) -> None:
+        over = {self.scene.key_of(one) for one in self.scene.view.incidents if not one.open}
+        self.scene = replace(self.scene, dismissed=self.scene.dismissed | over)
+        self.redraw()
 
     def action_replay(self) -> None:
         if self.scene.agent is not NOBODY:
             rows = self._calls.rows
             self.post_message(
-                self.ReplayWanted(self.scene.view.name, None if rows.following else rows.current)
+                self.ReplayWanted(
+                    self.scene.view.name, None if rows.following or not rows.current else rows.current.event
+                )
             )
 
     def action_filter(self) -> None:
@@ -194,7 +228,7 @@ class MainScreen(Controls):
             self._calls.open_filter()
 
     def action_follow(self) -> None:
-        self._calls.rows.action_last()
+        self._calls.follow()
 
     def action_log(self) -> None:
         from tui.dialogs.raw_log import LogPage

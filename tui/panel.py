@@ -8,9 +8,11 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from breaker.views import AgentSnapshot, BreakerView, Feed, Snapshot
+from collectors.model.events import Incident
 from collectors.model.views import AgentView, Status, Verdict
 from tui.look import BLANK, stacked
 
+_BORDER_ROWS = 2
 NOBODY = AgentSnapshot(AgentView("", Verdict(Status.UNKNOWN, "", "")), BreakerView())
 
 
@@ -19,6 +21,7 @@ class Scene(Struct, frozen=True):
 
     snapshot: Snapshot
     agent: AgentSnapshot = NOBODY
+    dismissed: frozenset[object] = frozenset()  # incidents that are over, by `key_of`
 
     @property
     def view(self) -> AgentView:
@@ -39,7 +42,10 @@ class Scene(Struct, frozen=True):
     def moved_to(self, snapshot: Snapshot) -> "Scene":
         """The same agent at another moment, or as it was last seen if it has gone."""
         same = (agent for agent in snapshot.agents if agent.view.name == self.view.name)
-        return Scene(snapshot, next(same, self.agent))
+        return Scene(snapshot, next(same, self.agent), self.dismissed)
+
+    def key_of(self, incident: Incident) -> object:
+        return self.view.name, incident.kind, incident.start or incident.number
 
 
 class Room(Struct, frozen=True):
@@ -89,7 +95,10 @@ class Panel(Static):
         self._drawing = new
         if not same_lines(old.lines, new.lines):
             self.update(stacked(new.lines), layout=False)
-        if (height := self.styles.base.height) is not None and height.is_auto:
+        if self.has_class("optional"):  # a box with nothing to say gives up its room
+            self.set_class(not new.lines, "-blank")
+            self.styles.height = len(new.lines) and len(new.lines) + _BORDER_ROWS
+        elif (height := self.styles.base.height) is not None and height.is_auto:
             # Stated outright: Textual keeps a stale automatic height if a layout was already due.
             self.styles.height = len(new.lines) + self.styles.gutter.height
         if not same_lines((old.title, old.subtitle), (new.title, new.subtitle)):

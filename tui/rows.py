@@ -35,6 +35,9 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
     class Moved(Message):
         """The user moved the cursor."""
 
+    class Ended(Message):
+        """The user pressed End."""
+
     class Chosen(Message):
         """Enter, or a click on the row under the cursor."""
 
@@ -43,7 +46,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
         self.auto_links = False
         self.items: Sequence[Item] = ()
         self.cursor = 0
-        self.following = self._tails = tails
+        self.following = self.tails = tails
         self._draw = draw
         self._page: list[Content] = []
         self._page_cursor = 0
@@ -64,7 +67,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
         self._place(cursor, self.scroll_offset.y + cursor - self.cursor)
 
     def move_to(self, cursor: int) -> None:
-        self.following = self._tails and cursor >= len(self.items) - 1
+        self.following = self.tails and cursor >= len(self.items) - 1
         self._place(cursor, self.scroll_offset.y)
         self.post_message(self.Moved())
 
@@ -92,7 +95,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
             return
         # The wheel or the scrollbar: the cursor is dragged along.
         last = max(len(self.items) - 1, 0)
-        self.following = self._tails and at_end
+        self.following = self.tails and at_end
         self.cursor = (
             last if self.following else min(clamp(self.cursor, top, top + self.size.height - 1), last)
         )
@@ -138,6 +141,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
 
     def action_last(self) -> None:
         self.move_to(len(self.items) - 1)
+        self.post_message(self.Ended())
 
     def action_choose(self) -> None:
         if self.items:

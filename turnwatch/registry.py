@@ -291,7 +291,10 @@ def _as_configured(found: AgentSpec, configured: Sequence[AgentConfig]) -> Agent
     for agent in configured:
         if agent.spec.name == found.name:
             found = structs.replace(
-                found, context_window=agent.spec.context_window, timezone=agent.spec.timezone
+                found,
+                context_window=agent.spec.context_window,
+                timezone=agent.spec.timezone,
+                profile=agent.spec.profile,
             )
     return AgentConfig(found, BreakerSettings())
 

@@ -200,7 +200,7 @@ def _causes(
                 yield replace(cause, counted=incident.events[-_SHOWN_CALLS:]), now
     call, share = tally.latest_call, view.context.share
     is_full = settings.reset_at is not None and share is not None and share >= settings.reset_at
-    is_full = is_full and not (call and call.size_is_inferred)
+    is_full = is_full and not (view.context.is_window_assumed or (call and call.size_is_inferred))
     if is_full and share and call and call.kind in PRODUCTIVE and _between_turns(tally, view, now):
         yield causes.planned(f"planned {tally.context_number}", share, call.session, view), now
 

@@ -62,9 +62,7 @@ def leave_note(path: Path, text: str) -> StepResult:
         append_lines(path, f"{body}{stamp(path, time.time())}\n{OWN_END}\n".encode())
 
     try:
-        within(
-            TIMEOUT_S, append
-        )
+        within(TIMEOUT_S, append)
     except TimeoutError:
         return StepResult(describe_note(path), ok=False, detail="the disk is slow, so we did not wait for it")
     except OSError as error:

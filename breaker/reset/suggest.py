@@ -9,7 +9,7 @@ from breaker.reset.session_files import Likelihood, measure, session_files
 from breaker.reset.steps import describe
 from breaker.settings import ArchiveStep, Pm2Step, PresetStep
 from breaker.views import Suggestion
-from collectors.model.phrases import ago
+from collectors.model.phrases import ago, file_size
 from collectors.model.spec import AgentSpec
 from collectors.model.views import AgentView
 
@@ -47,7 +47,4 @@ def _label(path: Path, spec: AgentSpec, now: float) -> str:
     size, written_at = measure(path)
     if not written_at:
         return f"Archive {name} (not there now)"
-    amount = (
-        f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size // 1000} KB" if size >= 1000 else f"{size} bytes"
-    )
-    return f"Archive {name} ({amount}, written {ago(written_at, now)})"
+    return f"Archive {name} ({file_size(size)}, written {ago(written_at, now)})"

@@ -10,6 +10,7 @@ from collectors.correlate.classify import classify
 from collectors.correlate.likeness import agreement, in_different_turns, may_be_same
 from collectors.correlate.on_wire import with_boundary
 from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.makeup import result_of
 from collectors.model.observation import Observation, Timing, is_diagnosis, is_surely_productive, joined
 from collectors.model.profile import Joins, Role
 from collectors.profiles.profile import Piece
@@ -59,6 +60,8 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
     if new.on_wire:
         closed += [*assembly.observations(), *with_boundary(new)]
         return Assembly()
+    if new.reported_kind is Kind.CONTEXT_SAMPLE and new.added and not (new.gauge or new.window):
+        return _with_items(assembly, new)
     if role is Role.OTHER_SERVICE:
         return structs.replace(assembly, other_failure=(new.status, piece.position) if new.status else None)
     if role is Role.REQUEST:
@@ -82,6 +85,17 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
             return assembly
         piece = structs.replace(piece, observation=structs.replace(new, reported_kind=Kind.CONTEXT_SAMPLE))
     return _opened(assembly, piece, closed)
+
+
+def _with_items(assembly: Assembly, told: Observation) -> Assembly:
+    """A journal of messages has a tool's result, or a prompt, in a record of its own after the call."""
+    if not assembly.calls:
+        return assembly
+    *others, last = assembly.calls
+    call, names = last.observation.draft(), {*(last.observation.tool_names or ())}
+    for item in told.added or ():
+        call.add(result_of(min(names), item.bytes) if item.is_result and len(names) == 1 else item)
+    return structs.replace(assembly, calls=(*others, structs.replace(last, observation=call.frozen())))
 
 
 def as_row(piece: Piece | None) -> Piece | None:

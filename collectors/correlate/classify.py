@@ -204,4 +204,6 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         call.setup,
         call.answered_digest,
         call.makeup,
+        call.added,
+        call.cost_usd,
     )

@@ -39,7 +39,7 @@ class Dialogue(Reader):
         call.note_reply(text)
         self.call, self.doing, self.unanswered = call, None, tuple(tool.id for tool in tools)
         for tool in tools:
-            self.note_tool(call, one_line(tool.name), tool.arguments.encode(errors="replace"))
+            self.note_tool(call, tool.name, tool.arguments.encode(errors="replace"), tool.id)
         if page.script is not None:
             page.script.say(call, text=text, reasoning=thought or "")
             for tool in tools:
@@ -49,7 +49,7 @@ class Dialogue(Reader):
         if tool_id not in self.unanswered:
             return
         self.unanswered = tuple(one for one in self.unanswered if one != tool_id)
-        self.note_result(text.encode(errors="replace"))
+        self.note_result(text.encode(errors="replace"), tool_id)
         if not self.unanswered:
             self.doing = Activity.CALLING
         if page.script is not None:
@@ -62,6 +62,12 @@ class Dialogue(Reader):
 
 def digest_of(*texts: str) -> str:
     return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def dollars(cost: object) -> float | None:
+    """These harnesses write zero for a model whose price they do not know."""
+    total = cost.get("total") if isinstance(cost, dict) else cost
+    return float(total) if isinstance(total, int | float) and 0 < total < _MOST_TOKENS else None
 
 
 def tokens(*counts: float | None) -> int | None:

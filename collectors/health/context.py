@@ -1,27 +1,14 @@
 """How full the context is, and when it will be full."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
 
 from collectors.health.session import Session
-from collectors.model.views import ContextPoint, ContextView, SessionView
+from collectors.health.windows import assumed_window
+from collectors.model.views import MODEL_TABLE, ContextPoint, ContextView, SessionView
 
 _FORECAST_POINTS = 30
 _MIN_FORECAST_POINTS = 3
 _RECENT_SESSIONS = 8
-
-
-@cache
-def _model_windows() -> dict[str, int]:
-    return tomllib.loads(Path(__file__).with_name("models.toml").read_text(encoding="utf-8"))
-
-
-def window_of_model(model: str) -> int | None:
-    name = model.lower().rpartition("/")[2]
-    starts = [start for start in _model_windows() if name.startswith(start)]
-    return _model_windows()[max(starts, key=len)] if starts else None
 
 
 def context_view(
@@ -43,6 +30,8 @@ def context_view(
         full_in_calls=full_in_calls,
         model=session.model,
         was_reset=tokens is None and session.was_reset,
+        parts=session.filling.parts(session.tokens),
+        largest=session.filling.makeup.largest,
     )
 
 
@@ -71,9 +60,12 @@ def _window(session: Session, configured: int | None, tokens: int | None) -> tup
         return configured, "config"
     if session.window:
         return session.window, "agent's files"
-    listed = window_of_model(session.model) if session.model else None
-    # A prompt that was accepted disproves a smaller figure.
-    return (listed, "model table") if listed and listed >= (tokens or 0) else (None, None)
+    assumed = (
+        assumed_window(session.model, max(session.peak, tokens or 0), session.harness)
+        if session.model
+        else None
+    )
+    return (assumed, MODEL_TABLE) if assumed else (None, None)
 
 
 def _forecast(chart: Sequence[ContextPoint], window: int) -> tuple[float | None, int | None]:

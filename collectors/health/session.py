@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from collectors.health.errors import is_alike, points_at_history, points_at_settings
+from collectors.health.filling import EMPTY, Filling
 from collectors.health.repetition import Turns
 from collectors.model.events import (
     CALLS,
@@ -79,6 +80,9 @@ class Session(Struct):
     halved: Halving | None = None  # the last time that it did so with no compaction or reset
     window: int | None = None
     model: str | None = None
+    peak: int = 0  # the largest prompt that this model has accepted
+    harness: str | None = None
+    filling: Filling = EMPTY
 
     def strikes_of(self, kind: IncidentKind) -> Run:
         return {
@@ -112,7 +116,9 @@ class Session(Struct):
             )
             self.resets = (NO_RUN if is_routine else self.resets).plus(event)
             self.failures = self.cuts = self.paused_overflows = NO_RUN
-            self.has_produced, self.turns = False, Turns()
+            self.has_produced, self.turns, self.filling = False, Turns(), EMPTY
+        elif kind is Kind.COMPACTION:
+            self.filling = self.filling.compacted()
 
     def _produce(self, call: Event) -> None:
         """Nearly every event comes here, so each step is taken only if it has something to do."""
@@ -122,6 +128,14 @@ class Session(Struct):
         if was_announced or self.futile_compactions.count:
             self._judge_compaction(call)
         self._measure(call, was_announced)
+        if call.added or call.makeup or (self.filling is not EMPTY and self.filling.makeup.system is None):
+            is_midway = (
+                self.filling is EMPTY
+                and not self.resets.count
+                and (self.has_produced or (call.turn or 0) > 1)
+            )
+            self.filling = (EMPTY.compacted() if is_midway else self.filling).plus(call)
+        self.peak = max(self.peak, call.prompt_tokens or 0)
         if self.window and not call.window and (call.prompt_tokens or 0) > self.window:
             self.window = None  # it was that of another model, which refused this prompt
         if self.overflows.count or self.paused_overflows.count:
@@ -168,7 +182,7 @@ class Session(Struct):
     def _note_model(self, event: Event) -> None:
         if event.model is not None and event.model != self.model:
             self.window = None if self.model is not None else self.window  # it belonged to the old model
-            self.model = event.model
+            self.model, self.peak = event.model, 0
         self.window = event.window or self.window
 
     def _measure(self, event: Event, was_announced: bool) -> None:

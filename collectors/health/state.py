@@ -22,6 +22,7 @@ from collectors.model.views import (
     AgentView,
     ContextPoint,
     ContextView,
+    Doing,
     NotesView,
     ProcessView,
     Sight,
@@ -47,6 +48,7 @@ class RuntimeInfo(Struct, frozen=True):
     live_incidents: tuple[Incident, ...] = ()
     compacting: bool = False
     in_call: bool = False
+    doing: Doing | None = None
     reading: float | None = None
     interactive: bool = False
     sight: Sight | None = None
@@ -66,7 +68,9 @@ class AgentState:
         self.is_host = spec is not None and spec.is_host
         self._project = str(spec.project) if spec and spec.project else None
         self.health = Health(
-            sessions_are_real=harness is not None, runaway=Runaway(spec.tokens_per_hour if spec else None)
+            sessions_are_real=harness is not None,
+            harness=spec.harness if spec else None,
+            runaway=Runaway(spec.tokens_per_hour if spec else None),
         )
         self.resets = ResetHistory(spec.context_window if spec else None, self.health)
         self.events: deque[Event] = deque(maxlen=LISTED_EVENTS)
@@ -135,6 +139,7 @@ class AgentState:
             notes=runtime.notes,
             compacting=runtime.compacting,
             in_call=runtime.in_call,
+            doing=runtime.doing,
             reading=runtime.reading,
             harness=self._harness.title if self._harness else None,
             project=self._project,

@@ -65,6 +65,7 @@ _LOOPS: tuple[tuple[IncidentKind, Callable[[Session], Run], int, Callable[[Seque
 
 class Health(Ledger):
     sessions_are_real: bool = False  # a new id is a new conversation, and not merely a new process
+    harness: str | None = None
     counts: dict[Kind, int] = field(default_factory=dict)
     sessions: dict[str, Session] = field(default_factory=dict)
     episodes: dict[str, dict[IncidentKind, int]] = field(default_factory=dict)
@@ -202,7 +203,7 @@ class Health(Ledger):
     def _enter_session(self, name: str, event: Event) -> None:
         if name not in self.sessions:
             self.sessions[name] = self._new_session(name, event)
-            self.sessions[name].first_seen = self.applied
+            self.sessions[name].first_seen, self.sessions[name].harness = self.applied, self.harness
             if len(self.sessions) > _MAX_SESSIONS:
                 self._forget(next(other for other in self.sessions if other != self.current), event)
         else:

@@ -51,6 +51,9 @@ _CURED_BY_RESET = (
     IncidentKind.TOOL_LOOP,
     IncidentKind.POISONED_SESSION,
 )
+_AFTER_A_USELESS_RESET = (
+    "See that it clears the file that holds the session, and shorten what the agent loads on waking."
+)
 _MILD = frozenset({IncidentKind.FALSE_RESET, IncidentKind.NOTES_OVERFLOW})
 _NEEDS_A_PERSON = {
     Kind.QUOTA_EXHAUSTED: (
@@ -105,13 +108,13 @@ def _judged(
 ) -> Verdict:
     opened = sorted((one for one in incidents if one.open), key=_mildness)
     if opened and not _mildness(opened[0])[0]:
-        return _unless_just_reset(_of_incident(opened[0], Status.CRITICAL, now), health.last_event, now)
+        return _unless_just_reset(_of_incident(opened[0], Status.CRITICAL, now), health, now)
     failures = max(health.session.failures, health.failing.run, key=lambda run: run.count)
     urgent = _of_process(process) or (_of_account(failures.last[-1], now) if failures.count else None)
     if urgent is not None:
         return urgent
     if opened:
-        return _unless_just_reset(_of_incident(opened[0], Status.WARNING, now), health.last_event, now)
+        return _unless_just_reset(_of_incident(opened[0], Status.WARNING, now), health, now)
     if suspected := suspected_loop(health.guessed_overflows) or suspected_shared_history(health.failing):
         return suspected
     if unrecorded := [
@@ -188,12 +191,17 @@ def _of_incident(incident: Incident, status: Status, now: float) -> Verdict:
     return Verdict(status, headline, incident.summary, incident.advice, incident)
 
 
-def _unless_just_reset(verdict: Verdict, last: Event | None, now: float) -> Verdict:
-    """A loop stays open until a good call, and "reset it" is bad advice in the meantime."""
-    assert verdict.incident is not None
-    if last is None or last.kind is not Kind.CONTEXT_RESET or verdict.incident.kind not in _CURED_BY_RESET:
+def _unless_just_reset(verdict: Verdict, health: Health, now: float) -> Verdict:
+    """A loop stays open until a good call, and "reset it" is bad advice once it has been reset."""
+    incident, session, last = verdict.incident, health.session, health.last_event
+    if incident is None or last is None or incident.kind not in _CURED_BY_RESET:
         return verdict
-    return structs.replace(verdict, advice=f"It was reset{_at(last.time, now)}; wait for its next call.")
+    if last.kind is Kind.CONTEXT_RESET:
+        return structs.replace(verdict, advice=f"It was reset{_at(last.time, now)}; wait for its next call.")
+    if not (session.resets.count and session.failures.count):
+        return verdict
+    said = f"The reset{_at(session.resets.last[-1].time, now)} did not help."
+    return structs.replace(verdict, advice=f"{said} {_AFTER_A_USELESS_RESET}")
 
 
 def _of_process(process: ProcessView | None) -> Verdict | None:
@@ -247,9 +255,10 @@ def _of_context(context: ContextView) -> Verdict | None:
     if share is None or share < WARN_SHARE:
         return None
     when = f" At this rate it fills in about {duration(context.full_in_s)}." if context.full_in_s else ""
+    assumed = ", if the window is the model's usual one" if context.is_window_assumed else ""
     about = "About " if context.estimated else ""
-    detail = f"{about}{context.tokens:,} of {context.window:,} tokens.{when}"
-    if share >= CRITICAL_SHARE:
+    detail = f"{about}{context.tokens:,} of {context.window:,} tokens{assumed}.{when}"
+    if share >= CRITICAL_SHARE and not context.is_window_assumed:
         return Verdict(Status.CRITICAL, f"Context {percent(share)} full.", detail, "Compact or reset it now.")
     advice = "Have it save its notes; plan a compaction or a reset."
     return Verdict(Status.WARNING, f"Context {percent(share)} full.", detail, advice)

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from collectors.model.makeup import Makeup
+from collectors.model.makeup import Item, Makeup
 
 
 class Kind(StrEnum):
@@ -129,7 +129,9 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     cached_tokens: int | None = None
     setup: str | None = None  # on the wire: alike for calls with the same tools and the same sort of prompt
     answered_digest: str | None = None  # on the wire, where a tool's result shows only in the next request
-    makeup: Makeup | None = None
+    makeup: Makeup | None = None  # on the wire, where the whole prompt is seen
+    added: tuple[Item, ...] | None = None  # elsewhere: what came into the context with this call
+    cost_usd: float | None = None  # as the agent's own files state it
     revises: bool = False  # live: this call was announced before, as another kind. Never stored
 
     @property

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from collectors.model.endings import Ending, ending_of
 from collectors.model.events import NOT_CALLS, Evidence, Kind, Proof, ResetCause
-from collectors.model.makeup import Makeup
+from collectors.model.makeup import REPLY, Item, Makeup
 
 MAX_EVIDENCE = 6
 
@@ -99,6 +99,8 @@ class Facts(Struct, omit_defaults=True, gc=False, rename={"reported_kind": "clai
     answered_digest: str | None = None
     makeup: Makeup | None = None
     follows: Boundary | None = None
+    added: tuple[Item, ...] | None = None
+    cost_usd: float | None = None
 
     @property
     def is_call(self) -> bool:
@@ -128,13 +130,19 @@ class Draft(Facts):
 
     def note_reply(self, text: str) -> None:
         if text := text.strip():
+            self.add(Item(REPLY, len(text)))
             self.reply_sum = zlib.crc32(text[:_COMPARED_CHARS].encode(errors="replace"), self.reply_sum or 0)
+
+    def add(self, item: Item) -> None:
+        if item.bytes and len(self.added or ()) < _MOST_ITEMS:
+            self.added = (*(self.added or ()), item)
 
     def frozen(self) -> Observation:
         return Observation(*structs.astuple(self))
 
 
 _COMPARED_CHARS = 2000
+_MOST_ITEMS = 64
 _TIME_FIELDS = ("time", "timing", "resolution_s", "time_is_floor")
 _BEST_PROOF_FIRST = (Proof.OBSERVED, Proof.LOGGED, Proof.GUESSED)
 _DIAGNOSES = frozenset({Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.EMPTY_RESPONSE})

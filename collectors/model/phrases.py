@@ -45,6 +45,19 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 86400)} days"
 
 
+def file_size(size: int) -> str:
+    return (
+        f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size // 1000} KB" if size >= 1000 else f"{size} bytes"
+    )
+
+
+def rounded(count: float) -> str:
+    """As in "840", "17k" and "9.8M"."""
+    if count >= 999_500:
+        return f"{count / 1e6:.1f}M" if count < 9_950_000 else f"{count / 1e6:.0f}M"
+    return f"{count / 1000:.0f}k" if count >= 1000 else f"{count:.0f}"
+
+
 def ago(then: float, now: float) -> str:
     """An age that changes once a minute at most, so that an idle screen stays still."""
     return "under a minute ago" if now - then < 60 else f"{duration(now - then)} ago"

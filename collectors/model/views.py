@@ -5,10 +5,12 @@ from enum import Enum, StrEnum, auto
 from msgspec import Struct
 
 from collectors.model.events import Event, Incident, Kind, Proof
+from collectors.model.makeup import Item, Parts
 
 WARN_SHARE = 0.80
 CRITICAL_SHARE = 0.95
 RECORDS_ROLE = "records"  # the source that `turnwatch run` writes
+MODEL_TABLE = "model table"
 BYTES_PER_TOKEN = 4  # for estimates from the size of a file
 
 
@@ -40,6 +42,12 @@ class ContextView(Struct, frozen=True):
     full_in_calls: int | None = None
     model: str | None = None
     was_reset: bool = False  # why `tokens` is None
+    parts: Parts | None = None
+    largest: tuple[Item, ...] = ()
+
+    @property
+    def is_window_assumed(self) -> bool:
+        return self.window_source == MODEL_TABLE
 
     @property
     def share(self) -> float | None:
@@ -111,6 +119,19 @@ class Sight(Struct, frozen=True):
     failures_since_work: int | None = None  # since a line of other work; None where there is no such line
 
 
+class Activity(Enum):
+    CALLING = auto()
+    COMPACTING = auto()
+    SLEEPING = auto()
+    AWAITING = auto()  # a prompt or the tools' results are on record, so a call should be under way
+    IN_TOOL = auto()
+
+
+class Doing(Struct, frozen=True):
+    activity: Activity
+    since: float
+
+
 class AgentView(Struct, frozen=True):
     name: str
     verdict: Verdict
@@ -128,6 +149,7 @@ class AgentView(Struct, frozen=True):
     notes: NotesView | None = None
     compacting: bool = False  # the harness has begun to summarise and has not finished
     in_call: bool = False  # a request was announced and has no outcome yet
+    doing: Doing | None = None
     reading: float | None = None  # 0 to 1 while the past is still being read
     harness: str | None = None  # its title, such as "Claude Code"
     project: str | None = None
@@ -144,9 +166,3 @@ class AgentView(Struct, frozen=True):
     def proven(self) -> list[Event]:
         """`events` without the guesses."""
         return [event for event in self.events if event.proof is not Proof.GUESSED]
-
-
-class Activity(Enum):
-    CALLING = auto()
-    COMPACTING = auto()
-    SLEEPING = auto()

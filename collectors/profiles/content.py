@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from collectors.model.makeup import PROMPT, Item, result_of
 from collectors.model.observation import Draft
 from collectors.model.patterns import lazy
 from collectors.parse.fields import TYPE_KEY, Fields, decode_json, unpacked
@@ -14,6 +15,8 @@ from collectors.profiles.slots import Slot
 _ELIDED = (["Object"], ["Array"])  # Node prints these in place of anything nested deeply
 _DEFINITION_KEYS = frozenset({"parameters", "input_schema", "description"})
 _MAX_DEPTH = 10
+_MOST_NAMES = 32
+_TOOL_NAME = lazy(r"(?!(?:null|none|true|false|Object|Array)$)[A-Za-z_][\w.:/-]{0,59}")
 _ENVELOPE_DEPTH = 2  # the record and its payload; anything deeper is one block of many
 _INLINE_THINKING = lazy(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _PROMPT_KEY = lazy(r"(user|human)(message|prompt|text|input|content)?|(prompt|input)(text|preview)?|question")
@@ -90,6 +93,9 @@ def measure(call: Draft, value: Any) -> None:
         # A list of blocks is the whole reply, so whatever it lacks is known to be absent.
         call.tools = max(call.tools or 0, len(content.calls) + content.nameless_calls)
         call.thought = bool(call.thought)
+        call.tool_names = call.tool_names or tool_names(
+            [one.name for one in content.calls if one.name not in value]
+        )
         if value and content == Content(texts=[""]):
             content.texts.append(str(value))  # an answer that is itself a list
     else:
@@ -111,6 +117,39 @@ def count_tools(value: Any) -> int | None:
         offered = any(isinstance(tool, dict) and _DEFINITION_KEYS & tool.keys() for tool in value)
         return None if offered else len(value)
     return int(value) if isinstance(value, int) else int(bool(value))
+
+
+def tool_names(value: Any) -> tuple[str, ...] | None:
+    """From tool calls in any layout, or from bare names."""
+    names = value.split(",") if isinstance(value, str) else value
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        names = [name.strip() for name in names]
+    else:
+        _read_tools(content := Content(), value, "tool")
+        names = [call.name for call in content.calls]
+    return tuple(name for name in names[:_MOST_NAMES] if _TOOL_NAME.fullmatch(name)) or None
+
+
+def note_results(call: Draft, results: Any) -> None:
+    names = call.tool_names or ()
+    is_paired = isinstance(results, list) and len(results) == len(names)
+    for name, result in (
+        zip(names, results, strict=True)
+        if is_paired
+        else [(names[0] if len({*names}) == 1 else None, results)]
+    ):
+        call.add(result_of(name, size_in(result)))
+
+
+def told_in(fields: Fields) -> tuple[Item, ...]:
+    """The sizes of the tools' results and of the prompt in a record that is not the model's."""
+    content = content_of(fields)
+    results = (result_of(one.name, len(one.text)) for one in content.results)
+    return (*results, *(Item(PROMPT, len(text)) for text in content.prompts))
+
+
+def size_in(value: Any) -> int:
+    return len(value) if isinstance(value, str) else len(_as_text(value))
 
 
 def _read(content: Content, value: Any, sort: str | None, depth: int) -> None:

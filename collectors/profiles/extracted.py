@@ -10,7 +10,7 @@ from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
-from collectors.profiles.content import count_tools, measure
+from collectors.profiles.content import count_tools, measure, note_results, tool_names
 from collectors.profiles.names import is_envelope, name_for, slot_of
 from collectors.profiles.slots import TIMES, Slot
 from collectors.profiles.values import is_error, is_model_name, is_notice, tool_digest
@@ -50,6 +50,8 @@ _LEVEL_NAMES: dict[int | None, str] = {40: "warn", 50: "error", 60: "fatal"}  # 
 _CALLS_MADE = lazy(r"(?i)(?:(?:api|llm|total|num|n)_?)+(?:calls|turns|requests)")
 _NAMES_A_CALL = lazy(r"(?i)llm|model.?(?:call|resp)|completion|generation|inference|ai.?(?:call|resp)")
 _SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*")
+_COST = lazy(r"(?i)(?:call_?|response_?)?cost(?:_?usd)?|usd")
+_SECONDS = lazy(r"(?i)(?:duration|latency|elapsed|took)_?(?:s|secs?|seconds)")
 _SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
@@ -131,6 +133,8 @@ class ExtractedFields:
         self._walk(fields)
         if self._tool_calls and self._tool_results:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
+            if not any(item.is_result for item in self.call.added or ()):
+                note_results(self.call, self._tool_results)
 
     def _walk(self, value: Any) -> None:
         for _ in range(2):  # choices, candidates, generations
@@ -140,7 +144,7 @@ class ExtractedFields:
             return
         self._depth += 1
         counts: dict[Slot, int] = {}
-        for key, item in value.items():
+        for key, item in _with_last_round(value).items():
             if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
                 continue
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
@@ -156,6 +160,8 @@ class ExtractedFields:
             )
             if slot is not None and count is not None:
                 counts[slot] = count + (counts.get(slot, 0) if slot in _SUMMED else 0)
+                if slot in _SUMMED and "read" in key.lower():
+                    self.call.cached = count
             elif slot in TIMES:
                 self._time(slot, key, item)
             elif slot is None:
@@ -178,6 +184,8 @@ class ExtractedFields:
             bool(value) and key.lower().startswith(("latency", "duration"))
         )
         self.has_cost = self.has_cost or "cost" in key.lower()
+        if type(value) is float and 0 < value < MAX_TOKENS:
+            self._figure(key, value)
         if isinstance(value, dict | list):
             outer, speaker = self._in_own_data, self.speaker
             self._in_own_data = outer or (isinstance(value, dict) and not is_envelope(key, value))
@@ -203,6 +211,12 @@ class ExtractedFields:
                 self.unnamed_model = self.unnamed_model or value[:60]
             elif len(value) < 40:
                 self.loose_words.append(value)
+
+    def _figure(self, key: str, value: float) -> None:
+        if _COST.fullmatch(key):
+            self.call.cost_usd = value
+        elif _SECONDS.fullmatch(key):
+            self.call.duration_s = value
 
     def _usage(self, counts: dict[Slot, int]) -> None:
         call = self.call
@@ -230,6 +244,8 @@ class ExtractedFields:
             output = _count(counts[Slot.TOTAL] - prompt - (call.reasoning or 0))
         if call.output is None:
             call.output = output
+        if Slot.CACHE_INSIDE in counts and call.cached is None:
+            call.cached = counts[Slot.CACHE_INSIDE]
 
     def _time(self, slot: Slot, key: str, value: Any) -> None:
         if self._depth > 1 and self.stamps:
@@ -330,6 +346,7 @@ class ExtractedFields:
         if (count := count_tools(value)) is not None:
             self._tool_calls = self._tool_calls or value
             self.call.tools = max(self.call.tools or 0, count)
+            self.call.tool_names = self.call.tool_names or (tool_names(value) if count else None)
 
     def _results(self, value: Any) -> None:
         self._tool_results = value
@@ -379,7 +396,7 @@ class ExtractedFields:
 
     def _duration(self, value: Any) -> None:
         if (milliseconds := _count(value)) is not None:
-            self.duration_s = milliseconds / 1000
+            self.duration_s = self.call.duration_s = milliseconds / 1000
 
     def _status(self, value: Any) -> None:
         if (code := _count(value)) is None:
@@ -475,6 +492,16 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
+
+
+def _with_last_round(usage: Fields) -> Fields:
+    """Anthropic's usage adds up the rounds of a tool that ran on the server. The context is the last round's."""
+    if not isinstance(rounds := usage.get("iterations"), list):
+        return usage
+    last = next(
+        (one for one in reversed(rounds) if isinstance(one, dict) and one.get("type") == "message"), {}
+    )
+    return usage | {name: count for name, count in last.items() if name.endswith("input_tokens")}
 
 
 def _count(value: Any) -> int | None:

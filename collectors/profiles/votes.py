@@ -13,6 +13,7 @@ from collectors.model.patterns import lazy
 from collectors.model.profile import ProfileEntry, Role
 from collectors.parse.fields import Fields
 from collectors.parse.timestamps import Stamp
+from collectors.profiles.content import told_in
 from collectors.profiles.doubt import is_doubtful, is_only_an_error, is_recalled
 from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.labels import label_of_table, read_labels
@@ -109,7 +110,7 @@ def _of_fields(
     if record.table and (label := label_of_table(record.table)):
         found.labels.append(label)
     if not about_model and (found.someone_else_speaks or _is_of_a_tool(found, rules)):
-        return Vote(Role.QUOTATION)
+        return Vote(Role.QUOTATION, facts=Draft(added=told_in(fields) if record.in_journal else None))
     said, reply = [], None
     for message in tuple(found.messages):
         if found.model_speaks:

@@ -155,7 +155,7 @@ class _Reader:
             call.reason = NEVER_ENDED if is_call else None
         elif is_the_models:
             self._profile.learn([instance])
-            if (piece := self._profile.extract(instance)) is not None:
+            if (piece := self._profile.extract(instance)) is not None and piece.role is not Role.QUOTATION:
                 call, is_call = (
                     piece.observation.draft(),
                     piece.role not in _NO_CALL and vote.sign is not Sign.HEARTBEAT,

@@ -98,7 +98,9 @@ def test_the_breaker_and_the_alerts_work_meanwhile_and_repeat_nothing_afterwards
             let_it_fill()
             assert incidents(filled(live)) == ["death_loop"]
             append(out, call(PAST + 3))
-            wait_for(lambda: PAST + 3 in live.turns and any(b"Reset helped" in one.body for one in hook.requests))
+            wait_for(
+                lambda: PAST + 3 in live.turns and any(b"Reset helped" in one.body for one in hook.requests)
+            )
         titles = [request.json["title"] for request in hook.requests]
     assert titles == ["Death loop: resetting", "Reset helped"]
     assert [event.kind for event in live.news] == ["context_overflow"] * 3 + ["context_reset", "ok"]

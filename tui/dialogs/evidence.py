@@ -18,8 +18,10 @@ from tui.panels.events import evidence_lines, evidence_text
 from tui.panels.incidents import incident_name, incident_row, incident_story
 from tui.panels.turns import handover_account, handover_text, turn_lines, turn_text, turn_title
 
+_OF_A_RUN = 10
 
-class _Document(Dialog):
+
+class Document(Dialog):
     """A long page that can be copied. It is laid out again only when it or its width changes."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("c,y", "copy"), Binding("enter", "close")]
@@ -47,7 +49,7 @@ class _Document(Dialog):
         self.tell("Copied, if the terminal allows it (OSC 52).")
 
 
-class TurnPage(_Document):
+class TurnPage(Document):
     def __init__(self, link: Link, scene: Scene, turn: Turn) -> None:
         super().__init__(link, scene)
         self._turn = turn
@@ -62,13 +64,13 @@ class TurnPage(_Document):
         return [turn_text(self._turn)]
 
 
-class EvidencePage(_Document):
+class EvidencePage(Document):
     """For an incident: each event that opened it, and what can be recalled of the last one."""
 
-    def __init__(self, link: Link, scene: Scene, subject: Event | Incident) -> None:
+    def __init__(self, link: Link, scene: Scene, subject: Sequence[Event] | Incident) -> None:
         super().__init__(link, scene)
         self._incident = subject if isinstance(subject, Incident) else None
-        self._events = subject.events if isinstance(subject, Incident) else (subject,)
+        self._events = subject.events if isinstance(subject, Incident) else subject[-_OF_A_RUN:]
         self._recalled = Recalled(remark="Reading the journal…" if self._events else "")
 
     def on_mount(self) -> None:

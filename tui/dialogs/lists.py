@@ -83,7 +83,7 @@ def _worst_first(agent: AgentSnapshot) -> tuple[int, str, str]:
 class OverviewPage(ListPage):
     """Worst first when it opens. The order then holds still, so that Enter picks what the eye did."""
 
-    ROWS_BELOW_BODY = 4
+    DEFAULT_CLASSES = "-full"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(keys.OVERVIEW.key, "close"),
         *keys.bindings([keys.SESSIONS]),
@@ -115,7 +115,6 @@ class OverviewPage(ListPage):
         held = self._rows.current
         cursor = self._order.index(held.name) if held and held.name in views else None
         self._rows.show([views[name] for name in self._order], cursor)
-        self._rows.styles.height = self.rows_that_fit(len(views))
         super().redraw()
 
     def _draw_heading(self, scene: Scene, room: Room) -> Drawing:

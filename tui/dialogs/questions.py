@@ -1,4 +1,4 @@
-"""The short questions: arm the breaker, pause it, trust a config."""
+"""The short questions: arm the breaker, disarm or pause it, trust a config."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar
@@ -37,6 +37,23 @@ class ArmDialog(Confirmation):
 
     def confirmed(self) -> None:
         self._arm()
+        self.action_close()
+
+
+class DisarmDialog(Confirmation):
+    def __init__(self, link: Link, scene: Scene, disarm: Callable[[], None]) -> None:
+        super().__init__(link, scene, "Disarm")
+        self._disarm = disarm
+
+    def heading(self) -> Content:
+        return line((f"Disarm the breaker of {self.scene.view.name}?", BOLD))
+
+    def draw(self, scene: Scene, room: Room) -> Drawing:
+        said = "Until you arm it again, a wedged agent stays wedged, and you only get the alert."
+        return Drawing(wrapped(line(said), room.width))
+
+    def confirmed(self) -> None:
+        self._disarm()
         self.action_close()
 
 

@@ -1,8 +1,9 @@
 """The end of each log file, as it is written; in a replay, the part around the playhead."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.cells import chop_cells
 from textual.app import ComposeResult
@@ -13,35 +14,81 @@ from collectors.model.text import printable
 from tui import keys
 from tui.backend import LogTail
 from tui.calls import tail_badge
-from tui.dialogs.dialog import CLOSE, Dialog
+from tui.dialogs.dialog import CLOSE, Dialog, text_field
 from tui.link import Link
-from tui.look import FAINT, KEY, MUTED, WARNING, Part, clickable, hint, joined, line, marked, path_end, spread
+from tui.look import (
+    CRITICAL,
+    FAINT,
+    KEY,
+    MUTED,
+    WARNING,
+    clickable,
+    hint,
+    joined,
+    line,
+    marked,
+    path_end,
+    spread,
+)
 from tui.panel import Drawing, Panel, Room, Scene
 from tui.rows import Rows
 
 _REFRESH_S = 0.5
+_LEVELS = (
+    (
+        re.compile(
+            r"\b(?:ERROR|ERR|FATAL|CRITICAL|Traceback)\b|\w*(?:Error|Exception):|level\W+(?:error|fatal|[56]0)\b"
+        ),
+        CRITICAL,
+    ),
+    (re.compile(r"\bWARN(?:ING)?\b|level\W+(?:warn|40\b)"), WARNING),
+    (re.compile(r"\b(?:DEBUG|TRACE)\b|level\W+(?:debug|trace)"), MUTED),
+)
 _MARGIN = 5  # the frame, the cursor and the scrollbar
 
 
-def _folded(text: str, width: int) -> list[str]:
+class _Piece(NamedTuple):
+    """One row of the screen."""
+
+    text: str
+    line: str = ""  # the whole line that it is a part of
+    style: str = ""
+    is_first: bool = False
+
+
+def _folded(text: str, width: int, style: str = "") -> list[_Piece]:
     """Later rows are indented, so that the eye finds where each line begins."""
     first, *rest = chop_cells(printable(text), width - 2) or [""]
-    return [first, *(f"  {row}" for row in rest)]
+    return [_Piece(first, text, style, is_first=True), *(_Piece(f"  {row}", text, style) for row in rest)]
+
+
+def _level_style(text: str) -> str:
+    levels = (style for level, style in _LEVELS if level.search(text, 0, 160))
+    return next(levels, "")
 
 
 class LogPage(Dialog):
     """The text holds still while the user reads further up."""
 
     DEFAULT_CLASSES = "-full"
+    AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(keys.LOG.key, "close"),
+        Binding("/", "search"),
+        Binding("n", "find(-1)"),
+        Binding("N", "find(1)"),
+        Binding("t", "teach"),
         Binding("tab,right", "step_file(1)"),
         Binding("shift+tab,left", "step_file(-1)"),
     ]
 
     def __init__(self, link: Link, scene: Scene) -> None:
         super().__init__(link, scene)
-        self._rows: Rows[Part] = Rows(lambda texts, width: list(map(line, texts)), tails=scene.feed.follows)
+        self._rows: Rows[_Piece] = Rows(
+            lambda some, width: list(map(self._row, some)), tails=scene.feed.follows
+        )
+        self._search = text_field("text to find, from the cursor upwards")
+        self._search.display = False
         self._tails: Sequence[LogTail] = ()
         self._path: str | None = None
         self._remark = "Reading…"
@@ -56,11 +103,59 @@ class LogPage(Dialog):
         return self.about_agent("Raw log")
 
     def key_hints(self) -> list[Content]:
-        return [hint("tab", "Next file", "screen.step_file(1)"), CLOSE] if len(self._tails) > 1 else [CLOSE]
+        offered = [
+            (hint("enter", "Teach this line", "screen.teach"), not self.scene.snapshot.read_only),
+            (hint("/", "Search", "screen.search"), True),
+            (hint("n N", "Earlier, later"), bool(self._search.value)),
+            (hint("tab", "Next file", "screen.step_file(1)"), len(self._tails) > 1),
+        ]
+        return [*(one for one, is_offered in offered if is_offered), CLOSE]
+
+    def _row(self, piece: _Piece) -> Content:
+        text = line((piece.text, piece.style or _level_style(piece.line)))
+        wanted = re.compile(re.escape(self._search.value), re.IGNORECASE)
+        return text.highlight_regex(wanted, style="reverse") if self._search.value else text
+
+    def action_search(self) -> None:
+        self._search.display = True
+        self._search.focus()
+
+    def on_input_submitted(self) -> None:
+        self._search.display = False
+        self.set_focus(self._rows)
+        self.action_find(-1, skips=0)
+
+    def action_find(self, step: int, skips: int = 1) -> None:
+        pieces, wanted, cursor = self._rows.items, self._search.value.casefold(), self._rows.cursor
+        places = ((cursor + step * away) % len(pieces) for away in range(skips, len(pieces)))
+        starts = (at for at in places if pieces[at].is_first)
+        found = next((at for at in starts if wanted in pieces[at].line.casefold()), None)
+        if wanted and found is None:
+            self.tell("No other line in this part of the file holds that.")
+        elif wanted and found is not None:
+            self._rows.move_to(found)
+
+    def action_teach(self) -> None:
+        from tui.dialogs.teach import TeachDialog
+
+        if refusal := self.scene.feed.refusal or (
+            self.scene.snapshot.read_only and "Read-only: nothing is saved."
+        ):
+            self.tell(refusal, "warning")
+        elif self.scene.view.harness is not None:
+            self.tell(
+                f"The calls of {self.scene.view.harness} are read from its own files, so no line needs teaching."
+            )
+        elif self._rows.current is not None and self._rows.current.line.strip():
+            self.app.push_screen(TeachDialog(self.link, self.scene, self._rows.current.line))
+
+    def on_rows_chosen(self) -> None:
+        self.action_teach()
 
     def parts(self) -> ComposeResult:
         yield Panel(self.draw, id="heading")
         yield self._rows
+        yield self._search
 
     def on_mount(self) -> None:
         self._fetch()
@@ -97,9 +192,9 @@ class LogPage(Dialog):
         if self._listed == (lines, width):
             return
         self._listed = lines, width
-        before: list[Part] = [row for text in lines[:reached] for row in _folded(text, width)]
-        after = [(row, MUTED) for text in lines[reached:] for row in _folded(text, width)]
-        rule = ("── the playhead is here ".ljust(width - 2, "─"), WARNING)
+        before = [row for text in lines[:reached] for row in _folded(text, width)]
+        after = [row for text in lines[reached:] for row in _folded(text, width, MUTED)]
+        rule = _Piece("── the playhead is here ".ljust(width - 2, "─"), style=WARNING)
         self._rows.show([*before, rule, *after])
         self.call_after_refresh(self._rows.bring_into_view, len(before))
 

@@ -13,7 +13,6 @@ from tui.look import (
     BOLD,
     CRITICAL,
     DONE,
-    DOT,
     FAILED,
     GOOD,
     MUTED,
@@ -28,18 +27,6 @@ from tui.look import (
 from tui.panel import Drawing, Room, Scene
 from tui.panels.events import UNSEEN, is_unseen
 
-_PHASES = {
-    Phase.CLOSED: ("● CLOSED", GOOD),
-    Phase.OPEN: ("▲ OPEN", WARNING),
-    Phase.HALF_OPEN: ("◐ HALF OPEN", WARNING),
-    Phase.LOCKED: ("■ LOCKED", CRITICAL),
-}
-_MEANINGS = {
-    Phase.OPEN: "Resetting the agent now.",
-    Phase.HALF_OPEN: "Waiting for the next call to show whether the reset helped.",
-    Phase.LOCKED: "No more resets until you release the lock.",
-}
-_REHEARSED = _PHASES | {Phase.OPEN: ("▲ WOULD RESET", WARNING), Phase.LOCKED: ("■ WOULD LOCK", CRITICAL)}
 _MOST_PIPS = 5
 
 
@@ -71,16 +58,33 @@ def draw_breaker(scene: Scene, room: Room) -> Drawing:
     return Drawing(lines, line(("Breaker", BOLD)), hints([*offered, keys.BREAKER.hint]))
 
 
-def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
+def _standing(scene: Scene) -> Content:
     breaker = scene.breaker
-    phase, style = (_REHEARSED if scene.feed.simulates_breaker else _PHASES)[breaker.phase]
-    mode = ("armed", BOLD) if breaker.mode is Mode.ARMED else ("observing", PLAIN)
+    at = f"at {breaker.threshold} in a row"
     if scene.feed.simulates_breaker:
-        mode = ("if armed", PLAIN)
-    lines = [
-        line((phase, f"bold {style}"), DOT, mode),
-        *_counters(scene, roomy=height >= 7 and width >= 36),
-    ]
+        would = {
+            Phase.OPEN: ("▲ Would reset it here", WARNING),
+            Phase.LOCKED: ("■ Would lock here", CRITICAL),
+        }
+        text, style = would.get(breaker.phase, (f"If armed: resets {at}", PLAIN))
+    elif breaker.phase is Phase.OPEN:
+        text, style = "▲ Resetting the agent now", WARNING
+    elif breaker.phase is Phase.LOCKED:
+        text, style = "■ Locked: it resets no more", CRITICAL
+    elif breaker.phase is Phase.HALF_OPEN:
+        text, style = (
+            "▲ The reset did not help" if breaker.did_not_help else "Checking that the reset helped",
+            WARNING,
+        )
+    else:
+        text, style = (
+            (f"Armed: resets {at}", GOOD) if breaker.mode is Mode.ARMED else ("Only observing", PLAIN)
+        )
+    return line((text, f"bold {style}"))
+
+
+def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
+    lines = [*wrapped(_standing(scene), width, most=2), *_counters(scene, roomy=height >= 7 and width >= 36)]
     for remark in _remarks(scene):
         if len(lines) < height:
             lines += wrapped(remark, width, most=height - len(lines))
@@ -98,7 +102,7 @@ def _counters(scene: Scene, *, roomy: bool) -> list[Content]:
     ]
     used, budget, threshold = breaker.resets_this_hour, breaker.max_resets_per_hour, breaker.threshold
     if roomy:
-        rows = [_meter(label, count, threshold, "strikes") for label, count in strikes.items()]
+        rows = [_meter(label, count, threshold, "in a row") for label, count in strikes.items()]
         return [*rows, *unseen, _meter("budget", used, budget, "resets this hour")]
     tallies = [
         line(
@@ -111,7 +115,12 @@ def _counters(scene: Scene, *, roomy: bool) -> list[Content]:
 
 
 def _meter(label: str, count: int, limit: int, unit: str) -> Content:
-    return line((f"{label:<11}", MUTED), _pips(count, limit), f"{count} of {limit} ", (unit, MUTED))
+    return line(
+        (f"{label:<11}", MUTED),
+        _pips(count, limit),
+        f"{count} of {limit} " if count <= limit else f"{count} ",
+        (unit, MUTED),
+    )
 
 
 def _pips(count: int, limit: int) -> Content:
@@ -134,15 +143,13 @@ def _remarks(scene: Scene) -> list[Content]:
         remarks.append((sentence(breaker.hindrance), WARNING if breaker.mode is Mode.ARMED else MUTED))
     if breaker.mode is Mode.ARMED and any(one.open and one.doubt for one in scene.view.incidents):
         remarks.append(("Holding back: the loop is only suspected.", WARNING))
-    if breaker.phase in _MEANINGS:
-        remarks.append((_MEANINGS[breaker.phase], PLAIN))
+    if breaker.phase is Phase.LOCKED:
+        remarks.append(("Put the cause right, then release it.", PLAIN))
     if breaker.cooldown_until is not None and breaker.cooldown_until > scene.now:
         remarks.append((f"Cooldown until {clock(breaker.cooldown_until, scene.now, seconds=True)}.", MUTED))
     if remarks:
         return [line(remark) for remark in remarks]
-    if breaker.mode is Mode.ARMED:
-        return [line((f"Resets by itself after {breaker.threshold} strikes in a row.", MUTED))]
-    return [line(("Will not reset by itself.", MUTED))]
+    return [] if breaker.mode is Mode.ARMED else [line(("It will not reset by itself.", MUTED))]
 
 
 def _last_rehearsed(scene: Scene) -> Content:
@@ -181,4 +188,5 @@ def action_log(scene: Scene, width: int, most: int | None = None) -> list[Conten
 
 
 def draw_actions(scene: Scene, room: Room) -> Drawing:
-    return Drawing(action_log(scene, room.width, room.height), line(("Breaker log", BOLD)), keys.BREAKER.hint)
+    lines = action_log(scene, room.width, max(room.screen_height // 6, 2)) if scene.breaker.actions else []
+    return Drawing(lines, line(("Breaker log", BOLD)), keys.BREAKER.hint)

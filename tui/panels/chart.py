@@ -1,6 +1,6 @@
 """The context's size, reading by reading, with resets marked.
 
-Readings are spaced evenly and the axis names their times, so a night's sleep does not squeeze the day's work.
+Readings are spaced evenly, so that a night's sleep does not squeeze the day's work.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from textual.content import Content
 
-from collectors.model.phrases import clock
+from collectors.model.phrases import clock, rounded
 from collectors.model.views import CRITICAL_SHARE, WARN_SHARE, ContextPoint
 from tui.look import ACCENT, CRITICAL, FAINT, MUTED, PLAIN, WARNING, Mark, line
 
@@ -21,7 +21,6 @@ _ROWS_FOR_DETAIL = 5
 
 class _Column(Struct, frozen=True):
     tokens: int | None
-    time: float | None
     reset: bool
 
 
@@ -38,20 +37,19 @@ def chart(
     columns = _columns(points, width)
     ceiling = _ceiling(max(column.tokens or 0 for column in columns), window)
     detailed = height >= _ROWS_FOR_DETAIL
-    timed = detailed and any(column.time is not None for column in columns)
-    rows = height - timed
+    rows = height - detailed
     warn_row = int(WARN_SHARE * window / ceiling * rows) if window and detailed else None
     lines = []
     for row in reversed(range(rows)):
         empty = ("╌" if row == warn_row else " ", FAINT)
         cells = [_cell(column, row, rows, ceiling, window) or empty for column in columns]
         cells += [empty] * (width - len(cells))
-        label = _short(ceiling) if row == rows - 1 else "80%" if row == warn_row else "0" if row == 0 else ""
+        label = rounded(ceiling) if row == rows - 1 else "80%" if row == warn_row else "0" if row == 0 else ""
         runs = (
             ("".join(cell[0] for cell in run), style) for style, run in groupby(cells, lambda cell: cell[1])
         )
         lines.append(line((f"{label:>4} ", MUTED), ("┤" if label else "│", FAINT), *runs))
-    return [*lines, _time_axis(columns, now)] if timed else lines
+    return [*lines, _call_axis(points, len(columns), now)] if detailed else lines
 
 
 def sparkline(points: Sequence[ContextPoint], window: int | None, width: int) -> Content:
@@ -79,12 +77,12 @@ def _columns(points: Sequence[ContextPoint], width: int) -> list[_Column]:
 
 def _column(points: Sequence[ContextPoint]) -> _Column:
     sizes = [point.tokens for point in points if point.tokens is not None]
-    return _Column(max(sizes, default=None), points[-1].time, reset=len(sizes) < len(points))
+    return _Column(max(sizes, default=None), reset=len(sizes) < len(points))
 
 
 def _ceiling(peak: int, window: int | None) -> int:
-    """The window, unless the readings would be a sliver under it."""
-    if window and peak * 3 >= window:
+    """The window, so that the chart agrees with the gauge."""
+    if window:
         return max(window, peak)
     step: int = 10 ** (len(str(peak)) - 1)
     return (peak // step + 1) * step
@@ -99,21 +97,13 @@ def _cell(column: _Column, row: int, rows: int, ceiling: int, window: int | None
     return _EIGHTHS[min(eighths, 8)], f"{share_style(column.tokens / window if window else 0)} 60%"
 
 
-def _short(tokens: int) -> str:
-    if tokens >= 999_500:
-        return f"{tokens / 1e6:.1f}M" if tokens < 9_950_000 else f"{tokens / 1e6:.0f}M"
-    return f"{tokens / 1000:.0f}k" if tokens >= 1000 else str(tokens)
-
-
-def _time_axis(columns: Sequence[_Column], now: float) -> Content:
-    """Each time starts under the column that it names; the last one ends under its own."""
-    last = "" if columns[-1].time is None else clock(columns[-1].time, now)
-    end = max(len(columns) - len(last), 0)
-    axis = previous = ""
-    for index, column in enumerate(columns):
-        if column.time is None or (axis and index < len(axis) + 10):
-            continue
-        label = clock(column.time, now)
-        if label not in (previous, last) and index + len(label) + 4 <= end:
-            axis, previous = axis.ljust(index) + label, label
-    return line(" " * _AXIS_WIDTH, (axis.ljust(end) + last, MUTED))
+def _call_axis(points: Sequence[ContextPoint], width: int, now: float) -> Content:
+    """It counts calls, however uneven their pace, so only its ends have a time."""
+    first, last = ("" if point.time is None else clock(point.time, now) for point in (points[0], points[-1]))
+    calls = sum(point.tokens is not None for point in points)
+    middle = f" {calls:,} call{'s' * (calls != 1)}, evenly spaced "
+    room = width - len(first) - len(last)
+    return line(
+        " " * _AXIS_WIDTH,
+        (f"{first}{middle.center(room)}{last}" if len(middle) <= room else middle.strip(), MUTED),
+    )

@@ -4,25 +4,32 @@ from textual.content import Content
 
 from collectors.model.phrases import duration, percent
 from collectors.model.views import CRITICAL_SHARE, WARN_SHARE, ContextView
+from tui import keys
 from tui.look import BLANK, BOLD, CRITICAL, DOT, MUTED, WARNING, bar, line, wrapped
 from tui.panel import Drawing, Room, Scene
 from tui.panels.chart import chart, share_style
+from tui.panels.filling import parts_line
 
 _SHORTEST_BAR = 4
+_TALL = 36
 
 
 def draw_context(scene: Scene, room: Room) -> Drawing:
     context = scene.view.context
     lines = [*_gauge(context, room.width), *_flowed(_remarks(context), room.width)]
+    if context.parts and room.screen_height < _TALL:
+        lines.append(parts_line(context.parts))
     if room.height - len(lines) >= 8:
         lines.append(BLANK)
     lines += chart(scene.view.chart, context.window, room.width, room.height - len(lines), scene.now)
     model = line(DOT, (context.model, MUTED)) if context.model else BLANK
-    return Drawing(lines, line(("Context", BOLD), model), line(_window_source(context)))
+    return Drawing(
+        lines, line(("Context", BOLD), model), line(_window_source(context), "  ", keys.CONTEXT.hint)
+    )
 
 
 def _gauge(context: ContextView, width: int) -> list[Content]:
-    window = f" / {context.window:,}" if context.window else ""
+    window = f" / {'≈' * context.is_window_assumed}{context.window:,}" if context.window else ""
     if context.tokens is None:
         return wrapped(line(("unknown", BOLD), (window, MUTED)), width)
     count = line((f"{'≈' if context.estimated else ''}{context.tokens:,}", BOLD))
@@ -49,7 +56,7 @@ def _remarks(context: ContextView) -> list[Content]:
         why = "reset; the next call will show the size" if context.was_reset else "no size has been recorded"
         remarks.append((why, MUTED))
     elif context.estimated:
-        remarks.append(("estimate, from the session file's size", MUTED))
+        remarks.append(("an estimate", MUTED))
     if forecast := _forecast(context):
         remarks.append((forecast, MUTED))
     return [line(remark) for remark in remarks]
@@ -77,5 +84,7 @@ def _flowed(remarks: list[Content], width: int) -> list[Content]:
 
 def _window_source(context: ContextView) -> str:
     if not context.window:
-        return "set context_window in the config"
+        return "set context_window in the config" if context.tokens else ""
+    if context.is_window_assumed:
+        return "window assumed from the model"
     return f"window from the {context.window_source}" if context.window_source else ""

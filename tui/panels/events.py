@@ -1,7 +1,7 @@
 """Events as rows, as a strip, as counters and as evidence."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from textual.content import Content
 
@@ -17,7 +17,6 @@ from tui.look import (
     FAINT,
     KIND_MARKS,
     MUTED,
-    PLAIN,
     WARNING,
     Mark,
     joined,
@@ -34,7 +33,6 @@ _STREAK_KINDS = {
     "resets": {Kind.CONTEXT_RESET},
     "exits": {Kind.PROCESS_EXIT},
 }
-_NARROWEST_KIND = len(Kind.PREMATURE_END)
 
 
 def mark_of(kind: Kind) -> Mark:
@@ -45,39 +43,19 @@ def _when(event: Event, now: float) -> str:
     return "" if event.time is None else clock(event.time, now, seconds=True)
 
 
-def event_rows(events: Sequence[Event], now: float) -> list[Content]:
-    """A column that none of these events can fill takes no room."""
-    times = [_when(event, now) for event in events]
-    turns = ["" if event.turn is None else str(event.turn) for event in events]
-    time_width, turn_width = (max(map(len, column), default=0) for column in (times, turns))
-    kind_width = max([_NARROWEST_KIND, *(len(event.kind) for event in events)])
-    rows = []
-    for event, time, turn in zip(events, times, turns, strict=True):
-        symbol, style = ("?", MUTED) if event.is_guess else mark_of(event.kind)
-        rows.append(
-            line(
-                (f"{time:>{time_width}}  " if time_width else "", MUTED),
-                (f"{turn:>{turn_width}}  " if turn_width else "", MUTED),
-                (f"{symbol} {event.kind.words:<{kind_width}}  ", style),
-                ("subagent: " if event.subagent else "", ACCENT),
-                ("a guess, not counted: " if event.is_guess else "", MUTED),
-                (event.reason, MUTED if event.kind is Kind.OK or event.is_guess else PLAIN),
-            )
-        )
-    return rows
-
-
 def matcher(query: str, now: float) -> Callable[[Event], bool]:
     """Every word must begin a word of the event, so "ok" does not find "tokens"; "-word" must not."""
     terms = []
     for word in query.split():
         unwanted = word.startswith("-")
         if stem := word[unwanted:]:
-            terms.append((re.compile(rf"(?<!\w){re.escape(stem)}", re.IGNORECASE), unwanted))
+            terms.append((re.compile(rf"(?<![^\W_]){re.escape(stem)}", re.IGNORECASE), unwanted))
 
     def matches(event: Event) -> bool:
         facts = (event.kind, event.kind.words, event.reason, event.model, event.session, _when(event, now))
-        text = " ".join(filter(None, facts)) + (" subagent" if event.subagent else "")
+        text = " ".join(filter(None, (*facts, *(event.tools or ())))) + (
+            " subagent" if event.subagent else ""
+        )
         text += " cut" if event.kind is Kind.PREMATURE_END else ""  # the verdict's and the streak's word
         text += " guess" if event.is_guess else ""
         text += "" if event.turn is None else f" turn {event.turn}"
@@ -101,15 +79,8 @@ def blind_spots(view: AgentView, width: int) -> list[Content]:
 
 def streak_counters(view: AgentView) -> Content:
     in_a_row: dict[str, int] = {name: getattr(view.streaks, name) for name in _STREAK_KINDS}
-    unseen = [name for name, count in in_a_row.items() if is_unseen(view, name, count)]
-    counters = [
-        (f"{name} {count:,}", f"bold {WARNING}" if count else MUTED)
-        for name, count in in_a_row.items()
-        if name not in unseen
-    ]
-    if unseen:
-        return joined(DOT, [(f"{listed(unseen)} {UNSEEN}", PLAIN), *counters])
-    return line("streaks: ", joined(DOT, counters))
+    counters = [(f"{name} {count:,}", f"bold {WARNING}") for name, count in in_a_row.items() if count]
+    return line("in a row: ", joined(DOT, counters)) if counters else BLANK
 
 
 def call_count(view: AgentView) -> int:
@@ -125,6 +96,7 @@ def kind_counts(view: AgentView) -> Content:
 def _facts(event: Event) -> list[str]:
     sizes = {
         "prompt": event.prompt_tokens,
+        "cached": event.cached_tokens,
         "output": event.output_tokens,
         "reasoning": event.reasoning_tokens,
     }

@@ -2,13 +2,15 @@
 
 from textual.content import Content
 
-from collectors.model.events import Incident
+from collectors.model.events import Incident, IncidentKind
 from collectors.model.phrases import ago, clock
 from collectors.model.views import AgentView
 from tui import keys
 from tui.look import BOLD, CRITICAL, KEY, MUTED, line, marked, spread, wrapped
 from tui.panel import Drawing, Room, Scene
 from tui.panels.events import blind_spots
+
+_LISTED = 4
 
 
 def no_incidents(view: AgentView, width: int) -> list[Content]:
@@ -38,16 +40,23 @@ def incident_row(incident: Incident, width: int, now: float) -> Content:
 
 def incident_story(incident: Incident, width: int) -> list[Content]:
     lines = wrapped(line(incident.summary), width)
-    return [*lines, *marked(("→", KEY), (incident.advice, BOLD), width)] if incident.advice else lines
+    # What was to be done about an incident is past with it. A false reset's cause is still in the harness.
+    has_advice = incident.advice and (incident.open or incident.kind is IncidentKind.FALSE_RESET)
+    return [*lines, *marked(("→", KEY), (incident.advice, BOLD), width)] if has_advice else lines
+
+
+def incident_line(incident: Incident, now: float) -> Content:
+    when = "" if incident.start is None else f" at {clock(incident.start, now)}"
+    return line(("✓ ", MUTED), f"{incident.title}{when}", (f", now over. {incident.summary}", MUTED))
 
 
 def draw_incidents(scene: Scene, room: Room) -> Drawing:
-    incidents = scene.view.incidents
+    """Those that are open come first."""
+    incidents = [
+        one for one in scene.view.incidents[::-1] if one.open or scene.key_of(one) not in scene.dismissed
+    ]
     lines = []
-    each = min(room.height // max(len(incidents), 1) - 1, 4)
-    for incident in incidents[::-1][: room.height]:
+    for incident in sorted(incidents, key=lambda one: not one.open)[:_LISTED]:
         lines.append(incident_row(incident, room.width, scene.now))
-        if each > 0:
-            lines += wrapped(line((incident.summary, MUTED)), room.width, "  ", each)
-    title = line(("Incidents", BOLD), (f" {len(incidents):,}" if incidents else "", MUTED))
-    return Drawing(lines or no_incidents(scene.view, room.width), title, keys.INCIDENTS.hint)
+        lines += wrapped(line((incident.summary, MUTED)), room.width, "  ", 2) if incident.open else []
+    return Drawing(lines, line(("Incidents", BOLD), (f" {len(incidents):,}", MUTED)), keys.INCIDENTS.hint)

@@ -8,6 +8,7 @@ from tui.panels.events import blind_spots
 
 _FINE: dict[SourceState, Mark] = {SourceState.OK: DONE, SourceState.EMPTY: SKIPPED}
 _TROUBLE: Mark = ("▲", WARNING)
+_LISTED = 4
 _NONE = Drawing([line(("This agent has no log and no journal.", MUTED))], line(("Sources", BOLD)))
 
 
@@ -21,12 +22,12 @@ def _worst_first(view: AgentView) -> list[SourceView]:
 
 def draw_sources(scene: Scene, room: Room) -> Drawing:
     lines = []
-    for source in _worst_first(scene.view):
+    for source in troubled(scene.view)[:_LISTED]:
         symbol, style = _FINE.get(source.state, _TROUBLE)
         path = path_end(source.path, room.width - len(source.state) - 12)
         left = line((symbol, style), (f" {source.role:<8} ", MUTED), path)
         lines.append(spread(left, line((source.state, style)), room.width))
-    return Drawing(lines, _NONE.title, keys.SOURCES.hint) if lines else _NONE
+    return Drawing(lines, _NONE.title, keys.SOURCES.hint)
 
 
 def draw_source_details(scene: Scene, room: Room) -> Drawing:

@@ -43,7 +43,7 @@ def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool)
 @options.config
 @options.read_only
 def demo(config_file: Path | None, read_only: bool) -> int:
-    """The dashboard on three built-in agents. It touches nothing of yours."""
+    """The dashboard on four built-in agents. It touches nothing of yours."""
     from turnwatch.demo.stage import staged_demo
     from turnwatch.live.backend import LiveBackend
 

@@ -68,7 +68,8 @@ def _context(context: ContextView) -> str:
     about = "about " if context.estimated else ""
     if context.share is None:
         return f"Context {about}{context.tokens:,} tokens, of an unknown window."
-    size = f"Context {about}{context.tokens:,} / {context.window:,} tokens ({percent(context.share)})"
+    share = percent(context.share) + " of an assumed window" * context.is_window_assumed
+    size = f"Context {about}{context.tokens:,} / {context.window:,} tokens ({share})"
     if not context.full_in_calls:
         return f"{size}."
     calls = counted(context.full_in_calls, "call")

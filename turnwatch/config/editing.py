@@ -59,6 +59,25 @@ def set_alert(text: str, kind: str, url: str, *, is_wanted: bool) -> str:
     return tomlkit.dumps(document)
 
 
+def set_profile_entry(text: str, name: str, entry: Mapping[str, Any], template: str) -> str:
+    """In place of any for this template."""
+    document: Any = tomlkit.parse(text)
+    agents = _spelling(document, "agents")
+    agent = document[agents][name]
+    entries = agent.get(key := _spelling(agent, "profile"))
+    for at in reversed([at for at, one in enumerate(entries or ()) if one.get("template") == template]):
+        del entries[at]
+    keys = {name: _inline(value) if isinstance(value, dict) else value for name, value in entry.items()}
+    if isinstance(entries, Array):
+        entries.insert(0, _inline(keys))
+    elif isinstance(agent, InlineTable):
+        agent[key] = _array([keys])
+    else:
+        heading = tomlkit.key([agents, name, key]).as_string()
+        return f"{tomlkit.dumps(document).rstrip()}\n\n[[{heading}]]\n{tomlkit.dumps(keys)}"
+    return tomlkit.dumps(document)
+
+
 def set_steps(text: str, name: str, steps: Sequence[Mapping[str, Any]]) -> str:
     document: Any = tomlkit.parse(text)
     agents = _spelling(document, "agents")

@@ -26,14 +26,14 @@ def save_steps(config: Config, spec: AgentSpec, steps: Sequence[Step]) -> Path:
     return save_edit(config, lambda document: with_steps(document, spec, steps))
 
 
-def save_edit(config: Config, edit: Callable[[Document], Document]) -> Path:
+def save_edit(config: Config, edit: Callable[[Document], Document], *, approve: bool = True) -> Path:
     try:
         edited = edit(editable(config))
         saved = read_config(edited, trusted=True)
         _write(edited)
     except UserError as error:
         raise Refusal(f"Nothing was saved. {error.message}") from None
-    if not is_trusted(edited):
+    if approve and not is_trusted(edited):
         try:
             trust(saved)
         except UserError as error:
@@ -54,22 +54,28 @@ def editable(config: Config) -> Document:
     raise UserError(f"{path} is not trusted yet. Read it, run `turnwatch trust`, and save again.")
 
 
+def with_agent(document: Document, spec: AgentSpec) -> str:
+    """The text, with a table for this agent if it has none."""
+    from turnwatch.config import editing  # tomlkit is slow to import
+
+    agents = read_config(document, trusted=True).agents
+    if any(agent.spec.name == spec.name for agent in agents):
+        return document.text
+    # Naming a first agent would otherwise hide the others that are found.
+    text = document.text if agents else editing.keep_discovering(document.text)
+    return editing.add_agent(text, spec.name, _agent_table(spec, document.path.parent))
+
+
 def with_steps(document: Document, spec: AgentSpec, steps: Sequence[Step]) -> Document:
     from turnwatch.config import editing  # tomlkit is slow to import
 
     before = read_config(document, trusted=True)
     folder = document.path.parent
     known = next((agent.spec for agent in before.agents if agent.spec.name == spec.name), None)
-    text = document.text
-    if known is None:
-        if not before.agents:
-            # Naming a first agent would otherwise hide the others that are found.
-            text = editing.keep_discovering(text)
-        text = editing.add_agent(text, spec.name, _agent_table(spec, folder))
     if steps == next((agent.breaker.reset for agent in before.agents if agent.spec is known), None):
         return document
     tables = [_step_table(step, known or spec, folder) for step in steps]
-    return document.with_text(editing.set_steps(text, spec.name, tables))
+    return document.with_text(editing.set_steps(with_agent(document, spec), spec.name, tables))
 
 
 def _agent_table(spec: AgentSpec, folder: Path) -> dict[str, Any]:

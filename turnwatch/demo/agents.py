@@ -1,4 +1,4 @@
-"""Three toy agents. No model is called: each follows a script, and logs in a style of its own."""
+"""Four toy agents. No model is called: each follows a script, and logs in a style of its own."""
 
 import json
 import random
@@ -13,11 +13,13 @@ from pathlib import Path
 Script = Iterator[float]  # each step does something, and gives the seconds until the next
 
 _WORK = (
-    ("read_file", "notes/plan.md", "Plan: finish the survey, then the write-up."),
-    ("shell", "pytest -q", "118 passed"),
-    ("search", "incremental layout", "4 results"),
-    ("write_file", "notes/survey.md", "saved"),
+    ("read_file", "notes/plan.md", "Plan: finish the survey, then the write-up.\n"),
+    ("shell", "pytest -q", "tests/test_layout.py ........ passed\n"),
+    ("search", "incremental layout", "One more paper on incremental layout.\n"),
+    ("write_file", "notes/survey.md", "Saved the section.\n"),
 )
+_FETCH = ("web_fetch", "the layout engine's changelog", "Fixed a rounding error in the grid.\n")
+_FETCHED_IN_TURN = 81
 
 
 class Agent:
@@ -52,11 +54,12 @@ class Lumen(Agent):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "lumen")
-        self.turn, self.prompt = 0, 92_000
+        self.turn, self.prompt, self.growth = 0, 66_000, 0
         self._write("PRAGMA journal_mode = WAL")
         self._write(
             "CREATE TABLE turns (turn INTEGER, ended_at TEXT, finish_reason TEXT, prompt_tokens INTEGER,"
-            " output_tokens INTEGER, reasoning_tokens INTEGER, text TEXT, tool_calls TEXT, tool_results TEXT)"
+            " output_tokens INTEGER, reasoning_tokens INTEGER, text TEXT, tool_calls TEXT, tool_results TEXT,"
+            " cached_tokens INTEGER, duration_ms INTEGER)"
         )
 
     def past(self) -> Script:
@@ -79,12 +82,19 @@ class Lumen(Agent):
         yield 1.5
         while True:
             self._work()
-            yield self.random.uniform(5, 9)
+            yield self.random.uniform(1, 2)
+            self.log("calling the model")
+            yield self.random.uniform(4, 7)
 
     def _work(self) -> None:
         self.turn += 1
-        self.prompt = self.prompt + self.random.randint(900, 2_900) if self.prompt < 450_000 else 68_000
-        self._reply("STOP", self.random.randint(150, 2_200), _WORK[self.turn % len(_WORK)])
+        self.prompt = self.prompt + self.growth if self.prompt < 450_000 else 68_000
+        is_fetch = self.turn == _FETCHED_IN_TURN
+        name, target, said = _FETCH if is_fetch else _WORK[self.turn % len(_WORK)]
+        self.growth = 17_400 if is_fetch else self.random.randint(900, 3_100)
+        self._reply(
+            "STOP", self.random.randint(150, 2_200), (name, target, said * (self.growth * 4 // len(said)))
+        )
 
     def _reply(self, finish: str | None, reasoning: int, work: tuple[str, str, str] | None) -> None:
         output = self.random.randint(60, 140) if work else 0
@@ -93,13 +103,16 @@ class Lumen(Agent):
             f"  finishReason: {repr(finish) if finish else 'undefined'},\n"
             f"  usage: {{ promptTokens: {self.prompt}, outputTokens: {output},"
             f" reasoningTokens: {reasoning} }},\n"
-            f"  toolCalls: {[work[0]] if work else []},\n  text: ''\n}}"
+            f"  toolCalls: {[work[0]] if work else []},\n  text: '{'That is done.' * bool(work)}'\n}}"
         )
         ended = datetime.fromtimestamp(self.now, UTC).isoformat(timespec="milliseconds")
         calls = json.dumps([{"name": work[0], "args": {"target": work[1]}}] if work else [])
         results = json.dumps([work[2]] if work else [])
-        row = (self.turn, ended, finish, self.prompt, output, reasoning, "", calls, results)
-        self._write("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        text = "That is done, and the survey is a step further on. " * 8 if work else ""
+        row = (self.turn, ended, finish, self.prompt, output, reasoning, text, calls, results)
+        self._write(
+            f"INSERT INTO turns VALUES ({'?, ' * 10}?)", (*row, self.prompt * 9 // 10, 1_500 + 2 * reasoning)
+        )
 
     def _write(self, sql: str, values: tuple[object, ...] = ()) -> None:
         with closing(sqlite3.connect(self.home / "journal.db")) as journal, journal:
@@ -142,6 +155,44 @@ class Sol(Agent):
             f"wake stop_reason=end_turn input_tokens={tokens} output_tokens={output} text_chars={output * 3}"
         )
         self.session.write_text(json.dumps({"tokens": tokens + growth}))
+
+
+class Moth(Agent):
+    """Trims its history carelessly and leaves a tool's result without its call, so every request is rejected."""
+
+    POISONED_AT = 7
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "moth")
+        self.history, self.prompt = self.home / "history.json", 12_000
+        self.history.write_text("sound")
+
+    def past(self) -> Script:
+        for _ in range(40):
+            self._wake()
+            yield 100
+
+    def present(self) -> Script:
+        for wake in count():
+            if wake == self.POISONED_AT:
+                self.history.write_text("poisoned")
+            self._wake()
+            yield 3.0
+
+    def _wake(self) -> None:
+        if not self.history.exists():
+            self.history.write_text("sound")
+            self.prompt = 12_000
+        if self.history.read_text() == "poisoned":
+            self.log(
+                "wake failed: 400 messages.0: unexpected `tool_use_id` found in `tool_result` blocks", "error"
+            )
+            return
+        self.prompt = self.prompt + self.random.randint(200, 900) if self.prompt < 150_000 else 12_000
+        facts = (
+            f"stop_reason=end_turn input_tokens={self.prompt} output_tokens={self.random.randint(80, 400)}"
+        )
+        self.log(f"reply model=claude-haiku-4-5 {facts} cost_usd={self.prompt / 1e6:.4f}")
 
 
 class Wren(Agent):

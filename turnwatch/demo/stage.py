@@ -10,7 +10,7 @@ from pathlib import Path
 
 from collectors.model.events import IncidentKind
 from turnwatch.config.load import load_config
-from turnwatch.demo.agents import Agent, Lumen, Sol, Wren
+from turnwatch.demo.agents import Agent, Lumen, Moth, Sol, Wren
 from turnwatch.live.engine import Engine, Options
 from turnwatch.registry import AgentRegistry
 
@@ -36,6 +36,11 @@ reset = [{ archive = "sol/session.json" }]
 [agents.wren]
 logs = "logs/wren-*.log"
 workspace = "wren"
+
+[agents.moth]
+logs = "logs/moth-*.log"
+workspace = "moth"
+breaker = { reset = [{ archive = "moth/history.json" }] }
 """
 _HINT = "sol is wedged in a death loop. Press 2 to see it, then r to reset it."
 
@@ -44,7 +49,7 @@ _HINT = "sol is wedged in a death loop. Press 2 to see it, then r to reset it."
 def staged_demo(*, read_only: bool = False) -> Iterator[Engine]:
     with tempfile.TemporaryDirectory(prefix="turnwatch-demo-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
-        agents = [Lumen(folder), Sol(folder), Wren(folder)]
+        agents = [Lumen(folder), Sol(folder), Wren(folder), Moth(folder)]
         for agent in agents:
             _live_the_past(agent)
         (folder / "turnwatch.toml").write_text(_CONFIG)

@@ -26,6 +26,7 @@ from breaker.views import (
 from collectors.handover.reset_impact import reset_impact_of
 from collectors.handover.words import stakes_lines
 from collectors.model.events import Event
+from collectors.model.lesson import Figure, Lesson, Preview
 from collectors.model.spec import AgentSpec
 from collectors.profiles.rules import Rules
 from collectors.sources.logfile import last_lines
@@ -120,6 +121,26 @@ class LiveBackend(Recall):
             return f"{said} {on_arming(watched.view) or ''}".strip() if command is Command.ARM else said
         finally:
             self._engine.wake()
+
+    def figures_in(self, line: str) -> Sequence[Figure]:
+        from turnwatch import teaching
+
+        return teaching.figures_in(line)
+
+    def preview_lesson(self, agent: str, lesson: Lesson) -> Preview:
+        from turnwatch import teaching
+
+        return teaching.preview(self._own_roster(), self._spec(agent), lesson)
+
+    def teach(self, agent: str, lesson: Lesson) -> str:
+        from turnwatch import teaching
+
+        is_demo = (
+            self._engine.follower is None
+        )  # whose config must leave no approval in the real state folder
+        path = teaching.teach(self._own_roster(), self._spec(agent), lesson, approve=not is_demo)
+        self._reload(path)
+        return str(path)
 
     def plan_protection(self, agent: str, wishes: Wishes) -> ProtectPlan:
         from turnwatch.protect.proposal import Undecided

@@ -20,6 +20,7 @@ from collectors.model.events import Event
 from collectors.model.phrases import clock
 from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
+from collectors.model.views import Activity
 from collectors.monitor import Monitor
 from turnwatch.config.follow import ConfigFollower
 from turnwatch.config.model import AgentConfig, Config
@@ -342,4 +343,9 @@ def _is_read_anew(old: AgentSpec, new: AgentSpec, old_config: Config, config: Co
 
 
 def _differ(before: Snapshot, after: Snapshot) -> bool:
-    return before.now // 60 != after.now // 60 or replace(before, now=after.now) != after
+    """While an agent is at work, the screen counts the seconds."""
+    is_counting = any(
+        one.view.doing and one.view.doing.activity is not Activity.SLEEPING for one in after.agents
+    )
+    tick_s = 1 if is_counting else 60
+    return before.now // tick_s != after.now // tick_s or replace(before, now=after.now) != after

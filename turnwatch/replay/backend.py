@@ -96,7 +96,7 @@ class ReplayBackend(Recall):
 
     plan_reset = reset = plan_undo = undo = suggest_steps = save_steps = _refuse
     command = describe_config = trust_config = reset_impact = replay = _refuse
-    plan_protection = protect = _refuse
+    plan_protection = protect = figures_in = preview_lesson = teach = _refuse
 
     def _spec(self, agent: str) -> AgentSpec:
         return self._tracks[agent].spec

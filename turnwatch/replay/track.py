@@ -14,8 +14,8 @@ from msgspec import structs
 from breaker.views import AgentSnapshot, Feature
 from collectors.harnesses.registry import new_state
 from collectors.health.state import AgentState, RuntimeInfo
-from collectors.model.events import FAILED, Event, Kind
-from collectors.model.views import AgentView, SourceState, Status, Verdict
+from collectors.model.events import CALLS, FAILED, Event, Kind
+from collectors.model.views import Activity, AgentView, Doing, SourceState, Status, Verdict
 from collectors.profiles.rules import Rules
 from turnwatch.config.model import AgentConfig
 from turnwatch.replay.simulation import BreakerSimulation, SimulatedState
@@ -88,15 +88,39 @@ class Track:
 
     def at(self, place: float) -> AgentSnapshot:
         count = self.count_at(place)
-        key = (count, place // 60)
+        doing = self._doing(count, place)
+        key = (count, place // 60, doing)
         if self._shown is None or self._shown[0] != key:
             if not count - count % COPY_EVERY <= self._told <= count:
                 self._state, self._told = self._copies[count // COPY_EVERY].copy(), count - count % COPY_EVERY
             self._state.extend(self.events[self._told : count])
             self._told = count
             simulated = self._simulated[bisect_right(self._simulated, count, key=lambda one: one[0]) - 1][1]
-            self._shown = key, AgentSnapshot(self._view(place), self._simulation.view(simulated, place))
+            self._shown = (
+                key,
+                AgentSnapshot(
+                    structs.replace(self._view(place), doing=doing), self._simulation.view(simulated, place)
+                ),
+            )
         return self._shown[1]
+
+    def _doing(self, count: int, now: float) -> Doing | None:
+        """The next call says how long it took, and so when it began."""
+        if (following := self._listed_from(count)) is None or following[0].time is None:
+            return None
+        began = following[0].time - (following[0].duration_s or 0)
+        if following[0].duration_s and began <= now:
+            return Doing(Activity.CALLING, began)
+        last = next(
+            (one for one in reversed(self.events[max(count - 20, 0) : count]) if one.kind in CALLS), None
+        )
+        is_in_tool = (
+            last is not None
+            and last.tools
+            and following[0].duration_s
+            and following[0].session == last.session
+        )
+        return Doing(Activity.IN_TOOL, last.time) if last and last.time and is_in_tool else None
 
     @property
     def _is_all_timed(self) -> bool:

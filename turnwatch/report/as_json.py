@@ -155,6 +155,8 @@ def _context(context: ContextView) -> Json:
         "window_source": context.window_source,
         "estimated": context.estimated,
         "rejected_tokens": context.rejected_tokens,
+        "parts": structs.asdict(context.parts) if context.parts else None,
+        "largest": [{"what": one.what, "turn": one.turn, "bytes": one.bytes} for one in context.largest],
     }
 
 

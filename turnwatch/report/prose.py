@@ -2,7 +2,7 @@
 
 from collectors.handover.words import handover_lines, handover_title, stakes_lines
 from collectors.model.events import Event, Incident, Kind
-from collectors.model.phrases import clock, counted, duration, percent, sentence
+from collectors.model.phrases import clock, counted, duration, file_size, percent, sentence
 from collectors.model.text import one_line
 from collectors.model.views import ContextView
 from turnwatch.report.account import Account
@@ -12,6 +12,7 @@ from turnwatch.report.page import Page
 
 _TOLD_INCIDENTS = 10
 _TOLD_RESETS = 10
+_TOLD_ITEMS = 5
 _TOLD_DEEDS = 50
 _EVIDENCE_CHARS = 240
 
@@ -28,6 +29,7 @@ def write_agent(page: Page, account: Account, now: float) -> None:
         page.paragraph(
             f"{clock(digest.first_time, now)} to {clock(digest.last_time, now)}.", lead="Events from"
         )
+    _write_filling(page, view.context)
     _write_incidents(page, [one for one in view.incidents if digest.span.overlaps(one)], now)
     _write_resets(page, account, now)
     if done := [*deeds(account.actions, now)[-_TOLD_DEEDS:], *alerts_sent(account.alerts, now)]:
@@ -50,7 +52,7 @@ def describe_context(context: ContextView) -> str:
         text = f"{context.tokens:,} tokens; the window is unknown"
     else:
         text = f"{context.tokens:,} / {context.window:,} tokens, {percent(context.share)}"
-        text += f" (window from the {context.window_source})"
+        text += f" (window {'assumed, ' * context.is_window_assumed}from the {context.window_source})"
     if context.estimated:
         text = f"about {text}; an estimate from the session file's size"
     return text + (
@@ -65,6 +67,27 @@ def event_line(agent: str, event: Event, now: float | None) -> str:
     guess = "a guess, not counted: " if event.is_guess else ""
     where = f"  [{one_line(event.evidence[0].short_where)}]" if event.evidence else ""
     return f"{when}  {one_line(agent, 80)}  {turn}{guess}{event.kind.words}: {event.reason}{where}"
+
+
+def describe_filling(context: ContextView, most: int) -> list[str]:
+    shares = [f"{name} {percent(share)}" for name, share in context.parts.shares()] if context.parts else []
+    turns = ["" if one.turn is None else f", turn {one.turn}" for one in context.largest[:most]]
+    items = [
+        f"{one.what} ({file_size(one.bytes)}{turn})"
+        for one, turn in zip(context.largest, turns, strict=False)
+    ]
+    return [
+        f"{lead}: {', '.join(found)}."
+        for lead, found in (("By estimate", shares), ("Largest", items))
+        if found
+    ]
+
+
+def _write_filling(page: Page, context: ContextView) -> None:
+    if lines := describe_filling(context, _TOLD_ITEMS):
+        page.heading("What fills the context")
+    for line in lines:
+        page.paragraph(line)
 
 
 def _write_incidents(page: Page, incidents: list[Incident], now: float) -> None:

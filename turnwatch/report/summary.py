@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from collectors.model.events import CALLS, FAILED, Incident, Kind
 from collectors.model.phrases import clock, counted, duration, listed, sentence
 from collectors.model.text import one_line
-from collectors.model.views import Status
+from collectors.model.views import WARN_SHARE, Status
 from turnwatch.report.account import Account
 from turnwatch.report.deeds import alerts_sent, deeds
 from turnwatch.report.page import Page
-from turnwatch.report.prose import describe_context
+from turnwatch.report.prose import describe_context, describe_filling
 
 _SCREEN_ROWS = 23
 _OF_THE_AGENT = (Kind.CONTEXT_RESET, Kind.COMPACTION, Kind.PROCESS_EXIT)
@@ -33,6 +33,10 @@ def _write(
     page.title(f"{view.name}: {verdict.status}")
     calls = sum(count for kind, count in digest.counts.items() if kind in CALLS)
     page.paragraph(f"{sentence(counted(calls, 'call'))}. Context: {describe_context(view.context)}")
+    if (view.context.share or 0) >= WARN_SHARE and (
+        filling := describe_filling(view.context, most_incidents)
+    ):
+        page.paragraph(" ".join(filling))
     is_well = verdict.status is Status.HEALTHY
     needs = [*([] if is_well else [f"{verdict.headline} {verdict.detail} {verdict.advice}"]), *account.needs]
     needs += [loss.text for loss in account.losses if not loss.ok][-2:]

@@ -65,9 +65,11 @@ def _read_words(part: Json, tally: Tally) -> None:
 def _read_ending(ending: Json, usage: Json, tally: Tally) -> None:
     tally.set_finish(text(ending.get("stop_reason")))
     # The closing usage may leave out the cache, or add up several rounds of server tools.
-    if not tally.prompt_tokens:
-        tally.prompt_tokens = sum(count(usage.get(name)) or 0 for name in _INPUT_COUNTS) or None
-        tally.cached_tokens = count(usage.get("cache_read_input_tokens"))
+    rounds = [one for one in mappings(usage.get("iterations")) if one.get("type") == "message"]
+    if rounds or not tally.prompt_tokens:
+        last = rounds[-1] if rounds else usage
+        tally.prompt_tokens = sum(count(last.get(name)) or 0 for name in _INPUT_COUNTS) or None
+        tally.cached_tokens = count(last.get("cache_read_input_tokens"))
     if tally.finish_reason is not None:  # until then the output count is a placeholder
         tally.output_tokens = count(usage.get("output_tokens"))
         tally.reasoning_tokens = count(mapping(usage.get("output_tokens_details")).get("thinking_tokens"))

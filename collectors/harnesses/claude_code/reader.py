@@ -16,7 +16,8 @@ from collectors.harnesses.claude_code.records import (
 )
 from collectors.harnesses.harness import subagent_session
 from collectors.harnesses.transcripts.reader import Page, Reader
-from collectors.harnesses.transcripts.records import moment_of, text_in, type_of
+from collectors.harnesses.transcripts.records import moment_of, string_under, text_in, type_of
+from collectors.health.windows import plain_name
 from collectors.model.events import Kind, ResetCause
 from collectors.model.observation import Draft
 from collectors.model.text import excerpt, one_line
@@ -24,6 +25,7 @@ from collectors.model.views import Activity
 
 _SYNTHETIC = "<synthetic>"
 _UNIQUE_ID_CHARS = 20  # local servers number their replies from 1 at every start
+_LONG_WINDOW = 1_000_000
 _STRAY_TOKENS = 8
 _ERRORS = {
     "rate_limit": Kind.RATE_LIMITED,
@@ -37,6 +39,7 @@ _NOT_PROMPTS = ("<local-command-", "<bash-", "[Request interrupted by user")
 
 class ClaudeReader(Reader):
     message_id: str | None = None
+    long_model: str | None = None  # the one that was asked for with `[1m]`
     is_open: bool = False  # nothing but its own lines has come since `call` began
 
     def take(self, line: bytes, page: Page) -> None:
@@ -49,6 +52,8 @@ class ClaudeReader(Reader):
             record = ClaudeRecord(type_of(line))
             if record.type in ("assistant", "user"):
                 raise
+        if record.type == "attachment" and b'"modelId"' in line and (model := string_under("modelId", line)):
+            self.long_model = plain_name(model) if model.endswith("[1m]") else None
         if record.type in BOOKKEEPING:
             return
         self.reach(moment_of(record.timestamp))
@@ -92,6 +97,10 @@ class ClaudeReader(Reader):
             self.message_id = message.id
         self.is_open, self.doing = True, None
         call.prompt = prompt or call.prompt
+        call.cached = usage.last_round.cache_read_input_tokens if usage and prompt else call.cached
+        call.window = (
+            _LONG_WINDOW if self.long_model and plain_name(call.model or "") == self.long_model else None
+        )
         if message.stop_reason is not None:  # until then the output count is only the stream's first guess
             call.finish = message.stop_reason
             if usage is not None:
@@ -119,7 +128,7 @@ class ClaudeReader(Reader):
         if block.type.endswith("thinking"):
             call.thought = True
         elif block.type == "tool_use":
-            self.note_tool(call, block.name, bytes(block.input))
+            self.note_tool(call, block.name, bytes(block.input), block.id)
         else:  # whatever else the model made, such as a search on the server, is visible work too
             call.note_reply(block.text)
             call.text = (call.text or 0) + (len(block.text.strip()) if block.type == "text" else 1)
@@ -147,7 +156,7 @@ class ClaudeReader(Reader):
     def _user(self, record: ClaudeRecord, message: Message, page: Page) -> None:
         results = [block for block in message.blocks if block.type == "tool_result"]
         for block in results:
-            self.note_result(memoryview(block.content))
+            self.note_result(memoryview(block.content), block.tool_use_id, block.size)
             if page.script is not None:
                 page.script.result(block.tool_use_id, text_in(block.content))
         text = "" if results else message.text

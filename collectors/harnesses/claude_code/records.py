@@ -1,11 +1,15 @@
 """The parts of Claude Code's records that we need. Whatever is `Raw` is passed over without being decoded."""
 
+import re
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from collectors.harnesses.transcripts.records import Count
+
+_IMAGE_BYTES = 6000
+_ENCODED = re.compile(rb'(?<="data":")[^"]{1000,}')
 
 
 class Block(Struct, gc=False):
@@ -18,6 +22,13 @@ class Block(Struct, gc=False):
     tool_use_id: str = ""
     content: Raw = Raw()
 
+    @property
+    def size(self) -> int:
+        """Of a result. An image takes about as many tokens whatever its bytes."""
+        if len(self.content) < _IMAGE_BYTES or b'"base64"' not in (raw := bytes(self.content)):
+            return len(self.content)
+        return len(_ENCODED.sub(b" " * _IMAGE_BYTES, raw))
+
 
 class OutputDetails(Struct, gc=False):
     thinking_tokens: Count | None = None
@@ -29,11 +40,19 @@ class Usage(Struct, gc=False):
     cache_read_input_tokens: Count | None = None
     output_tokens: Count | None = None
     output_tokens_details: OutputDetails | None = None
+    type: str | None = None
+    iterations: "list[Usage] | None" = None
+
+    @property
+    def last_round(self) -> "Usage":
+        """The top level adds up the rounds of a tool that ran on the server."""
+        return next((one for one in reversed(self.iterations or ()) if one.type == "message"), self)
 
     @property
     def prompt(self) -> int | None:
-        cached = (self.cache_creation_input_tokens or 0) + (self.cache_read_input_tokens or 0)
-        return (self.input_tokens or 0) + cached or None
+        last = self.last_round
+        cached = (last.cache_creation_input_tokens or 0) + (last.cache_read_input_tokens or 0)
+        return (last.input_tokens or 0) + cached or None
 
 
 class Message(Struct, gc=False):

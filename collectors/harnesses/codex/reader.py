@@ -81,7 +81,11 @@ class CodexReader(Reader):
     def _item(self, item: Payload, is_summary: bool, page: Page) -> None:
         if item.type.endswith("_output"):
             self.takes_late_items = False
-            self.note_result(_TIMINGS.sub(b"", memoryview(item.output)[:_COMPARED_BYTES]))
+            self.note_result(
+                _TIMINGS.sub(b"", memoryview(item.output)[:_COMPARED_BYTES]),
+                item.call_id or "",
+                len(item.output),
+            )
             if page.script is not None:
                 page.script.result(item.call_id or "", text_in(item.output))
         elif item.type == "message" and item.role != "assistant":
@@ -101,7 +105,7 @@ class CodexReader(Reader):
                 script.say(call, reasoning=text_in(item.summary) or text_in(item.content))
         elif item.type.endswith("_call"):
             name, arguments = item.name or item.type, item.arguments or item.input or item.action
-            self.note_tool(call, name, bytes(arguments))
+            self.note_tool(call, name, bytes(arguments), item.call_id or "")
             if script is not None:
                 script.tool(call, item.call_id or item.id or name, name, text_in(arguments))
         else:
@@ -171,7 +175,7 @@ class CodexReader(Reader):
 
     def _complete(self, call: Draft, usage: Usage, record_type: str, page: Page) -> None:
         call.finish, call.time, call.model, call.window = "completed", self.time, self.model, self.window
-        call.prompt = usage.input_tokens or None
+        call.prompt, call.cached = usage.input_tokens or None, usage.cached_input_tokens
         call.output, call.reasoning = usage.output_tokens, usage.reasoning_output_tokens
         page.cite(call, f"{record_type}, input_tokens: {usage.input_tokens}, output_tokens: {call.output}")
         self.is_open, self.doing = False, None

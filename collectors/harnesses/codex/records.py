@@ -10,6 +10,7 @@ from collectors.harnesses.transcripts.records import Count
 
 class Usage(Struct, gc=False):
     input_tokens: Count = 0  # the cached ones included
+    cached_input_tokens: Count | None = None
     output_tokens: Count | None = None
     reasoning_output_tokens: Count | None = None
     total_tokens: Count = 0

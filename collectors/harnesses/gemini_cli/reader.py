@@ -19,6 +19,7 @@ _COMPRESSED = "Got it. Thanks for the additional context!"
 
 class Tokens(Struct, gc=False):
     input: Count = 0  # the cached ones included
+    cached: Count | None = None
     output: Count | None = None
     thoughts: Count | None = None
 
@@ -111,7 +112,7 @@ class GeminiReader(Reader):
             self._close(page)
             call = self.call = self.observation(record.id)
         self.is_copying = False
-        call.model, call.prompt = record.model, tokens.input or None
+        call.model, call.prompt, call.cached = record.model, tokens.input or None, tokens.cached
         call.output, call.reasoning, call.thought = tokens.output, tokens.thoughts, bool(record.thoughts)
         call.text, call.tools, call.reported_kind, call.reason = (
             len(record.text.strip()) or None,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from collectors.harnesses.databases.cursor import moment
 from collectors.harnesses.databases.follower import Follower, Line, Step
-from collectors.harnesses.dialogue import Dialogue, facts_of, read_failure, tokens
+from collectors.harnesses.dialogue import Dialogue, dollars, facts_of, read_failure, tokens
 from collectors.harnesses.opencode.messages import PART_TYPES, Error, Message, Request, Stored, decoded
 from collectors.harnesses.opencode.stores import Database, Files
 from collectors.harnesses.opencode.window import Windows, windows_for
@@ -182,6 +182,8 @@ class OpencodeFollower(Follower[OpencodeDialogue]):
             call.output, call.reasoning = tokens(counts.output, counts.reasoning), tokens(counts.reasoning)
             if not call.is_summary:  # its prompt is not the session's context
                 call.prompt = tokens(counts.input, counts.cache.read, counts.cache.write)
+                call.cached = (tokens(counts.cache.read) or 0) if call.prompt else None
+            call.cost_usd = dollars(info.cost)
         directory = message.stored.directory
         if directory not in self._windows:
             self._windows[directory] = windows_for(self.path.parent, Path(directory))

@@ -52,6 +52,7 @@ class Info(Struct):
     finish: str | None = None
     tokens: Tokens = Tokens()
     error: Error | None = None
+    cost: Any = None
     summary: Any = None  # True on a compaction's call; on a prompt, its title and diffs
     model: str | None = field(default=None, name="modelID")
     provider: str | None = field(default=None, name="providerID")

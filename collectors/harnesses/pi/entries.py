@@ -8,7 +8,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
-from collectors.harnesses.dialogue import Dialogue, ToolCall, digest_of, facts_of, read_failure, tokens
+from collectors.harnesses.dialogue import (
+    Dialogue,
+    ToolCall,
+    digest_of,
+    dollars,
+    facts_of,
+    read_failure,
+    tokens,
+)
 from collectors.harnesses.harness import folder_in
 from collectors.harnesses.pi import HOME_VARIABLE
 from collectors.harnesses.settings import loose_json, setting
@@ -35,6 +43,7 @@ class Usage(Struct, rename="camel"):
     cache_read: float | None = None
     cache_write: float | None = None
     reasoning_tokens: float | None = None
+    cost: object = None
 
 
 class Block(Struct):
@@ -119,6 +128,10 @@ class PiReader(Dialogue):
         call.model = message.model and one_line(message.model)
         call.link = message.run.run_id if message.run else None
         call.prompt = tokens(usage.input, usage.cache_read, usage.cache_write)
+        call.cached, call.cost_usd = (
+            (tokens(usage.cache_read) or 0) if call.prompt else None,
+            dollars(usage.cost),
+        )
         call.output, call.reasoning = tokens(usage.output), tokens(usage.reasoning_tokens)
         thoughts = [block.thinking or "" for block in message.blocks("thinking")]
         tools = [

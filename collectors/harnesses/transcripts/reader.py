@@ -9,6 +9,7 @@ from msgspec import Struct
 from collectors.harnesses.transcripts.records import mended
 from collectors.harnesses.transcripts.script import Script
 from collectors.model.events import Evidence, Kind
+from collectors.model.makeup import PROMPT, Item, result_of
 from collectors.model.observation import MAX_EVIDENCE, Draft, Timing
 from collectors.model.text import one_line
 from collectors.model.views import Activity
@@ -17,6 +18,7 @@ from collectors.profiles.wording import Wording, kind_of_status
 
 _MAX_UNKNOWN_TYPES = 50
 _COMPARED_BYTES = 1024  # at each end of a result
+_LONGEST_CALL_S = 1800.0
 _UNDECODABLE = (ValueError, RecursionError)  # msgspec's errors are ValueErrors
 
 
@@ -68,6 +70,9 @@ class Reader(Struct):
     doing: Activity | None = None
     tool_sum: int = 0  # of the tools that `call` asked for, and of their results so far
     tool_results: int = 0
+    tool_ids: tuple[str, ...] = ()  # in the order of `call.tool_names`
+    asked_at: float | None = None  # when the model was last given something, if it has yet to answer
+    prompt_bytes: int = 0  # of what the user has said since the last call
 
     def take(self, line: bytes, page: Page) -> None:
         """Read one record. Raises ValueError, having changed nothing, if it does not decode."""
@@ -116,27 +121,44 @@ class Reader(Struct):
         if observation.serial == 0:
             observation.serial = -1  # its source gives it a real one
             page.found.append(observation)
+            if observation.reported_kind in (None, Kind.OK, Kind.TRUNCATED):
+                observation.add(Item(PROMPT, self.prompt_bytes))
+                self.prompt_bytes = 0
+            if observation.is_call and self.asked_at is not None:
+                if self.time is not None and 0 < self.time - self.asked_at < _LONGEST_CALL_S:
+                    observation.duration_s = observation.duration_s or round(self.time - self.asked_at, 3)
+                self.asked_at = None
 
     def begin_turn(self, page: Page, prompt: str = "") -> None:
         self.turn += 1
+        self.asked_at, self.prompt_bytes = self.time, self.prompt_bytes + len(prompt)
         if page.script is not None:
             page.script.prompt(self.turn, prompt)
 
-    def note_tool(self, call: Draft, name: str, arguments: bytes) -> None:
+    def note_tool(self, call: Draft, name: str, arguments: bytes, tool_id: str = "") -> None:
         if not call.tools:
-            self.tool_sum = self.tool_results = 0
+            self.tool_sum, self.tool_results, self.tool_ids, call.tool_names = 0, 0, (), ()
+        call.tool_names, self.tool_ids = (
+            (*(call.tool_names or ()), name := one_line(name, 60)),
+            (*self.tool_ids, tool_id),
+        )
+        call.add(Item(f"{name} call", len(arguments)))
         call.tools, call.tool_digest = (call.tools or 0) + 1, None
         self.tool_sum += zlib.crc32(arguments, zlib.crc32(name.encode()))
 
-    def note_result(self, result: bytes | memoryview) -> None:
+    def note_result(self, result: bytes | memoryview, tool_id: str = "", size: int | None = None) -> None:
         """A sum, because the results of parallel tools come in any order."""
         if self.call is not None and self.call.tools:
             self.tool_sum += zlib.crc32(
                 result[:_COMPARED_BYTES], zlib.crc32(result[-_COMPARED_BYTES:], len(result))
             )
+            at = self.tool_ids.index(tool_id) if tool_id and tool_id in self.tool_ids else self.tool_results
+            name = next(iter((self.call.tool_names or ())[at:]), None)
+            self.call.add(result_of(name, len(result) if size is None else size))
             self.tool_results += 1
             if self.tool_results == self.call.tools:
                 self.call.tool_digest = f"{self.tool_sum:x}"
+                self.asked_at = self.time
 
     def lines_of(self, document: bytes) -> bytes:
         """The records of a transcript that is one `.json` document, a line each."""

@@ -137,7 +137,8 @@ class TranscriptSource:
 
     def activity(self) -> tuple[Activity, float | None] | None:
         readers = [self.transcripts[path].reader for path in self.logs()]
-        return next(((reader.doing, reader.time) for reader in readers if reader.doing), None)
+        asked = ((Activity.AWAITING, reader.asked_at) for reader in readers if reader.asked_at)
+        return next(((reader.doing, reader.time) for reader in readers if reader.doing), next(asked, None))
 
     def close(self) -> None:
         """No file stays open between reads."""

@@ -1,0 +1,67 @@
+"""Add up what has come into one context, and estimate how its tokens divide."""
+
+from msgspec import Struct
+
+from collectors.model.events import Event
+from collectors.model.makeup import LARGEST_ITEMS, PROMPT, Item, Makeup, Parts
+from collectors.model.views import BYTES_PER_TOKEN
+
+_TRIMMED_SHARE = (
+    0.7  # a prompt that falls below this share of the last has lost items, and nothing says which
+)
+
+
+class Filling(Struct, frozen=True):
+    makeup: Makeup = Makeup()
+    opening: int | None = None  # the tokens of the first call, but for its prompt
+    system: int | None = None  # the part of those that is known to be the system prompt and the tools
+    is_fresh: bool = True  # nothing was there before the first call
+    tokens: int | None = None
+
+    def plus(self, call: Event) -> "Filling":
+        if call.makeup is not None:
+            return Filling(call.makeup)
+        tokens, items = call.prompt_tokens, call.added or ()
+        before = (
+            self.compacted() if tokens and self.tokens and tokens < self.tokens * _TRIMMED_SHARE else self
+        )
+        opening, system = before.opening, before.system
+        if opening is None and tokens:
+            opening = max(
+                tokens - sum(one.bytes for one in items if one.what == PROMPT) // BYTES_PER_TOKEN, 0
+            )
+            system = opening if before.is_fresh else system
+        makeup, floor = (
+            before.makeup,
+            min((one.bytes for one in before.makeup.largest[LARGEST_ITEMS - 1 :]), default=0),
+        )
+        largest = makeup.largest
+        if large := [Item(one.what, one.bytes, call.turn, call.time) for one in items if one.bytes > floor]:
+            largest = tuple(sorted((*largest, *large), key=lambda one: -one.bytes)[:LARGEST_ITEMS])
+        results = sum(one.bytes for one in items if one.is_result)
+        talk = makeup.conversation + sum(one.bytes for one in items) - results
+        makeup = Makeup(None, None, talk, makeup.tool_results + results, largest)
+        return Filling(makeup, opening, system, before.is_fresh, tokens or before.tokens)
+
+    def compacted(self) -> "Filling":
+        return Filling(system=self.system, is_fresh=False)
+
+    def parts(self, tokens: int | None) -> Parts | None:
+        """None where the sources give no sizes of what came in, or too few to account for the growth."""
+        makeup = self.makeup
+        known = makeup.conversation + makeup.tool_results
+        if not tokens or not known:
+            return None
+        if makeup.system is not None:
+            fixed = makeup.system + (makeup.tool_definitions or 0)
+            opening = system = tokens * fixed // (fixed + known)
+        else:
+            opening = min(self.opening or 0, tokens)
+            system = min(self.system or 0, opening)
+            if not makeup.tool_results and known < tokens - opening:
+                return None
+        results = (tokens - opening) * makeup.tool_results // known
+        return Parts(system, tokens - opening - results, results, opening - system)
+
+
+EMPTY = Filling()
