@@ -182,8 +182,6 @@ class Feed(Struct, frozen=True):
     sees_the_machine: bool = True  # it can look at PM2, the notes and the workspace as they are now
     simulates_breaker: bool = False  # the breaker's view is what an armed one would have done
     refusal: str | None = None  # why no action can be asked of it
-    no_process: str = "not seen under PM2"
-    no_notes: str = "none configured"
 
 
 RECORDING = Feed(
@@ -191,8 +189,6 @@ RECORDING = Feed(
     sees_the_machine=False,
     simulates_breaker=True,
     refusal="This is a replay: it never acts. Use the live screen for that.",
-    no_process="not recorded",
-    no_notes="not recorded",
 )
 
 

@@ -156,6 +156,7 @@ class MainScreen(Controls):
             # The class only shows and hides the top level, and styling every widget again is slow.
             self.set_class(is_empty, "-empty", update=False)
             self.app.stylesheet.update_nodes(self.children)
+        self.set_class(not (self.scene.view.chart or self.scene.agent is NOBODY), "-no-chart")
         has_side = any(draw(self.scene, _ANY_ROOM).lines for draw in _SIDE_PANELS.values())
         self._side.set_class(not has_side, "-blank")
         self._calls.show(self.scene)

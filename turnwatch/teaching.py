@@ -28,6 +28,7 @@ from turnwatch.config.save import save_edit, with_agent
 from turnwatch.registry import AgentRegistry
 
 _NUMBER = re.compile(r"(?<![\d.,:])\d+(?:,\d{3})*(?:\.\d+)?k?(?![\d:])")
+_FRACTION = re.compile(r"\d+\.\d+")
 _VARYING = re.compile(r"\S*\d\S*")
 _LEAD_CHARS = 60
 _PREVIEWED_BYTES = 2 << 20
@@ -47,7 +48,12 @@ def figures_in(line: str) -> list[Figure]:
     if record.fields is not None:
         return named
     placed = _NUMBER.finditer(record.text)
-    bare = (one for one in placed if not any(figure.label.endswith(f"= {one[0]}") for figure in named))
+    bare = (
+        one
+        for one in placed
+        if not _FRACTION.fullmatch(one[0])
+        and not any(figure.label.endswith(f"= {one[0]}") for figure in named)
+    )
     return named + [
         Figure(record.text[max(one.start() - 20, 0) : one.end() + 12].strip(), span=one.span(), value=one[0])
         for one in bare

@@ -31,7 +31,7 @@ def context_view(
         model=session.model,
         was_reset=tokens is None and session.was_reset,
         parts=session.filling.parts(session.tokens),
-        largest=session.filling.makeup.largest,
+        largest=session.filling.largest(session.tokens),
     )
 
 

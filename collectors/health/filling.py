@@ -46,6 +46,10 @@ class Filling(Struct, frozen=True):
     def compacted(self) -> "Filling":
         return Filling(system=self.system, is_fresh=False)
 
+    def largest(self, tokens: int | None) -> tuple[Item, ...]:
+        """Where a source shows only the replies, the largest of those says nothing of what fills the context."""
+        return self.makeup.largest if self.makeup.tool_results or self.parts(tokens) else ()
+
     def parts(self, tokens: int | None) -> Parts | None:
         """None where the sources give no sizes of what came in, or too few to account for the growth."""
         makeup = self.makeup
@@ -58,7 +62,7 @@ class Filling(Struct, frozen=True):
         else:
             opening = min(self.opening or 0, tokens)
             system = min(self.system or 0, opening)
-            if not makeup.tool_results and known < tokens - opening:
+            if not makeup.tool_results and not 0 < tokens - opening <= known:
                 return None
         results = (tokens - opening) * makeup.tool_results // known
         return Parts(system, tokens - opening - results, results, opening - system)

@@ -167,6 +167,8 @@ def joined(first: Facts, second: Facts) -> Observation:
     both.size_is_inferred = (first if first.prompt else second).size_is_inferred
     both.proof = min(first.proof, second.proof, key=_BEST_PROOF_FIRST.index)
     both.status = max(first.status or 0, second.status or 0) or None
+    if first.added and second.added:  # a log may have only a preview of what a journal has whole
+        both.added = max(first.added, second.added, key=lambda items: sum(one.bytes for one in items))
     both.is_hint = first.is_hint and second.is_hint
     both.is_side = first.is_side or second.is_side
     both.by_turnwatch = first.by_turnwatch or second.by_turnwatch

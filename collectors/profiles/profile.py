@@ -112,7 +112,7 @@ class Profile:
         role = Role.CALL if call.on_wire else self._apply(mapping, instance, call)
         if role in _NO_PIECE and call.last_error is not None:
             role, call = Role.SIZE, _only_its_place(call, Kind.CONTEXT_SAMPLE)
-        if role is Role.QUOTATION and call.added and vote.facts.reported_kind is None and call.text is None:
+        if vote.is_told:
             call.reported_kind = Kind.CONTEXT_SAMPLE
             return Piece(call.frozen(), role, 0, instance.position)
         if role in _NO_PIECE:

@@ -69,6 +69,7 @@ class Vote(Struct):
     numbers: dict[str, int] = {}  # and the numbers
     cached: int = 0
     cache_is_beside: bool = False
+    is_told: bool = False  # a journal's record of a prompt or of a tool's result, with its size in `facts`
     excerpt: str | None = None  # what to show as evidence, in place of the whole record
     template: str = ""
     entry: ProfileEntry | None = None
@@ -110,7 +111,8 @@ def _of_fields(
     if record.table and (label := label_of_table(record.table)):
         found.labels.append(label)
     if not about_model and (found.someone_else_speaks or _is_of_a_tool(found, rules)):
-        return Vote(Role.QUOTATION, facts=Draft(added=told_in(fields) if record.in_journal else None))
+        items = told_in(fields) if record.in_journal else ()
+        return Vote(Role.QUOTATION, facts=Draft(added=items or None), is_told=bool(items))
     said, reply = [], None
     for message in tuple(found.messages):
         if found.model_speaks:

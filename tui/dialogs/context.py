@@ -155,7 +155,7 @@ class ItemPage(Document):
         return [
             row
             for text in shorten(self._text, _SHOWN_CHARS).split("\n")[:3000]
-            for row in line(text).fold(width) or [BLANK]
+            for row in wrapped(line(text), width)
         ]
 
     def paragraphs(self) -> Sequence[str]:

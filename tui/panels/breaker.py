@@ -188,5 +188,5 @@ def action_log(scene: Scene, width: int, most: int | None = None) -> list[Conten
 
 
 def draw_actions(scene: Scene, room: Room) -> Drawing:
-    lines = action_log(scene, room.width, max(room.screen_height // 6, 2)) if scene.breaker.actions else []
+    lines = action_log(scene, room.width, max(room.screen_height // 12, 2)) if scene.breaker.actions else []
     return Drawing(lines, line(("Breaker log", BOLD)), keys.BREAKER.hint)

@@ -17,6 +17,10 @@ _TALL = 36
 def draw_context(scene: Scene, room: Room) -> Drawing:
     context = scene.view.context
     lines = [*_gauge(context, room.width), *_flowed(_remarks(context), room.width)]
+    if not scene.view.chart and context.tokens is None and not (scene.view.harness or scene.view.is_recorded):
+        lines += wrapped(
+            line(("`turnwatch run` would show it, with no change to the agent.", MUTED)), room.width
+        )
     if context.parts and room.screen_height < _TALL:
         lines.append(parts_line(context.parts))
     if room.height - len(lines) >= 8:

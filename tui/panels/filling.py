@@ -11,7 +11,6 @@ from tui.panel import Drawing, Room, Scene
 
 _STYLES = {"tool results": WARNING, "talk": ACCENT, "system": GOOD, "earlier": MUTED}
 _NAMES = {"talk": "conversation", "system": "system, tools", "earlier": "from earlier"}
-_LISTED = 6
 
 
 def parts_line(parts: Parts) -> Content:
@@ -41,9 +40,7 @@ def item_row(item: Item, width: int) -> Content:
 def draw_filling(scene: Scene, room: Room) -> Drawing:
     context = scene.view.context
     bars = part_bars(context.parts, room.width) if context.parts else []
-    items = [
-        item_row(item, room.width) for item in context.largest[: min(_LISTED, room.screen_height // 8 + 1)]
-    ]
+    items = [item_row(item, room.width) for item in context.largest[: max(room.screen_height // 12, 1)]]
     return Drawing(
         [*bars, *([BLANK] if bars and items else []), *items],
         line(("What fills it", BOLD)),

@@ -14,7 +14,7 @@ from tui.look import ACCENT, BOLD, MUTED, PLAIN, WARNING, Part, joined, line
 from tui.panel import Scene
 from tui.panels.table import took
 
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆"
 _SPINNER = "◐◓◑◒"
 _HABIT_CALLS = 30
 _LONG_S = 300.0

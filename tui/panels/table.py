@@ -8,7 +8,7 @@ from msgspec import Struct
 from textual.content import Content
 
 from collectors.model.events import CALLS, Event, Kind
-from collectors.model.makeup import Item
+from collectors.model.makeup import PROMPT, Item
 from collectors.model.phrases import clock, duration, file_size
 from tui.look import ACCENT, MUTED, PLAIN, WARNING, Part, joined, line
 from tui.panels.events import mark_of
@@ -40,10 +40,11 @@ class Row(Struct, gc=False):
 
     @property
     def cause(self) -> Item | None:
-        """The largest thing that came into the context between the two calls."""
-        prompts = (one for one in self.event.added or () if one.what == "prompt")
-        earlier = (one for one in (self.before.added if self.before else None) or () if one.what != "prompt")
-        return max((*prompts, *earlier), key=lambda one: one.bytes, default=None)
+        """The largest thing that came into the context between the two calls, if it explains much of the growth."""
+        prompts = (one for one in self.event.added or () if one.what == PROMPT)
+        earlier = (one for one in (self.before.added if self.before else None) or () if one.what != PROMPT)
+        telling = (one for one in (*prompts, *earlier) if 2 * one.bytes >= (self.growth or 0))
+        return max(telling, key=lambda one: one.bytes, default=None)
 
 
 def rows_of(events: Sequence[Event]) -> list[Row]:

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from collectors.model.events import CALLS
 from collectors.model.phrases import ago, percent, sentence
-from collectors.model.views import Status
+from collectors.model.views import SourceState, Status
 from tui import keys
 from tui.look import (
     ACCENT,
@@ -17,6 +17,8 @@ from tui.look import (
     WARNING,
     bar,
     fit,
+    hint,
+    hints,
     line,
     marked,
     path_end,
@@ -101,7 +103,11 @@ def draw_banners(scene: Scene, room: Room) -> Drawing:
         text = line((said, WARNING), path, more)
         if room.width - text.cell_length > 40:
             text += line((f"  {first.detail}", MUTED))
-        lines.append(spread(text, keys.SOURCES.hint, room.width))
+        can_be_taught = (
+            first.state is SourceState.NOT_UNDERSTOOD and first.role == "log" and not scene.snapshot.read_only
+        )
+        teach = [hint(keys.LOG.key, "Teach it", keys.LOG.action)] if can_be_taught else []
+        lines.append(spread(text, hints([*teach, keys.SOURCES.hint]), room.width))
     if (reading := scene.view.reading) is not None:
         label = f"Reading the past {percent(reading):>4} "
         lines.append(line((label, ACCENT), bar(reading, min(room.width - len(label), 24), ACCENT)))

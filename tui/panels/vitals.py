@@ -11,17 +11,15 @@ _UNKNOWN = ("unknown", MUTED)
 
 
 def draw_vitals(scene: Scene, room: Room) -> Drawing:
+    """What is not known takes no room."""
     view, process = scene.view, scene.view.process
-    unseen, no_notes = scene.feed.no_process, scene.feed.no_notes
-    rows = {
-        "process": joined(DOT, _state(process, scene.now)) if process else line((unseen, MUTED)),
-        "restarts": line(_UNKNOWN if not process or process.restarts is None else f"{process.restarts:,}"),
-        "memory": line(
-            _UNKNOWN if not process or process.memory_bytes is None else _size(process.memory_bytes)
-        ),
-        "notes": _notes(view.notes) if view.notes else line((no_notes, MUTED)),
-        "last ok": _last_ok(scene),
-    }
+    rows = {"process": joined(DOT, _state(process, scene.now))} if process else {}
+    if process and process.restarts is not None:
+        rows["restarts"] = line(f"{process.restarts:,}")
+    if process and process.memory_bytes is not None:
+        rows["memory"] = line(_size(process.memory_bytes))
+    rows |= {"notes": _notes(view.notes)} if view.notes else {}
+    rows["last ok"] = _last_ok(scene)
     if view.notes and view.notes.saved_at is not None:
         saved = line(rows["notes"], DOT, (f"saved {ago(view.notes.saved_at, scene.now)}", MUTED))
         rows["notes"] = saved if saved.cell_length + 11 <= room.width else rows["notes"]

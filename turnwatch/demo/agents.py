@@ -19,7 +19,7 @@ _WORK = (
     ("write_file", "notes/survey.md", "Saved the section.\n"),
 )
 _FETCH = ("web_fetch", "the layout engine's changelog", "Fixed a rounding error in the grid.\n")
-_FETCHED_IN_TURN = 81
+_FETCHED_IN_TURNS = (81, 86)
 
 
 class Agent:
@@ -66,7 +66,7 @@ class Lumen(Agent):
         self.log("lumen is up, context_window=500000")
         for _ in range(83):
             self._work()
-            yield self.random.uniform(30, 60)
+            yield self.random.uniform(40, 61)
 
     def present(self) -> Script:
         self._work()
@@ -89,7 +89,7 @@ class Lumen(Agent):
     def _work(self) -> None:
         self.turn += 1
         self.prompt = self.prompt + self.growth if self.prompt < 450_000 else 68_000
-        is_fetch = self.turn == _FETCHED_IN_TURN
+        is_fetch = self.turn in _FETCHED_IN_TURNS
         name, target, said = _FETCH if is_fetch else _WORK[self.turn % len(_WORK)]
         self.growth = 17_400 if is_fetch else self.random.randint(900, 3_100)
         self._reply(
@@ -170,7 +170,7 @@ class Moth(Agent):
     def past(self) -> Script:
         for _ in range(40):
             self._wake()
-            yield 100
+            yield 105
 
     def present(self) -> Script:
         for wake in count():

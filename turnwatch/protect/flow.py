@@ -63,14 +63,14 @@ class Protecting:
         settings, proposal = self._settings, self._proposal
         steps = [*([describe_note(proposal.notes)] if proposal.notes else []), *map(describe, proposal.steps)]
         when = (
-            f"After {counted(settings.threshold, 'proven failure')} in a row, "
-            f"at most {counted(settings.max_resets_per_hour, 'time')} an hour, it will"
+            f"A reset, after {counted(settings.threshold, 'failure')} in a row and "
+            f"at most {counted(settings.max_resets_per_hour, 'time')} an hour"
         )
         sections = {
             "What was found": (*proposal.reasons, *filter(None, [on_arming(self._view)])),
             when: tuple(f"{number}. {step}" for number, step in enumerate(steps, 1)),
-            "Rehearsal": tuple(rehearse(self._agent.spec, settings, self._events, time.time())),
             "What will be done now": tuple(self._intentions()),
+            "Rehearsal": tuple(rehearse(self._agent.spec, settings, self._events, time.time())),
         }
         return ProtectPlan(tuple(sections.items()))
 

@@ -206,7 +206,9 @@ class TableReader:
 
     def _piece(self, row: Row, instance: Instance, now: float | None, *, is_old: bool) -> Piece | None:
         vote = instance.vote
-        if vote.role is Role.QUOTATION or (vote.in_flight and not is_old):
+        if vote.role is Role.QUOTATION:
+            return self.profile.extract(instance) if vote.is_told else None
+        if vote.in_flight and not is_old:
             return None
         if vote.in_flight:
             vote.role, vote.in_flight = Role.ERROR, False

@@ -129,7 +129,9 @@ class Scanner:
             return False
         if is_exception and not vote.quotes:
             vote.facts.last_error = one_line(mask_secrets(text[:600].partition("\n")[0]), 160)
-        if vote.role in _SAYS_NOTHING and not (vote.facts.last_error or vote.facts.call_id or vote.entry):
+        if vote.role in _SAYS_NOTHING and not (
+            vote.facts.last_error or vote.facts.call_id or vote.entry or vote.is_told
+        ):
             return vote.quotes
         state.own_stamps = state.own_stamps or bool(own_stamp or vote.stamp)
         self._locate(state, vote, span, statement, own_stamp or vote.stamp)

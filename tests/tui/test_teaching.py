@@ -1,0 +1,81 @@
+"""A log that was not understood is taught from the screen."""
+
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import reported
+from tests.tui.driving import watching
+from turnwatch.config.follow import ConfigFollower
+from turnwatch.config.model import Config
+from turnwatch.live.backend import LiveBackend
+from turnwatch.live.engine import Engine, Options
+from turnwatch.places import state_dir
+from turnwatch.registry import AgentRegistry
+
+FAILURE = "ERROR bowl runneth over"
+
+
+@asynccontextmanager
+async def on_log(lines):
+    log = Path("odd.log").absolute()
+    log.write_text("".join(f"2026-03-10 03:{minute:02}:00 {text}\n" for minute, text in enumerate(lines)))
+    engine = Engine(AgentRegistry([log], Config()), Options(state_dir()), ConfigFollower(None))
+    async with watching(LiveBackend(engine)) as user:
+        await user.sees("odd")
+        await user.press("l")
+        await user.sees("Teach this line", lines[-1][:20])
+        yield user
+
+
+async def teach(user, *keys, sees):
+    await user.press("enter", *keys)
+    await user.sees("y Save", *sees)
+    await user.press("y")
+    await user.no_longer_sees("Teach turnwatch")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "INFO pondered for 2.1s over {:,} crumbs",
+        "INFO pondered heft={}",
+        '{{"msg": "pondered", "load": {{"heft": {}}}}}',
+    ],
+)
+async def test_calls_their_size_and_a_failure_are_taught_with_no_pattern_typed(shape):
+    async with on_log([shape.format(size) for size in (9100, 4000, 9300)] + [FAILURE] * 3) as user:
+        await teach(user, "2", "2", sees=["context overflow"])
+        await user.press("up", "up", "up")
+        await teach(user, "1", sees=["ok"])
+        await teach(user, "4", sees=["9,300"])
+        await user.press("escape")
+        await user.sees("Death loop", "9,300")
+    agent = reported("odd.log")["odd"]
+    assert (agent["counts"], agent["context"]["tokens"]) == ({"ok": 3, "context_overflow": 3}, 9300)
+
+
+async def test_it_warns_before_failures_stop_counting():
+    async with on_log(
+        ["call finish_reason=stop prompt_tokens=900", "call failed: 400 prompt is too long"]
+    ) as user:
+        await user.press("enter", "5")
+        await user.sees("One failure would no longer count")
+
+
+async def test_it_warns_before_failures_become_good_calls():
+    async with on_log([FAILURE] * 2) as user:
+        await teach(user, "2", "1", sees=["unknown"])
+        await user.press("enter", "1")
+        await user.sees("Two failures would count as good calls")
+
+
+async def test_search_goes_from_line_to_line():
+    async with on_log(
+        ["first crumb", *(f"tick {number}" for number in range(40)), "last crumb", "tock"]
+    ) as user:
+        await user.press("/", *"CRUMB", "enter")
+        await user.sees("▸ 2026-03-10 03:41:00 last crumb")
+        await user.press("n")
+        await user.sees("▸ 2026-03-10 03:00:00 first crumb")
