@@ -116,11 +116,11 @@ async def test_the_chooser_stays_open_when_it_cannot_save():
 async def test_the_breakers_keys_send_their_commands(opening):
     backend = MemoryBackend(sol())
     async with watching(backend) as user:
-        await user.press(*opening, "a", "enter", "z", "enter")
+        await user.press(*opening, "a", "enter", "d", "enter", "z", "enter")
         assert not backend.calls_to("command")
         for keys, command in {
             "ay": "arm",
-            "d": "disarm",
+            "dy": "disarm",
             "z2": "pause",
             "Z": "resume",
             "x": "release",
@@ -134,7 +134,7 @@ async def test_the_breakers_keys_send_their_commands(opening):
 async def test_the_breaker_shows_its_state_and_log():
     backend = MemoryBackend(sol())
     async with watching(backend) as user:
-        await user.sees("■ LOCKED · armed", "overflow ●●●", "3 of 3 resets this hour", "x Release")
+        await user.sees("■ Locked", "overflow ●●●", "3 of 3 resets this hour", "x Release")
         await user.press("b")
         await user.sees("Reset after three overflows.", "failed: permission denied", "u Undo")
         backend.change(
@@ -154,7 +154,7 @@ async def test_a_refused_command_is_a_message():
 async def test_a_found_config_is_trusted_only_on_request():
     backend = MemoryBackend(lumen(), untrusted_config="/w/turnwatch.toml")
     async with watching(backend) as user:
-        await user.sees("False reset at 17:57.", "Config not trusted", "/w/turnwatch.toml")
+        await user.sees("False reset at 17:57", "Config not trusted", "/w/turnwatch.toml")
         await user.press("T")
         await user.sees("run ./clear.sh")
         await user.press("enter")

@@ -1,6 +1,7 @@
 from textual.events import MouseScrollUp
 
 from collectors.model.events import Event, Kind
+from collectors.model.views import Activity, Doing
 from tests.tui.driving import watching
 from tests.tui.scenes import NOW, MemoryBackend, agent, call, lumen
 from tui.backend import LogTail
@@ -20,8 +21,8 @@ async def test_the_list_follows_until_the_user_moves_up_and_end_rejoins():
         backend.change(with_calls(1, 60))
         await user.sees("call number 60", "following")
         await user.press("up")
-        backend.change(with_calls(11, 90, events_before=10, in_call=True))
-        await user.sees("in a call", "End to follow")
+        backend.change(with_calls(11, 90, events_before=10, doing=Doing(Activity.CALLING, NOW - 12)))
+        await user.sees("Waiting for the model for 12 s", "End to follow")
         assert "call number 59" in under_cursor(user)
         await user.press("end")
         backend.change(with_calls(11, 91, events_before=10))
@@ -32,8 +33,8 @@ async def test_the_cursor_keeps_its_call_when_the_past_is_filled_in_behind_it():
     backend = MemoryBackend(with_calls(40, 50))
     async with watching(backend) as user:
         await user.press("up", "up")
-        backend.change(with_calls(1, 50, in_call=True))
-        await user.sees("in a call")
+        backend.change(with_calls(1, 50, doing=Doing(Activity.CALLING, NOW - 12)))
+        await user.sees("Waiting for the model for 12 s")
         assert "call number 48" in under_cursor(user)
 
 
@@ -59,13 +60,13 @@ async def test_the_wheel_leaves_the_tail_and_clicks_pick_and_open():
 async def test_a_click_on_the_strip_goes_to_that_call():
     async with watching(MemoryBackend(lumen())) as user:
         await user.click("✕✕✕")
-        assert "536 reasoning tokens" in under_cursor(user)
+        assert "premature end ×3" in under_cursor(user)
 
 
 async def test_times_and_turns_may_be_absent_and_other_days_show_their_date():
     events = (Event(Kind.OK, "bare"), call(7, time=NOW - 86400), call(8, time=NOW))
     async with watching(MemoryBackend(agent(events=events))) as user:
-        await user.sees("bare", "2026-03-13 18:01:00  7", "   18:01:00  8")
+        await user.sees("bare", "2026-03-13 18:01:00     7", " 18:01:00                8")
         await user.press("home", "enter")
         await user.sees("No line or row was kept")
 
@@ -84,7 +85,8 @@ async def test_the_filter_narrows_the_list_and_takes_q_as_a_letter():
 async def test_evidence_can_be_copied():
     async with watching(MemoryBackend(lumen())) as user:
         await user.press("up", "up", "up", "enter", "c")
-        assert user.app.clipboard == (
+        assert user.app.clipboard.count("premature end, ") == 3
+        assert user.app.clipboard.endswith(
             "premature end, 2026-03-14 17:57:38, turn 85: 1,180 reasoning tokens, no finish reason\n"
             '/srv/logs/out.log:255\n    {"turn": 85, "event": "premature_end"}'
         )

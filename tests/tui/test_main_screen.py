@@ -9,19 +9,18 @@ from tests.tui.scenes import NOW, MemoryBackend, agent, lumen, sol
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_it_says_what_happened_and_what_to_do(size):
     async with watching(MemoryBackend(lumen()), size) as user:
-        await user.sees("False reset at 17:57.", "3 min ago, now over", "Retry on a missing finish reason")
+        await user.sees("Working again.", "✓ False reset at 17:57, now over.")
+        assert "Retry on a missing finish reason" not in user.text
         await user.sees("69,492 / 500,000  14%", "full in about 3 h", "window from the config", "✕✕✕↺··")
-        await user.sees("● online · up 3 h", "212 MB", "≈12,400 / 20,000", "last record 1 min ago", "cut 0")
+        await user.sees("● online · up 3 h", "212 MB", "≈12,400 / 20,000", "last record 1 min ago")
         await user.sees("r Reset", "enter Evidence", "/ Filter", "l Log", "? Help", "q Quit", "LIVE 18:01")
 
 
-async def test_a_large_screen_adds_incidents_the_breaker_log_and_sources():
+async def test_a_large_screen_adds_incidents_and_the_breaker_log():
     async with watching(MemoryBackend(sol())) as user:
-        assert "journal.db" not in user.text
+        assert "Breaker log" not in user.text
         await user.resize(*LARGE)
-        await user.sees(
-            "■ Death loop at 17:59", "Reset after three overflows.", "/srv/sol/journal.db", "pid 4242"
-        )
+        await user.sees("■ Death loop at 17:59", "Reset after three overflows.", "pid 4242")
 
 
 async def test_shrinking_a_large_screen_keeps_the_process_in_view():
@@ -162,7 +161,7 @@ async def test_help_fits_keys_and_symbols_on_a_small_screen():
 async def test_the_palette_runs_our_commands():
     async with watching(MemoryBackend(lumen())) as user:
         await user.press("ctrl+p", *"raw")
-        await user.sees("as it is written")
+        await user.sees("teach turnwatch a line")
         await user.press("enter")
         await user.sees("first line")
 

@@ -40,7 +40,7 @@ async def test_sessions_open_from_the_overview_with_subagents_under_their_parent
 
 async def test_what_a_harness_hides_is_never_shown_as_zero():
     async with watching(MemoryBackend(coder(1, hidden=HIDDEN))) as user:
-        await user.sees("reasoning and cut cannot be seen", "reasoning cannot be seen", "overflow 0")
+        await user.sees("reasoning cannot be seen")
         assert "cut 0" not in user.text
         await user.press("i")
         await user.sees("Codex does not record these")

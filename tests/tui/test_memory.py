@@ -12,7 +12,17 @@ from tests.tui.scenes import MemoryBackend, sol
 from tui import keys
 
 PAGES = [key for key in keys.LOOKING if key not in (keys.FILTER, keys.NEXT_AGENT)]
-OPENERS = [*PAGES, keys.HELP, keys.PALETTE, keys.RESET, keys.UNDO, keys.ARM, keys.PAUSE, keys.TRUST]
+OPENERS = [
+    *(key for key in PAGES if key not in (keys.SORT, keys.DISMISS)),
+    keys.DISARM,
+    keys.HELP,
+    keys.PALETTE,
+    keys.RESET,
+    keys.UNDO,
+    keys.ARM,
+    keys.PAUSE,
+    keys.TRUST,
+]
 
 
 def alive(kind):

@@ -49,7 +49,7 @@ def chart(
             ("".join(cell[0] for cell in run), style) for style, run in groupby(cells, lambda cell: cell[1])
         )
         lines.append(line((f"{label:>4} ", MUTED), ("┤" if label else "│", FAINT), *runs))
-    return [*lines, _call_axis(points, len(columns), now)] if detailed else lines
+    return [*lines, _call_axis(points, len(columns), width, now)] if detailed else lines
 
 
 def sparkline(points: Sequence[ContextPoint], window: int | None, width: int) -> Content:
@@ -97,7 +97,7 @@ def _cell(column: _Column, row: int, rows: int, ceiling: int, window: int | None
     return _EIGHTHS[min(eighths, 8)], f"{share_style(column.tokens / window if window else 0)} 60%"
 
 
-def _call_axis(points: Sequence[ContextPoint], width: int, now: float) -> Content:
+def _call_axis(points: Sequence[ContextPoint], width: int, room_in_all: int, now: float) -> Content:
     """It counts calls, however uneven their pace, so only its ends have a time."""
     first, last = ("" if point.time is None else clock(point.time, now) for point in (points[0], points[-1]))
     calls = sum(point.tokens is not None for point in points)
@@ -105,5 +105,8 @@ def _call_axis(points: Sequence[ContextPoint], width: int, now: float) -> Conten
     room = width - len(first) - len(last)
     return line(
         " " * _AXIS_WIDTH,
-        (f"{first}{middle.center(room)}{last}" if len(middle) <= room else middle.strip(), MUTED),
+        (
+            f"{first}{middle.center(room)}{last}" if len(middle) <= room else middle.strip()[:room_in_all],
+            MUTED,
+        ),
     )

@@ -1,5 +1,6 @@
 """The calls as a table. A column that none of its rows can fill takes no room."""
 
+import time
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from statistics import median
@@ -146,10 +147,15 @@ def _tools(names: Sequence[str]) -> str:
 
 def table(rows: Sequence[Row], width: int, now: float, order: Order) -> list[Content]:
     """The header, and then these rows."""
-    last_day = next((row.event.time for row in reversed(rows) if row.event.time is not None), now)
-    is_one_day = order is Order.TIME and width < 100
+    times = [row.event.time for row in rows if row.event.time is not None]
+    days = (
+        {time.strftime("%Y-%m-%d", time.localtime(moment)) for moment in (min(times), max(times))}
+        if times
+        else set()
+    )
+    today = times[0] if len(days) == 1 else now  # rows of one day have their date in the header
     cells: dict[str, Callable[[Row], Part]] = {
-        "time": lambda row: (_when(row.event, last_day if is_one_day else now), MUTED),
+        "time": lambda row: (_when(row.event, today), MUTED),
         "turn": lambda row: ("" if row.event.turn is None else str(row.event.turn), MUTED),
         "outcome": _outcome,
         "context": lambda row: f"{row.event.prompt_tokens:,}" if row.event.prompt_tokens else "",
@@ -158,6 +164,8 @@ def table(rows: Sequence[Row], width: int, now: float, order: Order) -> list[Con
     }
     columns = {name: [line(cell(row)) for row in rows] for name, cell in cells.items()}
     titles = {name: name + "↓" * (name == order != Order.TIME) for name in columns}
+    if len(days) == 1 and clock(today, now) != clock(today):
+        titles["time"] = days.pop()
     widths = {
         name: max(len(titles[name]), *(one.cell_length for one in column))
         for name, column in columns.items()

@@ -38,7 +38,9 @@ def draw_verdict(scene: Scene, room: Room) -> Drawing:
     verdict, now = scene.view.verdict, doing(scene)
     symbol, style = STATUS_MARKS[verdict.status]
     past = verdict.incident if verdict.incident and not verdict.incident.open and _is_working(scene) else None
-    headline = line(("Healthy." if verdict.status is Status.HEALTHY else "Working again.", f"bold {style}"))
+    headline = line(
+        ("Healthy again." if verdict.status is Status.HEALTHY else "Working again.", f"bold {style}")
+    )
     if past is None:
         age = incident_age(verdict.incident, scene.now) if verdict.incident else ""
         headline = line((verdict.headline, f"bold {style}"), (f"  {age}" if age else "", MUTED))

@@ -102,7 +102,7 @@ async def test_the_history_is_replayed_after_a_flush_with_another_threshold(tmp_
         await user.sees("Two failed calls")
     log.write_text("")
     async with watching(opened("--config", config, "--threshold", 2)) as user:
-        await user.sees("2 of 2", "WOULD RESET", "17:03 Would have reset")
+        await user.sees("2 of 2", "Would reset it here", "17:03 Would have reset")
         await user.press("l")
         await user.sees("no longer holds this moment", "prompt is too long")
 
