@@ -1,4 +1,4 @@
-"""Undo a reply's compression."""
+"""Undo the compression of a request or a reply."""
 
 import sys
 import zlib

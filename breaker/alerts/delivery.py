@@ -4,7 +4,6 @@ Errors and answers may quote the URL, so only our own words and a status code le
 """
 
 import json
-import logging
 import os
 import signal
 import subprocess
@@ -18,7 +17,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from breaker.alerts.formats import POSTS, Post, as_json
-from breaker.alerts.labels import host_of, is_loopback
 from breaker.alerts.queue import QueuedAlert
 from breaker.settings import AlertTarget
 
@@ -27,6 +25,8 @@ if TYPE_CHECKING:
 
 LONGEST_HOLD_S = 86400
 _POLL_S = 0.02
+_UNTRUSTED = "its certificate was not accepted; for a CA of your own, set SSL_CERT_FILE"
+_FORUM = ", and for a forum channel add ?thread_id= and a post's id to it"
 
 
 class Fault(Enum):
@@ -67,28 +67,28 @@ Wait = Callable[[Callable[[], bool]], bool]
 def _post(target: AlertTarget, post: Post, wait: Wait) -> Failure | None:
     import httpx
 
-    # At INFO it logs every URL.
-    logging.getLogger("httpx").setLevel(logging.WARNING)
+    from breaker.http_client import client_for
+
+    is_discord = target.kind == "discord"
     outcome: list[Failure | None] = []
     headers = {name: value.reveal() for name, value in target.headers}
 
     def exchange() -> None:
         try:
             with client.stream("POST", post.url.reveal(), json=post.json, headers=headers) as response:
-                outcome.append(_judge(response))
+                outcome.append(_judge(response, _FORUM if is_discord else ""))
         except httpx.ConnectError as error:
-            cause = "its certificate was not accepted" if "CERTIFICATE" in str(error) else "could not connect"
-            outcome.append(Failure(cause))
+            outcome.append(Failure(_UNTRUSTED if "CERTIFICATE" in str(error) else "could not connect"))
         except Exception as error:
             outcome.append(Failure(f"the request failed ({type(error).__name__})"))
 
     # httpx times each read, not the whole, and never a name lookup: only a thread can be walked away from.
-    with httpx.Client(trust_env=not is_loopback(host_of(post.url)), timeout=60) as client:
+    with client_for(post.url, 60, is_discord=is_discord) as client:
         threading.Thread(target=exchange, name="alert request", daemon=True).start()
         return outcome[0] if wait(lambda: bool(outcome)) else Failure("no answer in time")
 
 
-def _judge(response: "httpx.Response") -> Failure | None:
+def _judge(response: "httpx.Response", more_advice: str) -> Failure | None:
     status = response.status_code
     if response.is_success:
         return None
@@ -96,9 +96,8 @@ def _judge(response: "httpx.Response") -> Failure | None:
         reason = "it asks for fewer messages" if status == 429 else "it has trouble of its own"
         return Failure(f"HTTP {status}, {reason}", retry_after_s=_retry_after(response))
     if status in (400, 413, 422):
-        return Failure(
-            f"HTTP {status}, it rejected the message; check that the URL is that service's", Fault.LETTER
-        )
+        advice = f"check that the URL is that service's{more_advice}"
+        return Failure(f"HTTP {status}, it rejected the message; {advice}", Fault.LETTER)
     if status < 400:
         return Failure(f"HTTP {status}, a redirect; put the final URL in the config", Fault.TARGET)
     return Failure(f"HTTP {status}, it is gone or shut to us; check the URL and any token", Fault.TARGET)

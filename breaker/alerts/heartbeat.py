@@ -1,6 +1,6 @@
 """Tell an outside service that the watcher is alive, so that it can raise the alarm when it hears no more."""
 
-from breaker.alerts.labels import host_of, is_loopback
+from breaker.alerts.labels import host_of
 from breaker.settings import Secret
 
 EVERY_S = 60.0
@@ -9,12 +9,10 @@ _TIMEOUT_S = 10.0
 
 def beat(url: Secret) -> str | None:
     """Returns what went wrong, in words that do not hold the URL."""
-    import httpx
+    from breaker.http_client import client_for
 
     try:
-        with httpx.stream(
-            "GET", url.reveal(), timeout=_TIMEOUT_S, trust_env=not is_loopback(host_of(url))
-        ) as answer:
+        with client_for(url, _TIMEOUT_S) as client, client.stream("GET", url.reveal()) as answer:
             cause = None if answer.status_code < 400 else f"HTTP {answer.status_code}"
     except Exception as error:
         cause = type(error).__name__

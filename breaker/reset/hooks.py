@@ -1,8 +1,5 @@
 """The http step. Its URL may hold a token, so only the host is ever shown."""
 
-import ipaddress
-import logging
-
 from breaker.alerts.labels import host_of
 from breaker.reset.failures import NotTried, StepFailed, Unanswered
 from breaker.settings import HttpStep
@@ -12,19 +9,17 @@ from collectors.model.deadline import within
 def call_hook(step: HttpStep) -> str:
     import httpx
 
-    # httpx logs whole URLs, and puts them in the text of its errors.
-    logging.getLogger("httpx").setLevel(logging.WARNING)
+    from breaker.http_client import client_for
+
     host = host_of(step.url)
+    body = step.body.reveal() if step.body else None
+    headers = [(name, value.reveal()) for name, value in step.headers]
 
     def request() -> int:
-        with httpx.stream(
-            step.method,
-            step.url.reveal(),
-            content=step.body.reveal() if step.body else None,
-            headers=[(name, value.reveal()) for name, value in step.headers],
-            timeout=step.timeout_s,
-            trust_env=not _is_local(host),  # or HTTP_PROXY would get requests meant for this machine
-        ) as response:
+        with (
+            client_for(step.url, step.timeout_s) as client,
+            client.stream(step.method, step.url.reveal(), content=body, headers=headers) as response,
+        ):
             return response.status_code
 
     try:
@@ -41,10 +36,3 @@ def call_hook(step: HttpStep) -> str:
     if not 200 <= status < 300:
         raise StepFailed(f"{host} answered HTTP {status}")
     return f"HTTP {status}"
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -2,8 +2,9 @@
 
 import os
 import signal
-import time
 from pathlib import Path
+
+import psutil
 
 from breaker.files import cause_of, read_regular, shown
 from breaker.reset import pm2
@@ -53,10 +54,7 @@ def _pid_in(path: Path) -> int:
 
 
 def _started_at(pid: int) -> float | None:
-    """Known on Linux only."""
     try:
-        ticks = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
-        uptime_s = float(Path("/proc/uptime").read_bytes().split()[0])
-    except (OSError, ValueError, IndexError):
+        return psutil.Process(pid).create_time()
+    except psutil.Error:
         return None
-    return time.time() - uptime_s + ticks / os.sysconf("SC_CLK_TCK")

@@ -20,7 +20,6 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _MAGIC = b"SQLite format 3\0"
 _TRIES_WITHOUT_LOCK = 4
-_STALE_JOURNAL_S = 5.0
 _SAME_TICK_NS = 100_000_000
 _QUERY_LIMIT_S = 20.0
 # Closing any descriptor of a file drops all of this process's locks on it, SQLite's included.
@@ -122,9 +121,9 @@ def _is_unchanged(path: Path, before: tuple[bytes, Signature]) -> bool:
 
 
 def _is_mid_commit(path: Path) -> bool:
-    journal = _beside(path, "-journal")
+    """Also long after a writer was killed: the file holds rows that were never committed."""
     try:
-        return any(_start_of(journal)[:8]) and time.time() - journal.stat().st_mtime < _STALE_JOURNAL_S
+        return any(_start_of(_beside(path, "-journal"))[:8])
     except OSError:
         return False
 

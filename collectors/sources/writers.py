@@ -1,34 +1,36 @@
-"""Which processes write to a log, and whether they hold their output back. Only Linux says."""
+"""Which processes write to a log, and whether they hold their output back."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _PROC = Path("/proc")
 
 
 def writers_of(log: Path) -> list[int]:
-    """Those that have it open for writing."""
+    """Those that have it open for writing. Only Linux says how a file was opened."""
     wanted = os.path.realpath(log)
     return [pid for pid in _pids() if any(_writes_to(link, wanted) for link in _links(pid))]
 
 
 def with_children(pid: int) -> list[int]:
-    children: list[str] = []
-    with suppress(OSError):
-        children = (_PROC / f"{pid}/task/{pid}/children").read_text().split()
-    return [pid, *(one for child in children for one in with_children(int(child)))]
+    try:
+        return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    except psutil.Error:
+        return [pid]
 
 
 def buffers_its_output(pid: int) -> bool:
     """Python does, unless it is told not to. Of the environment, only that one variable is looked at."""
     try:
-        program, *arguments = (_PROC / f"{pid}/cmdline").read_bytes().split(b"\0")
-        if not program.rpartition(b"/")[2].startswith(b"python") or b"-u" in arguments[:3]:
-            return False
-        return b"\0PYTHONUNBUFFERED=" not in b"\0" + (_PROC / f"{pid}/environ").read_bytes()
-    except OSError:
+        process = psutil.Process(pid)
+        program, *arguments = process.cmdline() or [""]
+        is_python = program.rpartition("/")[2].lower().startswith("python")
+        return is_python and "-u" not in arguments[:3] and "PYTHONUNBUFFERED" not in process.environ()
+    except (psutil.Error, OSError):
         return False
 
 

@@ -38,14 +38,16 @@ class Request:
 class WebhookServer:
     """Use it in a `with`. It gives the answers that were cued, and after them `usual`."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.usual = Answer()
         self._cued = deque()
         self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.webhook = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/hook/{TOKEN}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/hook/{TOKEN}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

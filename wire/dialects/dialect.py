@@ -38,8 +38,8 @@ class Dialect(ABC):
     def ask(self, path: str, request: Json) -> Ask:
         in_path = path.rpartition("/")[2].partition(":")[0] if path.endswith(VERTEX_METHODS) else None
         model = text(request.get("model")) or in_path
-        # A call in the background goes on without its stream, so asking again would run it twice.
-        repeatable = not request.get("background")
+        # The server goes on with these after their stream has ended, so asking again would run them twice.
+        repeatable = not request.get("background") and not request.get("conversation")
         return Ask(model, request.get("stream") is True, count(request.get("n")) or 1, repeatable)
 
     def error_frame(self, message: str) -> bytes:

@@ -48,7 +48,8 @@ class Call:
     ) -> None:
         self._setup, self._client, self._dialect, self._body = setup, client, dialect, body
         self._asked_at = time.monotonic()
-        fields = mapping(parse(body)) if isinstance(body, bytes) else {}
+        decoder = Decoder(value_of(client.headers, b"content-encoding"))
+        fields = mapping(parse(decoder.decode(body))) if isinstance(body, bytes) else {}
         self._ask = dialect.ask(client.path, fields)
         ids = {
             name: value_of(client.headers, name.encode()) for name in CONVERSATION_HEADERS + SUBAGENT_HEADERS
@@ -81,13 +82,23 @@ class Call:
     def _waited_s(self) -> float:
         return time.monotonic() - self._asked_at
 
+    async def _send(self) -> Reply:
+        client = self._client
+        # A reply that is not streamed sends its headers only when it is whole.
+        wait_s = self._limits.wait_for_headers_s(self._waited_s()) if self._ask.streams else None
+        try:
+            async with asyncio.timeout(wait_s):
+                return await self._setup.upstream.send(
+                    client.method, client.path, client.query, self._headers, self._body
+                )
+        except TimeoutError:
+            raise Broken(f"silent for {wait_s:g} s") from None
+
     async def _make(self, attempt: Attempt) -> float | None:
         """Returns the pause before the next attempt, or None once the client has been answered."""
         client, setup = self._client, self._setup
         try:
-            reply = await setup.upstream.send(
-                client.method, client.path, client.query, self._headers, self._body
-            )
+            reply = await self._send()
         except Broken as error:
             attempt.broke = Break.NO_REPLY
             return await self._fail(attempt, setup.no_reply(error), may_retry=self._ask.streams)

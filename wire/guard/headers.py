@@ -37,4 +37,6 @@ def refusal(path: str, headers: Headers) -> tuple[int, str] | None:
         return 403, "the Host header is not a loopback name. Call the guard as 127.0.0.1 or localhost."
     if value_of(headers, b"origin") or value_of(headers, b"sec-fetch-site") not in ("", "none"):
         return 403, "requests from web pages are refused. Send it without Origin and Sec-Fetch-Site."
+    if "websocket" in value_of(headers, b"upgrade"):  # on this status, Codex goes over to HTTP at once
+        return 426, "WebSockets are not carried. Set the agent to use HTTP."
     return None

@@ -7,6 +7,8 @@ first text, tool call, finish reason or error, or until a cap. Times are seconds
 from wire.guard.limits import Limits
 from wire.reply import StreamReading
 
+_LONGEST_AFTER_FINISH_S = 30.0  # only the usage and a sentinel are still to come
+
 
 class Hold:
     def __init__(self, reading: StreamReading, limits: Limits, now_s: float) -> None:
@@ -20,11 +22,11 @@ class Hold:
     @property
     def wake_at_s(self) -> float | None:
         """When to call `wake`, if nothing arrives before."""
-        silent_at_s = self._progress_at_s + self._limits.silence_s
         if not self.is_released:
-            return min(silent_at_s, self._limits.hold_s)
-        # An unfinished reply may be slow for good reasons, and there is no asking again any more.
-        return silent_at_s if self._reading.tally.is_complete else None
+            return min(self._progress_at_s + self._limits.silence_s, self._limits.hold_s)
+        if self._reading.tally.is_complete:
+            return self._progress_at_s + min(self._limits.silence_s, _LONGEST_AFTER_FINISH_S)
+        return None  # An unfinished reply may be slow for good reasons, and it is too late to ask again.
 
     @property
     def is_over(self) -> bool:

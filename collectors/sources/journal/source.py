@@ -164,6 +164,9 @@ class JournalSource:
     def _fail(self, error: OSError | sqlite3.Error, current: Signature) -> bool:
         if isinstance(error, OSError):
             self._problem = view_of_error(self.path, "journal", error)
+        elif getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY_ROLLBACK:
+            detail = "its writer ended in the middle of a commit; it is read once the agent opens it again"
+            self._problem = self._view(SourceState.UNREADABLE, detail)
         elif "locked" not in str(error):
             self._seen = current
             is_damage = type(error) is sqlite3.DatabaseError or self._mapping.query is None

@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
+import trustme
 from msgspec.structs import replace
 
 from breaker.alerts.notice import Notice
@@ -261,6 +263,33 @@ def test_a_loopback_target_ignores_the_proxy(server, monkeypatch):
         monkeypatch.setenv("HTTP_PROXY", proxy.url)
         assert send_test([target(server)]) == [("webhook (127.0.0.1)", None)]
         assert (len(server.requests), proxy.requests) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "others", [{"ALL_PROXY": "socks4://127.0.0.1:9"}, {"NO_PROXY": "fe80::/10,[::1],.corp.invalid"}]
+)
+def test_proxy_settings_that_a_target_does_not_need_are_not_in_its_way(server, monkeypatch, others):
+    for name, value in {"HTTP_PROXY": server.url.partition("/hook")[0], **others}.items():
+        monkeypatch.setenv(name, value)
+    remote = AlertTarget("webhook", Secret("http://hooks.invalid/alerts"))
+    assert send_test([remote]) == [("webhook (hooks.invalid)", None)]
+    assert len(server.requests) == 1
+
+
+def test_discord_is_told_who_asks_and_a_refusal_names_forums(server):
+    server.usual = Answer(400)
+    assert "thread_id" in send_test([target(server, "discord")])[0][1]
+    assert server.requests[0].headers["User-Agent"].startswith("DiscordBot (")
+
+
+def test_a_ca_of_ones_own_is_trusted_on_loopback_too(tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with WebhookServer(context) as server:
+        assert "SSL_CERT_FILE" in send_test([target(server)])[0][1]
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert send_test([target(server)])[0][1] is None
 
 
 def test_a_command_gets_the_alert_as_json_and_as_variables(start):

@@ -2,7 +2,6 @@
 
 import itertools
 import sqlite3
-import sys
 import threading
 from contextlib import closing
 
@@ -11,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.presets import hermes as hermes_preset
-from breaker.presets import processes
 from breaker.settings import PresetStep
 from breaker.views import Refusal
 from collectors.model.events import Kind
@@ -19,7 +17,6 @@ from tests.breaker.bench import event, mark, view_of
 from tests.breaker.presets.homes import Hermes, Pi, bench_for
 
 both = pytest.mark.parametrize(("name", "make"), [("hermes", Hermes), ("pi", Pi)])
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says where a process works")
 
 
 def reset_of(bench, session):
@@ -102,18 +99,10 @@ def test_a_run_that_is_ending_is_waited_for(tmp_path, start):
     assert agent.context() == ["one", "two", "last words"]
 
 
-@on_linux
 def test_another_projects_pi_is_not_in_the_way(tmp_path, start):
     agent, bench = Pi(tmp_path), bench_for(tmp_path, "pi")
     start("pi", tmp_path, agent.path)
     assert bench.reset().ok
-
-
-def test_without_proc_any_process_of_that_name_is_in_the_way(tmp_path, start, monkeypatch):
-    agent, bench = Pi(tmp_path), bench_for(tmp_path, "pi")
-    monkeypatch.setattr(processes, "PROC", tmp_path / "none")
-    start("pi", tmp_path, agent.path)
-    assert "is a running pi" in bench.reset().summary
 
 
 def test_a_torn_last_line_is_left_alone_and_swallows_nothing(tmp_path):

@@ -157,6 +157,15 @@ def test_keep_alives_do_not_put_off_silence():
     assert (hold.wake(15), hold.is_silent) == (b"", True)
 
 
+def test_by_default_a_long_thought_that_sends_only_pings_is_no_cut():
+    _, hold = holding()
+    hold.feed(THINK, 0)
+    for now_s in range(5, 300, 5):
+        hold.feed(b'data: {"type": "ping"}\n\n', now_s)
+        assert not hold.is_over
+    assert hold.feed(TEXT, 300) == TEXT
+
+
 def test_past_the_cap_in_time_frames_flow_and_silence_is_the_clients_affair():
     _, hold = holding(hold_s=20)
     assert hold.feed(THINK, 19) == b""

@@ -69,10 +69,29 @@ def test_a_connection_that_drops_before_any_reply_is_tried_again_for_streams_onl
     assert guard.outcomes(3) == ["network_error", "ok", "network_error"]
 
 
-def test_a_background_response_is_never_asked_for_twice(provider, guard):
+@pytest.mark.parametrize("fields", [{"background": True}, {"conversation": "conv_1"}])
+def test_a_response_that_the_server_keeps_is_never_asked_for_twice(provider, guard, fields):
     provider.play("cut,ok")
-    assert not guard.ask("responses", background=True)[2]
+    assert not guard.ask("responses", **fields)[2]
     assert len(provider.requests) == 1
+
+
+def test_a_compressed_request_is_repeated_as_it_came(provider, guard):
+    provider.play([lambda exchange: exchange.drop(), sends(WHOLE)])
+    body = gzip.compress(b'{"model": "packed", "stream": true}')
+    response = guard.http.post(PATHS["chat"], content=body, headers={"Content-Encoding": "gzip"})
+    assert response.content == WHOLE
+    assert [request.body for request in provider.requests] == [body, body]
+    assert guard.records(1)[0]["model"] == "packed"
+
+
+def test_a_provider_that_sends_no_headers_is_asked_again_after_the_silence(provider):
+    answered = threading.Event()
+    provider.play([lambda exchange: answered.wait(TIMEOUT_S), sends(WHOLE)])
+    with RunningGuard(provider.url, "--silence", "1s") as guard:
+        assert guard.ask()[1] == WHOLE
+        answered.set()
+        assert [record["broke"] for record in guard.records(2)] == ["no_reply", None]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +155,7 @@ def test_a_large_request_arrives_whole_and_is_repeated_only_if_it_was_kept(provi
         ("/v1/models", {"Sec-Fetch-Site": "cross-site"}, 403),
         ("{provider}/v1/models", {}, 400),
         ("/v1/%2e%2e/admin", {}, 400),
+        ("/v1/responses", {"Connection": "Upgrade", "Upgrade": "websocket"}, 426),
     ],
 )
 def test_browsers_and_other_destinations_are_refused(provider, guard, target, headers, status):

@@ -1,3 +1,9 @@
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
 import pytest
 
 from tests.collectors.sources.journal.test_journal import following, polled, run
@@ -29,6 +35,22 @@ def test_the_newest_row_is_in_flight_until_it_is_filled_or_followed(path, table,
     assert kinds(polled(monitor)) == kinds(read(path)) == ["ok"]
     run(path, change)
     assert kinds(polled(monitor)) == ["ok", *then]
+
+
+def test_rows_that_a_killed_writer_never_committed_are_not_read(path):
+    run(path, TABLE + GOOD)
+    more = "INSERT INTO turns SELECT created_at + 1, zeroblob(2000), 200, 'stop' FROM turns;"
+    script = f"PRAGMA cache_size = 1; BEGIN; {more * 10}"
+    code = "import os, sqlite3, sys; (db := sqlite3.connect(sys.argv[1])).executescript(sys.argv[2]); os._exit(1)"
+    subprocess.run([sys.executable, "-c", code, path, script], check=False)
+    os.utime(f"{path}-journal", (START, START))
+    monitor = following(path)
+    view = polled(monitor)
+    assert kinds(view) == []
+    assert "middle of a commit" in view.sources[0].detail
+    with closing(sqlite3.connect(path)) as agent:
+        agent.execute("SELECT * FROM turns").fetchall()
+    assert kinds(polled(monitor)) == ["ok"]
 
 
 def test_a_reset_needs_no_outcome(path):
