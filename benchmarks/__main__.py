@@ -7,13 +7,22 @@ from unittest.mock import patch
 
 import click
 
-from benchmarks import crowd, others, reports, screens, tap
+from benchmarks import crowd, fleet, others, reports, screens, tap
 from benchmarks.bench import Bench, Void, scratch_env
 from benchmarks.table import Figure, Result, markdown
 from benchmarks.terminal import ProbeError
 
-_WITH_PEERS = (reports.pm2, reports.claude, reports.journal, screens.start, screens.live)
-_ALONE = (reports.scale, screens.fill, crowd.crowd, others.hostile, others.seek, others.guard, tap.run)
+_WITH_PEERS = (reports.pm2, reports.shapes, reports.claude, reports.journal, screens.start, screens.live)
+_ALONE = (
+    reports.scale,
+    screens.fill,
+    crowd.crowd,
+    fleet.fleet,
+    others.hostile,
+    others.seek,
+    others.guard,
+    tap.run,
+)
 ROWS = {row.__name__: row for row in (*_WITH_PEERS, *_ALONE)}
 
 

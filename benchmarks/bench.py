@@ -28,7 +28,7 @@ class Bench:
     idle_s: float
     crowd_s: float
 
-    def load(self, form: str, times: int = 1) -> Load:
+    def load(self, form: str, times: float = 1) -> Load:
         return load(form, self.megabytes * times, self.cache / "loads")
 
 

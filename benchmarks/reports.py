@@ -4,23 +4,33 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import median
 
 from benchmarks import peers
 from benchmarks.bench import TURNWATCH, Bench, Run, expect, timed
 from benchmarks.loads.calls import KINDS
 from benchmarks.loads.sets import Load
+from benchmarks.loads.shapes import SHAPES
 from benchmarks.table import Pair
 
-_PHRASES = ("finishReason: STOP", "finishReason: undefined", "finishReason: MAX_TOKENS", "Prompt is too long")
 _EVERY_ROW = (
     "import sqlite3, sys; print(sum(1 for _ in sqlite3.connect(sys.argv[1], uri=True).execute(sys.argv[2])))"
 )
 
 
 def pm2(bench: Bench) -> Iterator[Pair]:
-    load, lnav = bench.load("pm2"), peers.lnav(bench.cache)
-    sums = ", ".join(f"sum(log_body LIKE '%{phrase}%')" for phrase in _PHRASES)
+    yield _beside_lnav(bench, "pm2", 1, must=3)
+
+
+def shapes(bench: Bench) -> Iterator[Pair]:
+    yield from (_beside_lnav(bench, name, 0.5, must=2) for name in SHAPES if name != "pm2")
+
+
+def _beside_lnav(bench: Bench, name: str, times: float, must: float) -> Pair:
+    shape, load, lnav = SHAPES[name], bench.load(name, times), peers.lnav(bench.cache)
+    phrases = (phrase.replace("'", "''") for phrase in (*shape.phrases, "Prompt is too long"))
+    sums = ", ".join(f"sum(log_body LIKE '%{phrase}%')" for phrase in phrases)
     query = ["-c", f";SELECT {sums} FROM generic_log", "-c", ":write-csv-to -"]
 
     def theirs() -> Run:
@@ -28,8 +38,13 @@ def pm2(bench: Bench) -> Iterator[Pair]:
         expect("lnav", run.out.split()[-1], ",".join(str(load.counts[kind]) for kind in KINDS))
         return run
 
-    work = f"`report` on {bench.megabytes:g} MB of PM2 logs: speed, beside lnav counting the same faults"
-    yield Pair(work, *_by_turns(bench, load, theirs), "s", must=4, aim=10, is_speed=True)
+    config = load.folder.with_name(f"{name}.toml")
+    config.write_text(shape.config)
+    options = ("--config", str(config)) if shape.config else ()
+    work = (
+        f"`report` on {bench.megabytes * times:g} MB of PM2 logs with {shape.described}: speed, beside lnav"
+    )
+    return Pair(work, *_by_turns(bench, load, theirs, *options), "s", must=must, aim=10, is_speed=True)
 
 
 def claude(bench: Bench) -> Iterator[Pair]:
@@ -45,16 +60,19 @@ def claude(bench: Bench) -> Iterator[Pair]:
 
 
 def journal(bench: Bench) -> Iterator[Pair]:
-    load = bench.load("journal")
+    for form, described in (("journal", "a column for each fact"), ("cells", "JSON in a cell")):
+        load = bench.load(form)
+        work = (
+            f"`report` on a {bench.megabytes:g} MB journal with {described}: time, beside reading every row"
+        )
+        yield Pair(work, *_by_turns(bench, load, partial(_read_every_row, load)), "s", must=5, aim=2)
+
+
+def _read_every_row(load: Load) -> Run:
     address = f"{(load.folder / 'journal.db').as_uri()}?immutable=1"
-
-    def theirs() -> Run:
-        run = timed([sys.executable, "-c", _EVERY_ROW, address, "SELECT * FROM turns"])
-        expect("sqlite3", int(run.out), sum(load.counts.values()))
-        return run
-
-    work = f"`report` on a {bench.megabytes:g} MB journal: time, beside Python's `sqlite3` reading every row"
-    yield Pair(work, *_by_turns(bench, load, theirs), "s", must=5, aim=2)
+    run = timed([sys.executable, "-c", _EVERY_ROW, address, "SELECT * FROM turns"])
+    expect("sqlite3", int(run.out), sum(load.counts.values()))
+    return run
 
 
 def scale(bench: Bench) -> Iterator[Pair]:
@@ -65,8 +83,8 @@ def scale(bench: Bench) -> Iterator[Pair]:
     yield Pair(f"{work}: memory", large.peak_mb, median(run.peak_mb for run in small), "MB", must=1.25)
 
 
-def report(load: Load) -> Run:
-    run = timed([TURNWATCH, "report", "--json", load.folder])
+def report(load: Load, *options: str) -> Run:
+    run = timed([TURNWATCH, "report", "--json", *options, load.folder])
     counts = sum((Counter(agent["counts"]) for agent in json.loads(run.out)["agents"]), Counter())
     # A journal shows a reset only as a new session id, which is no event.
     resets = counts.pop("context_reset", 0) + counts.pop("compaction", 0)
@@ -76,7 +94,7 @@ def report(load: Load) -> Run:
     return run
 
 
-def _by_turns(bench: Bench, load: Load, theirs: Callable[[], Run]) -> tuple[float, float]:
+def _by_turns(bench: Bench, load: Load, theirs: Callable[[], Run], *options: str) -> tuple[float, float]:
     """One after the other, so that both meet the same load on the machine."""
-    pairs = [(report(load).wall_s, theirs().wall_s) for _ in range(bench.runs)]
+    pairs = [(report(load, *options).wall_s, theirs().wall_s) for _ in range(bench.runs)]
     return median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)

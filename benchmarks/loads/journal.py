@@ -1,5 +1,6 @@
 """An SQLite journal with a row for each call."""
 
+import json
 import random
 import sqlite3
 from collections import Counter
@@ -36,16 +37,18 @@ CREATE TABLE turns (
     tool_results TEXT
 )
 """
+_JSON_SCHEMA = "CREATE TABLE turns (id INTEGER PRIMARY KEY, turn, timestamp, session_id, data)"
+_IN_THE_CELL = [line.split()[0] for line in SCHEMA.strip().splitlines()[5:-1]]
 
 
-def write_journal(out: Path, size: int, now: float, rng: random.Random) -> Totals:
+def write_journal(out: Path, size: int, now: float, rng: random.Random, *, in_json: bool) -> Totals:
     """A premature end has a NULL finish_reason; a reset changes session_id."""
     prose = Prose(rng)
     totals: Totals = Counter()
     with closing(sqlite3.connect(out / "journal.db")) as db:
         db.execute("PRAGMA journal_mode = OFF")
         db.execute("PRAGMA synchronous = OFF")
-        db.execute(SCHEMA)
+        db.execute(_JSON_SCHEMA if in_json else SCHEMA)
         (page_size,) = db.execute("PRAGMA page_size").fetchone()
         for row_id, call in enumerate(simulate(rng, (PREMATURE, EXHAUSTED)), start=1):
             duration = rng.randint(2_000, 20_000)
@@ -68,7 +71,8 @@ def write_journal(out: Path, size: int, now: float, rng: random.Random) -> Total
                 prose.block(call.text),
                 prose.block(call.tools * rng.randint(200, 2_500)),
             )
-            db.execute(f"INSERT INTO turns VALUES ({','.join('?' * len(row))})", row)
+            cells = (*row[:4], json.dumps(dict(zip(_IN_THE_CELL, row[4:], strict=True)))) if in_json else row
+            db.execute(f"INSERT INTO turns VALUES ({','.join('?' * len(cells))})", cells)
             totals[call.kind] += 1
             totals["resets"] += call.reset_after
             if row_id % 16 == 0:

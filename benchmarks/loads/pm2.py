@@ -5,16 +5,9 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.loads.calls import (
-    EXHAUSTED,
-    OVERFLOW,
-    PREMATURE,
-    Totals,
-    finish_reason,
-    overflow_message,
-    simulate,
-)
+from benchmarks.loads.calls import EXHAUSTED, OVERFLOW, PREMATURE, Totals, overflow_message, simulate
 from benchmarks.loads.prose import NON_ASCII, TOOLS, WORDS, Prose, stamp
+from benchmarks.loads.shapes import Shape
 
 
 def chatter(rng: random.Random, prose: Prose) -> str:
@@ -42,7 +35,7 @@ def chatter(rng: random.Random, prose: Prose) -> str:
     )
 
 
-def write_pm2(out: Path, size: int, now: float, rng: random.Random) -> Totals:
+def write_pm2(shape: Shape, out: Path, size: int, now: float, rng: random.Random) -> Totals:
     """Calls go to the out log, except overflows, which go to the error log."""
     prose = Prose(rng)
     pool = [f"{chatter(rng, prose)}\n".encode() for _ in range(20_000)]
@@ -66,12 +59,7 @@ def write_pm2(out: Path, size: int, now: float, rng: random.Random) -> Totals:
             if call.kind == OVERFLOW:
                 errors.append(f"[turn {call.turn}] API error 400: {overflow_message(call)}")
             else:
-                outs.append(
-                    f"[turn {call.turn}] finishReason: {finish_reason(call) or 'undefined'}"
-                    f" prompt_tokens: {call.prompt} reasoning_tokens: {call.reasoning}"
-                    f" output_tokens: {call.output} tool_calls: {call.tools}"
-                    f" text_chars: {call.text}"
-                )
+                outs += shape.lines(call, rng)
             if call.reset_after:
                 why = "context overflow" if call.kind == OVERFLOW else "empty responses"
                 outs.append(f"[harness] Emergency context reset ({why})")

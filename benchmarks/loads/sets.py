@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,13 @@ from benchmarks.loads.calls import KINDS
 from benchmarks.loads.claude import write_claude
 from benchmarks.loads.journal import write_journal
 from benchmarks.loads.pm2 import write_pm2
+from benchmarks.loads.shapes import SHAPES
 
-_WRITERS = {"pm2": write_pm2, "claude": write_claude, "journal": write_journal}
+_WRITERS = {name: partial(write_pm2, shape) for name, shape in SHAPES.items()} | {
+    "claude": partial(write_claude),
+    "journal": partial(write_journal, in_json=False),
+    "cells": partial(write_journal, in_json=True),
+}
 _START = datetime(2026, 1, 7, 22, 15, 34, tzinfo=UTC).timestamp()
 
 
