@@ -15,6 +15,7 @@ from benchmarks.usage import tree_usage, wait_until_quiet
 _PAST_CALLS = 20
 _CALL_EVERY_S = 0.5
 _START_S = 3.0
+_SETTLING_S = 8.0
 
 
 def fleet(bench: Bench) -> Iterator[Pair]:
@@ -31,7 +32,9 @@ def _cpu_percent(agents: int, seconds: float) -> float:
         (home / "logs").mkdir()
         logs = [home / f"logs/agent{number:03}-out.log" for number in range(agents)]
         for log in logs:
-            log.write_text("".join(_call(turn, time.time() - 600 + turn) for turn in range(_PAST_CALLS)))
+            log.write_text(
+                "".join(_call(turn, time.time() - 60 * (_PAST_CALLS - turn)) for turn in range(_PAST_CALLS))
+            )
         config, printed = home / "fleet.toml", home / "printed"
         config.write_text("".join(f"[agents.{log.name[:8]}]\nlogs = '{log}'\n" for log in logs))
         command: list[str | Path] = [TURNWATCH, "watch", "--json", "--config", config]
@@ -39,6 +42,7 @@ def _cpu_percent(agents: int, seconds: float) -> float:
             try:
                 time.sleep(_START_S)
                 wait_until_quiet(watch.pid, TIMEOUT_S)
+                time.sleep(_SETTLING_S)
                 calls = int(seconds / _CALL_EVERY_S)
                 before, began = tree_usage(watch.pid), time.monotonic()
                 for turn in range(_PAST_CALLS, _PAST_CALLS + calls):

@@ -29,6 +29,7 @@ from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.history.recorder import Recorder
 from turnwatch.live.backfill import Backfill, tail_first_monitor
 from turnwatch.live.presence import Presence
+from turnwatch.live.rounds import Rounds
 from turnwatch.live.wakeups import Wakeups
 from turnwatch.live.watched import Watched
 from turnwatch.registry import AgentRegistry
@@ -41,6 +42,7 @@ _PUBLISH_EVERY_S = 0.1
 _UPKEEP_EVERY_S = 0.9
 _DISCOVER_EVERY_S = 3.0
 _DISCOVER_WHEN_QUIET_S = 6.0  # while nothing changes in the folders that are followed
+_AGENTS_AT_FULL_PACE = 10  # with more, looking for new ones is done less often
 _SEARCH_AT_LEAST_EVERY_S = 600.0
 _FORGET_EVERY_S = 6 * 3600.0
 _ALERT_WAIT_S = 1.5
@@ -71,13 +73,15 @@ class Engine:
         self._opened_with: dict[str, Config] = {}
         self.watched: dict[str, Watched] = {}
         self.snapshot: Snapshot | None = None
+        self._shown: dict[str, AgentSnapshot] = {}  # until the agent is next looked at
         self._notices = dict.fromkeys(registry.config.warnings)
         self._history = None if registry.paths else History(options.state_dir, self.notify)
         self._outbox = Outbox((), options.state_dir)
         self._actors = ThreadPoolExecutor(16, thread_name_prefix="breaker")
         self._wake, self._stop = threading.Event(), threading.Event()
         self._was_woken = False
-        self._wakeups = Wakeups(self._wake)
+        self._was_asked = threading.Event()  # to look at every agent
+        self._wakeups, self._rounds = Wakeups(self._wake), Rounds()
         self._changing = threading.RLock()  # held while agents are added or reconfigured
         self._due: defaultdict[str, float] = defaultdict(float)
         self._searches: dict[str, tuple[float, float]] = {}  # for a journal: when next, and after what pause
@@ -107,6 +111,7 @@ class Engine:
         self._wake.set()
 
     def wake(self) -> None:
+        self._was_asked.set()
         self._wake.set()
 
     def notify(self, text: str) -> None:
@@ -122,7 +127,7 @@ class Engine:
                 if (watched := self.watched.get(agent.spec.name)) is not None:
                     watched.circuit.reconfigure(agent.breaker, trusted=config.trusted)
             self._due["discover"] = self._due["discover when quiet"] = 0.0
-        self._wake.set()
+        self.wake()
 
     def _step(
         self, now: float, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]
@@ -132,12 +137,15 @@ class Engine:
         if is_upkeep_due and self.follower is not None:
             self._guarded("Reading the config", partial(self._follow_config, self.follower))
         is_quiet = bool(self.watched) and not self._was_woken
-        if self._is_due("discover", now, _DISCOVER_EVERY_S) and (
+        slower = max(len(self.watched) / _AGENTS_AT_FULL_PACE, 1)
+        if self._is_due("discover", now, _DISCOVER_EVERY_S * slower) and (
             not is_quiet or self._is_due("discover when quiet", now, _DISCOVER_WHEN_QUIET_S)
         ):
             self._was_woken = False
             self._guarded("Looking for agents", partial(self._discover, now))
-        for name, watched in self.watched.items():
+        looked_at = self._to_look_at(is_upkeep_due=is_upkeep_due)
+        for name, watched in looked_at:
+            self._shown.pop(name, None)
             self._guarded(f"Reading {name}", partial(self._step_agent, watched, now, on_event))
         is_busy = any(watched.is_busy for watched in self.watched.values())
         is_busy = self._fill(on_event) or is_busy
@@ -152,8 +160,21 @@ class Engine:
             publish(snapshot)
         if not is_busy and all(watched.backfill is None for watched in self.watched.values()):
             self._forget_old_history(now)
-        is_waiting = is_stale or any(watched.is_waiting for watched in self.watched.values())
+        is_waiting = is_stale or any(watched.is_waiting for _, watched in looked_at)
         return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
+
+    def _to_look_at(self, *, is_upkeep_due: bool) -> list[tuple[str, Watched]]:
+        names = self._rounds.concerned_by(self._wakeups.take_changed())
+        if is_upkeep_due:
+            names |= self._rounds.next_round()
+        looks_at_all = self._was_asked.is_set() or not self._wakeups.is_working
+        if looks_at_all:
+            self._was_asked.clear()
+        return [
+            (name, one)
+            for name, one in self.watched.items()
+            if looks_at_all or name in names or not one.is_quiet
+        ]
 
     @property
     def _config_problem(self) -> str | None:
@@ -215,7 +236,9 @@ class Engine:
                 self._guarded(f"Opening {found.spec.name}", partial(self._take_on, found, now))
         for watched in self.watched.values():
             watched.monitor.list_at_most(max(_LISTED_IN_ALL // len(self.watched), _LISTED_AT_LEAST))
-        self._wakeups.follow({folder for one in self.watched.values() for folder in one.monitor.folders()})
+        folders = {name: one.monitor.folders() for name, one in self.watched.items()}
+        self._rounds.follow(self.watched, folders)
+        self._wakeups.follow(set().union(*folders.values()))
 
     def _take_on(self, found: AgentConfig, now: float) -> None:
         agent = self.registry.with_journal(found, search=self._may_search(found.spec.name, now))
@@ -244,6 +267,7 @@ class Engine:
     def _let_go(self, name: str, now: float) -> None:
         watched = self.watched[name]
         self.watched = {other: one for other, one in self.watched.items() if one is not watched}
+        self._shown.pop(name, None)
         watched.close(now)
 
     def _may_search(self, name: str, now: float) -> bool:
@@ -302,13 +326,13 @@ class Engine:
                 self._history.use(lambda store: store.forget_before(now - config.history_days * 86_400))
 
     def _snapshot(self, now: float) -> Snapshot:
+        for name in self.watched.keys() - self._shown.keys():
+            one = self.watched[name]
+            self._shown[name] = AgentSnapshot(one.view, one.breaker, self._presence.protection(one, now))
         config = self.registry.config
         return Snapshot(
             now=now,
-            agents=tuple(
-                AgentSnapshot(one.view, one.breaker, self._presence.protection(one, now))
-                for one in self.watched.values()
-            ),
+            agents=tuple(self._shown[name] for name in self.watched),
             badge=self.options.badge,
             read_only=self.options.read_only,
             looked_in=self.registry.looked_in(),

@@ -1,6 +1,7 @@
-"""Wake the engine when a file changes. Only a hint: the engine also looks for itself once a second."""
+"""Wake the engine when a file changes. Only a hint: the engine also looks for itself."""
 
 import threading
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,16 @@ class Wakeups:
         self._folders: frozenset[tuple[Path, int]] = frozenset()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
+        self._changed: deque[str] = deque()
+
+    @property
+    def is_working(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def take_changed(self) -> set[Path]:
+        """Since the last call. A change to a database's WAL or journal counts as one to the database."""
+        paths = {self._changed.popleft() for _ in range(len(self._changed))}
+        return {Path(path.removesuffix("-wal").removesuffix("-journal")) for path in paths}
 
     def follow(self, folders: Collection[Path]) -> None:
         """Folders, because a watch on a file follows it when it is renamed."""
@@ -49,5 +60,6 @@ class Wakeups:
             raise_interrupt=False,
         )
         with suppress(OSError, RuntimeError):  # no inotify, or its quota is spent
-            for _ in changes:
+            for batch in changes:
+                self._changed.extend(path for _, path in batch)
                 self._wake.set()

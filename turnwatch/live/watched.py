@@ -22,6 +22,7 @@ from turnwatch.live.backfill import Backfill
 from turnwatch.live.deduplicator import AlertDeduplicator
 
 _OBSERVE_EVERY_S = 0.9
+_SETTLES_S = 5.0  # for a call that is still open, the breaker's answer and the history
 _ANY_PAUSE_S = 60.0  # longer than any for which an event is held back
 
 
@@ -50,11 +51,18 @@ class Watched:
         self._unobserved: list[Event] = []
         self._observing: Future[None] | None = None
         self._observed_at = 0.0
+        self._changed_at, self._is_settled = now, False
 
     @property
     def is_waiting(self) -> bool:
         """Something will be due in a moment, with no file changing."""
         return bool(self._unobserved or self.backfill or self.monitor.is_holding_events)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Nothing is under way, so a look may wait until a file changes or its round comes."""
+        is_settled = self._is_settled and self.breaker.phase in (Phase.CLOSED, Phase.LOCKED)
+        return is_settled and not self.is_busy
 
     @property
     def is_acting(self) -> bool:
@@ -74,6 +82,8 @@ class Watched:
         else:
             changed = True
             self._catch_up(now)
+        self._changed_at = now if changed or news or self.is_waiting else self._changed_at
+        self._is_settled = abs(now - self._changed_at) > _SETTLES_S
         self.breaker = self.circuit.view()
         self._send(self._gate.due(self.breaker, now))
         self.is_busy = monitor.has_backlog
