@@ -230,12 +230,11 @@ class Monitor:
         is_over = process is not None and (
             process.state != "online" or (process.started_at or 0) > (since or 0) + 1
         )
-        longest_s = _SLOW_CALL_S if activity is Activity.AWAITING else _LONGEST_JOB_S
         if (
             activity is None
             or since is None
             or is_over
-            or (now - since > longest_s and activity is not Activity.SLEEPING)
+            or (now - since > _LONGEST_JOB_S and activity is not Activity.SLEEPING)
         ):
             return None
         return Doing(activity, since)

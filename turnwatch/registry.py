@@ -110,6 +110,10 @@ class AgentRegistry:
     def named(self, name: str) -> AgentConfig:
         return self.with_journal(pick(name, self.agents()))
 
+    def script_of(self, spec: AgentSpec) -> Path | None:
+        command = self._home(spec.pm2_home).command_of(spec.pm2) if spec.pm2 else ()
+        return Path(command[0]) if command else None
+
     def monitor(self, spec: AgentSpec, on_settled: OnEvents | None = None) -> Monitor:
         return Monitor(spec, self._home(spec.pm2_home) if spec.pm2 else None, on_settled, self.config.rules)
 

@@ -18,7 +18,8 @@ from collectors.model.spec import AgentSpec
 from collectors.model.text import mask_secrets
 from collectors.parse import fields as loose
 from collectors.parse.envelopes import envelope_for
-from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
+from collectors.parse.prefixes import split_own_stamp
+from collectors.parse.statements import statements_of
 from collectors.profiles.entries import Voter
 from collectors.profiles.names import is_quoted
 from collectors.profiles.record import Record, record_of_line, template_of
@@ -44,9 +45,15 @@ def figures_in(line: str) -> list[Figure]:
     """The numbers that may be the prompt's size: named ones where the line has any."""
     record = _record_of(line)
     fields = record.fields if record.fields is not None else loose.parse(record.text, is_quoted)[0]
-    named = [Figure(f"{name} = {value}", name=name) for name, value in _whole_numbers(fields)]
+    found = list(_whole_numbers(fields, ()))
+    names = Counter(path[-1] for path, _ in found)
+    named = [Figure(f"{path[-1]} = {value}", path[-1]) for path, value in found if names[path[-1]] == 1]
     if record.fields is not None:
-        return named
+        return named + [
+            Figure(f"{'.'.join(path)} = {value}", path[-1], within=".".join(path[:-1]) or None)
+            for path, value in found
+            if names[path[-1]] > 1
+        ]
     placed = _NUMBER.finditer(record.text)
     bare = (
         one
@@ -78,56 +85,74 @@ def preview(registry: AgentRegistry, spec: AgentSpec, lesson: Lesson) -> Preview
         )
         for events in (before, after)
     ]
+    record = _record_of(lesson.line)
+    scope = _scope(record, lesson)
     return Preview(
-        template_of(_record_of(lesson.line)),
+        scope,
         dict(counts[0]),
         dict(counts[1]),
         (sizes[0], sizes[1]),
         whitewashed,
         hidden,
+        (len(scope.split()), 0 if lesson.figure else len(record.message.split())),
     )
 
 
 def teach(registry: AgentRegistry, spec: AgentSpec, lesson: Lesson, *, approve: bool) -> Path:
-    entry = _profile_with(registry, spec, lesson)[0]
+    *kept, entry = _profile_with(registry, spec, lesson)
     table: dict[str, Any] = {
-        name: getattr(entry, name) for name in ("template", "pattern", "role", "kind", "slots")
+        name: getattr(entry, name) for name in ("template", "pattern", "at", "role", "kind", "slots")
     }
     table = {name: value if isinstance(value, dict) else str(value) for name, value in table.items() if value}
+    replaced = [(one.template, one.pattern) for one in spec.profile if one not in kept]
 
     def edit(document: Document) -> Document:
         text = with_agent(document, spec)
-        return document.with_text(
-            editing.set_profile_entry(text, spec.name, table, template_of(_record_of(lesson.line)))
-        )
+        return document.with_text(editing.set_profile_entry(text, spec.name, table, replaced))
 
     return save_edit(registry.config, edit, approve=approve)
 
 
 def _profile_with(registry: AgentRegistry, spec: AgentSpec, lesson: Lesson) -> tuple[ProfileEntry, ...]:
-    """The new entry comes first, in place of any for the same template."""
+    """The new entry comes last, and takes the place of the one that would have won over it."""
     record = _record_of(lesson.line)
-    template = template_of(record)
-    if not any(map(str.isalpha, template)) or mask_secrets(template) != template:
+    scope = _scope(record, lesson)
+    if not any(map(str.isalpha, scope)) or mask_secrets(scope) != scope:
         raise Refusal("This line begins with no words by which its like could be known. Pick another.")
-    old = next((one for one in spec.profile if one.template == template), None)
-    if lesson.figure is None:
-        role = _ROLES[lesson.meaning]
-        entry = ProfileEntry(
-            role, "own.0", template, kind=lesson.kind, slots=old.slots if old and role is Role.CALL else {}
-        )
-    else:
-        now = Voter(registry.config.rules, spec.profile).vote(record).role
-        role = now if now in (Role.CALL, Role.REPLY, Role.ERROR) else Role.SIZE
+    vote = Voter(registry.config.rules, spec.profile).vote(record)
+    old = vote.entry if vote.entry in spec.profile else None
+    if lesson.figure is not None:
+        role = vote.role if vote.role in (Role.CALL, Role.REPLY, Role.ERROR) else Role.SIZE
         entry = _sizing(record, lesson.figure, role, old)
-    return (entry, *(one for one in spec.profile if one is not old))
+    elif lesson.words is not None:
+        words = (r"\S+" if word == "#" else _literal(word) for word in scope.split())
+        pattern = "^" + r"\s+".join(words) + r"(?:\s|$)"
+        entry = ProfileEntry(_ROLES[lesson.meaning], "own.0", pattern=pattern, kind=lesson.kind)
+    else:  # what was taught of its size stays
+        entry = structs.replace(
+            old or ProfileEntry(Role.NOISE, "own.0", scope), role=_ROLES[lesson.meaning], kind=lesson.kind
+        )
+    is_narrower = old is not None and old.template is not None and lesson.words is not None
+    return (*(one for one in spec.profile if one != old or is_narrower), entry)
+
+
+def _scope(record: Record, lesson: Lesson) -> str:
+    """What the lines that a lesson is for have in common."""
+    if lesson.words is None:
+        return template_of(record)
+    return " ".join(_VARYING.sub("#", record.message).split()[: lesson.words])
 
 
 def _sizing(record: Record, figure: Figure, role: Role, old: ProfileEntry | None) -> ProfileEntry:
     kind = old.kind if old else None
     if figure.name is not None:
         return ProfileEntry(
-            role, "own.0", template_of(record), kind=kind, slots={figure.name: "prompt_tokens"}
+            role,
+            "own.0",
+            template_of(record),
+            at=figure.within,
+            kind=kind,
+            slots={figure.name: "prompt_tokens"},
         )
     lead = record.text[: figure.span[0]]
     glued = re.search(r"\S*$", lead)
@@ -145,20 +170,19 @@ def _literal(text: str) -> str:
     return escaped.replace("\\ ", " ")
 
 
-def _whole_numbers(fields: dict[str, Any]) -> Iterator[tuple[str, int]]:
+def _whole_numbers(fields: dict[str, Any], within: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
     for name, value in fields.items():
         if isinstance(value, dict):
-            yield from _whole_numbers(value)
+            yield from _whole_numbers(value, (*within, name))
         elif type(value) is int:
-            yield name, value
+            yield (*within, name), value
 
 
 def _record_of(line: str) -> Record:
     data = f"{line}\n".encode(errors="replace")
     inner = next((lines.data for lines in envelope_for(data).open(data, 1).values()), data)
-    stamp, text = split_own_stamp(
-        split_supervisor_prefix(inner.decode(errors="replace").rstrip("\n"))[1].strip()
-    )
+    statements = statements_of(inner.decode(errors="replace").rstrip("\n") + "\n")
+    stamp, text = split_own_stamp(next((one.text for one in statements), ""))
     return record_of_line(text, is_stamped=stamp is not None)
 
 

@@ -21,8 +21,10 @@ _SESSION_WORD = re.compile(
     r"(?i)session|conversation|context|history|messages|transcript|chat|thread|checkpoint"
 )
 _JOURNAL_WORD = re.compile(r"(?i)journal|audit|usage|(?<![a-z])(?:turns?|calls|events|logs?)(?![a-z])")
-_SECRET_WORD = re.compile(r"(?i)secret|cred|token|auth|key|passw|cookie|login|\.env|config|settings")
-_MESSAGE = re.compile(rb'"(?:role|type)"\s*:\s*"(?:user|assistant|model|human|ai)"')
+_SECRET_WORD = re.compile(
+    r"(?i:secret|cred|passw|cookie|login|\.env|config|settings)|(?i:token|auth|key)s?(?![a-z])"
+)
+_MESSAGE = re.compile(rb'"(?:role|type)"\s*:\s*"(?:user|assistant|model|human|ai)"|\[\s*"assistant"\s*,\s*"')
 _DATA_ENDINGS = {
     ".json",
     ".jsonl",
@@ -82,8 +84,7 @@ def session_files(spec: AgentSpec, view: AgentView | None, now: float) -> list[C
     ids, folder = _session_ids(spec, view), spec.workspace
     depth = 1 if folder and Path.home().is_relative_to(folder) else _DEPTH
     for path in islice(_walk(folder, depth) if folder else (), _ENTRIES):
-        is_passed = _SECRET_WORD.search(path.name) or _JOURNAL_WORD.search(path.name)
-        if is_passed or _holds_any(path, lasting) or any(path.is_relative_to(one) for one in named):
+        if _holds_any(path, lasting) or any(path.is_relative_to(one) for one in named):
             continue
         if _holds_only_the_live_id(path, ids):
             found.append(Candidate(path, Likelihood.HOLDS_ID))
@@ -164,8 +165,17 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
     """Breadth first, so that a large tree cannot hide what lies at the top."""
     level = [folder]
     for _ in range(depth):
-        level = [child for parent in level for child in _children(parent) if child.name not in _NOT_SEARCHED]
+        level = [child for parent in level for child in _children(parent) if not _is_passed_over(child.name)]
         yield from level
+
+
+def _is_passed_over(name: str) -> bool:
+    """A folder is passed over with all that is in it, such as `journal/2026-03-10.jsonl`."""
+    return name in _NOT_SEARCHED or bool(_SECRET_WORD.search(name) or is_named_like_a_journal(name))
+
+
+def is_named_like_a_journal(name: str) -> bool:
+    return _JOURNAL_WORD.search(name) is not None
 
 
 def _children(folder: Path) -> list[Path]:

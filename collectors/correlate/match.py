@@ -225,5 +225,7 @@ def _may_be_same_reset(ours: Node, theirs: Node) -> bool:
     for own, other in ((ours, theirs), (theirs, ours)):
         if own.observation.by_turnwatch:
             after = (other.time or 0) + other.observation.resolution_s >= (own.time or 0)
-            return after and other.observation.cause in (None, ResetCause.REQUESTED)
+            # A preset sends the harness its own command, which is in the transcript before our reset ends.
+            is_commanded = other.observation.cause is ResetCause.REQUESTED and bool(other.observation.call_id)
+            return is_commanded or (after and other.observation.cause in (None, ResetCause.REQUESTED))
     return True

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from collectors.discovery.histories import adds_to_logs, histories_among
 from collectors.model.spec import AgentSpec
-from collectors.sources.paths import expand
+from collectors.sources.paths import expand, size_of
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.pm2.names import DAEMON_LOG
 from collectors.sources.sniff import calls_in, marks_of
@@ -73,6 +73,7 @@ def find_histories(spec: AgentSpec, home: Pm2Home) -> tuple[Path, ...]:
     return tuple(adds_to_logs(histories_among(files)))
 
 
-def _unlikeliness(path: Path) -> tuple[bool, bool, int]:
+def _unlikeliness(path: Path) -> tuple[bool, bool, int, float]:
     is_copy = re.search(r"(?i)backup|copy|old|bak", path.stem) is not None
-    return is_copy, re.search(r"(?i)journal|turn", path.stem) is None, len(path.parts)
+    written_at = (size_of([path]) or (0, 0.0))[1]
+    return is_copy, re.search(r"(?i)journal|turn", path.stem) is None, len(path.parts), -written_at

@@ -31,7 +31,9 @@ class SessionFile(Struct, frozen=True, gc=False):
     started_at: float = 0.0
     project: Path | None = None
     subagent: bool = False
-    by_script: bool | None = None  # whether a script began it; None where the harness does not say
+    by_script: bool | None = (
+        None  # whether a script began it, or took it over; None where the harness does not say
+    )
 
     def is_of(self, spec: AgentSpec) -> bool:
         return None in (spec.started_by, self.by_script) or self.by_script == (spec.started_by == "script")

@@ -22,6 +22,7 @@ class Figure(Struct, frozen=True):
     name: str | None = None
     span: tuple[int, int] = (0, 0)
     value: str = ""
+    within: str | None = None  # the path of its object, where another has a field of the same name
 
 
 class Lesson(Struct, frozen=True):
@@ -29,6 +30,9 @@ class Lesson(Struct, frozen=True):
     meaning: Meaning
     kind: Kind | None = None  # of a failure
     figure: Figure | None = None
+    words: int | None = (
+        None  # it is for the lines that begin with this many of its words, not for its template
+    )
 
 
 class Preview(Struct, frozen=True):
@@ -38,3 +42,8 @@ class Preview(Struct, frozen=True):
     sizes: tuple[int | None, int | None]  # of the context, before and after
     whitewashed: int  # failures that would count as good calls
     hidden: int  # failures that would not count at all
+    words: tuple[int, int] = (0, 0)  # how many of the line's words must match, and how many it has
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.before == self.after and self.sizes[0] == self.sizes[1]

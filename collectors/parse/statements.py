@@ -1,10 +1,11 @@
 """Split a record (a line and the indented lines under it) into the separate things that it says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from collectors.model.patterns import lazy
-from collectors.parse.prefixes import split_supervisor_prefix
+from collectors.parse.prefixes import is_continuation, split_supervisor_prefix
 
 _STRINGS = lazy(r""""(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'""")
 _FRAME = lazy(r"\s+(?:at |\.\.\. \d+ )")
@@ -51,6 +52,20 @@ def statements_of(record: str) -> Iterator[Statement]:
             depth += _depth(body)
             at += 1
         yield Statement(start, stamp, _indent(first), "\n".join(filter(str.strip, parts)), depth <= 0)
+
+
+def statement_around(lines: Sequence[str], at: int) -> str:
+    """The lines of the statement that this one is a part of, such as an object that is printed over several."""
+    inner = {
+        number
+        for number, line in enumerate(lines)
+        if is_continuation(f"{line}\n".encode(errors="replace"), 0)
+    }
+    first = next(number for number in range(at, -1, -1) if number not in inner or number == 0)
+    end = next(number for number in count(at + 1) if number not in inner)
+    starts = [first + one.line for one in statements_of("".join(f"{line}\n" for line in lines[first:end]))]
+    start = max((one for one in starts if one <= at), default=at)
+    return "\n".join(lines[start : min((one for one in starts if one > at), default=end)])
 
 
 def _is_field_of(first: str, body: str) -> bool:

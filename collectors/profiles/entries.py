@@ -115,7 +115,7 @@ class Voter:
         if record.fields is not None and (recorded := vote_on_recorded(record.fields)) is not None:
             return recorded
         template = template_of(record)
-        entry = self._own.by_template.get(template) or self._own.find(record)
+        entry = self._own.find(record) or self._own.by_template.get(template)
         if entry is None and not self._has_own_rule(record):
             entry = self._shipped.find(record)
         vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)

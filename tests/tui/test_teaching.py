@@ -56,6 +56,47 @@ async def test_calls_their_size_and_a_failure_are_taught_with_no_pattern_typed(s
     assert (agent["counts"], agent["context"]["tokens"]) == ({"ok": 3, "context_overflow": 3}, 9300)
 
 
+@pytest.mark.parametrize(
+    ("shape", "choice"),
+    [
+        ("brain replied heft {}, mood fine", ()),
+        ('{{"msg": "pondered", "tries": {{"n": 7}}, "load": {{"n": {}}}}}', ("2",)),
+    ],
+)
+async def test_a_size_that_was_taught_first_is_kept(shape, choice):
+    async with on_log([shape.format(size) for size in (9100, 4000, 9300)]) as user:
+        await teach(user, "4", *choice, sees=["9,300"])
+        await teach(user, "1", sees=["ok"])
+    agent = reported("odd.log")["odd"]
+    assert (agent["counts"], agent["context"]["tokens"]) == ({"ok": 3}, 9300)
+
+
+async def test_a_line_inside_an_object_stands_for_the_object():
+    async with on_log(["musing {\n  heft: 9461,\n  mood: 'fine'\n}"] * 2 + ["done"]) as user:
+        await user.press("up", "up", "up")
+        await teach(user, "1", sees=["Every line like musing"])
+        await teach(user, "4", sees=["9,461"])
+    assert reported("odd.log")["odd"]["counts"] == {"ok": 2}
+
+
+async def test_fewer_words_take_in_more_lines_and_more_words_fewer():
+    async with on_log(["pondered cats well", "pondered dogs well", "pondered dogs badly"]) as user:
+        await user.press("enter", "1")
+        for scope in ("pondered dogs badly", "pondered dogs "):
+            await user.sees(f"Every line like {scope}", "y Save")
+            await user.press("minus")
+        await user.sees("y Save")
+        await user.press("y")
+        await user.no_longer_sees("Teach turnwatch")
+    assert reported("odd.log")["odd"]["counts"] == {"ok": 3}
+
+
+async def test_it_says_when_a_lesson_changes_nothing():
+    async with on_log(["ERROR llm call failed: prompt is too long"]) as user:
+        await user.press("enter", "1")
+        await user.sees("This changes nothing")
+
+
 async def test_it_warns_before_failures_stop_counting():
     async with on_log(
         ["call finish_reason=stop prompt_tokens=900", "call failed: 400 prompt is too long"]

@@ -95,7 +95,8 @@ class ContextPage(ListPage):
             item = chosen
             call = next((one for one in reversed(events) if item and _came_with(item, one)), None)
         if item is not None and call is not None:
-            self.app.push_screen(ItemPage(self.link, self.scene, item, call))
+            twins = self._listed[: self._rows.cursor].count(item) if chosen is item else 0
+            self.app.push_screen(ItemPage(self.link, self.scene, item, call, twins))
         elif call is not None:
             self.app.push_screen(EvidencePage(self.link, self.scene, [call]))
         else:
@@ -113,9 +114,10 @@ def _came_with(item: Item, call: Event) -> bool:
 
 
 class ItemPage(Document):
-    def __init__(self, link: Link, scene: Scene, item: Item, call: Event) -> None:
+    def __init__(self, link: Link, scene: Scene, item: Item, call: Event, twins: int) -> None:
+        """`twins` is how many items of the same call, name and size come before this one."""
         super().__init__(link, scene)
-        self._item, self._call = item, call
+        self._item, self._call, self._twins = item, call, twins
         self._text, self._remark = "", "Reading…"
 
     def heading(self) -> Content:
@@ -135,13 +137,14 @@ class ItemPage(Document):
         texts = (
             [
                 text
-                for what, text in _items_of(recalled.turn)
+                for what, text in _items_of(recalled.turn, self._call)
                 if what.endswith(self._item.what.removeprefix("tool"))
             ]
             if recalled.turn
             else []
         )
-        found = min(texts, key=lambda text: abs(len(text) - self._item.bytes), default="")
+        texts.sort(key=lambda text: abs(len(text.encode(errors="replace")) - self._item.bytes))
+        found = next(iter(texts[self._twins :]), "")
         self._text, self._remark = (
             mask_secrets(printable(found)),
             recalled.remark or "Its text is not on record.",
@@ -162,9 +165,9 @@ class ItemPage(Document):
         return [self._text]
 
 
-def _items_of(turn: Turn) -> Iterator[tuple[str, str]]:
+def _items_of(turn: Turn, call: Event) -> Iterator[tuple[str, str]]:
     yield PROMPT, turn.prompt or ""
-    for attempt in turn.attempts:
+    for attempt in [one for one in turn.attempts if one.event.time == call.time] or turn.attempts:
         yield REPLY, attempt.text or ""
         for tool in attempt.tools:
             yield from ((f"{tool.name} call", tool.arguments), (f"{tool.name}{RESULT}", tool.result or ""))

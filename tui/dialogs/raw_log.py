@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from collectors.model.text import printable
+from collectors.parse.statements import statement_around
 from tui import keys
 from tui.backend import LogTail
 from tui.calls import tail_badge
@@ -147,7 +148,10 @@ class LogPage(Dialog):
                 f"The calls of {self.scene.view.harness} are read from its own files, so no line needs teaching."
             )
         elif self._rows.current is not None and self._rows.current.line.strip():
-            self.app.push_screen(TeachDialog(self.link, self.scene, self._rows.current.line))
+            pieces = self._rows.items
+            lines = [one.line for one in pieces if one.is_first]
+            at = sum(one.is_first for one in pieces[: self._rows.cursor + 1]) - 1
+            self.app.push_screen(TeachDialog(self.link, self.scene, statement_around(lines, at)))
 
     def on_rows_chosen(self) -> None:
         self.action_teach()

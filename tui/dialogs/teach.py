@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar
 
+from msgspec import structs
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -46,7 +47,9 @@ _CHOICES = 9
 
 class TeachDialog(Confirmation):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(str(index + 1), f"choose({index})") for index in range(_CHOICES)
+        *(Binding(str(index + 1), f"choose({index})") for index in range(_CHOICES)),
+        Binding("minus", "match_words(-1)"),
+        Binding("plus,equals_sign", "match_words(1)"),
     ]
 
     def __init__(self, link: Link, scene: Scene, text: str) -> None:
@@ -67,7 +70,17 @@ class TeachDialog(Confirmation):
         return self.about_agent("Teach turnwatch a line")
 
     def key_hints(self) -> list[Content]:
-        return [hint(f"1-{len(self._choices)}", "Choose"), CANCEL] if self._choices else super().key_hints()
+        if self._choices:
+            return [hint(f"1-{len(self._choices)}", "Choose"), CANCEL]
+        can_adjust = self._preview is not None and self._preview.words[1] > 1
+        return [*([hint("- +", "Fewer, more words")] if can_adjust else []), *super().key_hints()]
+
+    def action_match_words(self, step: int) -> None:
+        if self._preview is not None and self._lesson is not None and self._preview.words[1] > 1:
+            words, most = self._preview.words
+            self._preview, self._problem = None, ""
+            self._try(structs.replace(self._lesson, words=min(max(words + step, 1), most)))
+            self.redraw()
 
     def action_choose(self, index: int) -> None:
         if index < len(self._choices):
@@ -127,7 +140,7 @@ class TeachDialog(Confirmation):
         self.action_close()
 
     def draw(self, scene: Scene, room: Room) -> Drawing:
-        lines = [*wrapped(line((self._text, ACCENT)), room.width, most=3), BLANK]
+        lines = [*wrapped(line((" ".join(self._text.split()), ACCENT)), room.width, most=3), BLANK]
         if self._problem:
             return Drawing(lines + marked(FAILED, (self._problem, CRITICAL), room.width))
         if self._choices:
@@ -150,6 +163,9 @@ def _changes(preview: Preview, width: int) -> list[Content]:
         if count:
             said = f"{sentence(counted(count, 'failure'))} would {fate}. The breaker could then miss a loop."
             lines += [*marked(("▲", WARNING), (said, f"bold {WARNING}"), width), BLANK]
+    if preview.changes_nothing:
+        said = "This changes nothing that was read so far. A line that names its own failure keeps it."
+        lines += [*marked(("▲", WARNING), (said, WARNING), width), BLANK]
     lines += wrapped(line(("Every line like ", MUTED), preview.template), width, most=2)
     kinds = (kind for kind in Kind if kind in preview.before or kind in preview.after)
     rows = [

@@ -94,16 +94,16 @@ def breaker_state(scene: Scene, width: int, height: int) -> list[Content]:
 def _counters(scene: Scene, *, roomy: bool) -> list[Content]:
     breaker = scene.breaker
     both = {"overflow": breaker.overflow_strikes, "reasoning": breaker.reasoning_strikes}
-    strikes = {label: count for label, count in both.items() if not is_unseen(scene.view, label, count)}
+    strikes = {label: count for label, count in both.items() if count}
     unseen = [
         line((f"{label:<11}" if roomy else f"{label} ", MUTED), UNSEEN)
         for label in both
-        if label not in strikes
+        if is_unseen(scene.view, label, both[label])
     ]
     used, budget, threshold = breaker.resets_this_hour, breaker.max_resets_per_hour, breaker.threshold
     if roomy:
         rows = [_meter(label, count, threshold, "in a row") for label, count in strikes.items()]
-        return [*rows, *unseen, _meter("budget", used, budget, "resets this hour")]
+        return [*rows, *unseen, *([_meter("budget", used, budget, "resets this hour")] if used else [])]
     tallies = [
         line(
             (f"{label} ", MUTED), _pips(count, threshold) if threshold <= 3 else f"{count}/{threshold} ", " "
@@ -111,7 +111,7 @@ def _counters(scene: Scene, *, roomy: bool) -> list[Content]:
         for label, count in strikes.items()
     ]
     rows = [line(*tallies).rstrip()] if tallies else []
-    return [*rows, *unseen, line(f"{used} of {budget} ", ("resets this hour", MUTED))]
+    return [*rows, *unseen, *([line(f"{used} of {budget} ", ("resets this hour", MUTED))] if used else [])]
 
 
 def _meter(label: str, count: int, limit: int, unit: str) -> Content:

@@ -1,5 +1,6 @@
 """What the agent is doing at this moment, and how hard it has been working."""
 
+from collections import Counter
 from itertools import pairwise
 from statistics import median
 
@@ -7,6 +8,7 @@ from textual.content import Content
 
 from collectors.health.pace import Figure, pace_of
 from collectors.model.events import CALLS
+from collectors.model.makeup import RESULT
 from collectors.model.phrases import duration, percent, rounded
 from collectors.model.text import one_line
 from collectors.model.views import Activity, AgentView
@@ -25,14 +27,22 @@ def doing(scene: Scene) -> Content:
     view, now = scene.view, scene.now
     if view.doing is None or view.doing.activity is Activity.SLEEPING:
         return _idle(view, now)
-    calls = (event for event in reversed(view.events) if event.kind in CALLS and not event.subagent)
-    tools = one_line(", ".join(dict.fromkeys(next((call.tools or () for call in calls), ()))), 40)
-    what = {Activity.COMPACTING: "Compacting", Activity.IN_TOOL: f"Running {tools or 'a tool'}"}
+    what = {Activity.COMPACTING: "Compacting", Activity.IN_TOOL: f"Running {_running(view) or 'a tool'}"}
+    if is_overdue(scene):  # a run that was ended there leaves the same trace
+        what[Activity.AWAITING] = "No answer from the model"
     seconds = max(now - view.doing.since, 0)
     elapsed = f"{seconds:.0f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:02.0f} s"
     spinner = _SPINNER[int(now) % len(_SPINNER)]
     said = f"{spinner} {what.get(view.doing.activity, 'Waiting for the model')} for {elapsed}"
     return line((said, f"bold {WARNING}" if is_overdue(scene) else ACCENT))
+
+
+def _running(view: AgentView) -> str:
+    """The tools of the last call whose results are not in yet."""
+    call = next((one for one in reversed(view.events) if one.kind in CALLS and not one.subagent), None)
+    asked = Counter(call.tools or ()) if call else Counter[str]()
+    done = Counter(one.what.removesuffix(RESULT) for one in (call and call.added) or () if one.is_result)
+    return one_line(", ".join(asked - done or asked), 40)
 
 
 def is_overdue(scene: Scene) -> bool:

@@ -42,7 +42,7 @@ _WAKING_CALLS = 20
 @options.config
 def brief(name: str | None, budget: int, number: int | None, config_file: Path | None) -> None:
     """What an agent needs on waking, as Markdown. No model is called."""
-    registry, now = options.registry_of((), config_file), time.time()
+    registry, now = options.registry_of((), config_file, or_last_good=True), time.time()
     agent = registry.meant(name)
     with batch_reader(registry) as reader:
         events = [event for event in reader.read(agent).view.proven if not event.subagent]

@@ -25,9 +25,16 @@ only_agent = click.option("--agent", "only", metavar="NAME", help="Only this age
 read_only = click.option("--read-only", is_flag=True, help="Never reset, alert or change a setting.")
 
 
-def registry_of(named: Sequence[str], config_file: Path | None, *, live: bool = False) -> AgentRegistry:
+def registry_of(
+    named: Sequence[str], config_file: Path | None, *, live: bool = False, or_last_good: bool = False
+) -> AgentRegistry:
     """With `live`, a pipe goes on being read in the background."""
-    return AgentRegistry([readable(text, live=live) for text in named], load_config(config_file))
+    paths = [readable(text, live=live) for text in named]
+    if not or_last_good:
+        return AgentRegistry(paths, load_config(config_file))
+    from turnwatch.config.last_good import load_or_last_good
+
+    return AgentRegistry(paths, load_or_last_good(config_file))
 
 
 def readable(text: str, *, live: bool) -> Path:

@@ -1,6 +1,7 @@
 """`turnwatch status`."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -54,6 +55,8 @@ def _registry(config_file: Path | None) -> AgentRegistry:
         ):
             raise
         warn(error.message)
+    with suppress(UserError):
+        return options.registry_of((), config_file, or_last_good=True)
         return AgentRegistry((), Config())
 
 

@@ -10,6 +10,7 @@ import click
 
 from breaker.views import Snapshot
 from turnwatch.commands import options
+from turnwatch.config import last_good
 from turnwatch.config.follow import ConfigFollower
 from turnwatch.errors import UserError
 from turnwatch.live.engine import Engine, Options
@@ -21,13 +22,21 @@ from turnwatch.places import state_dir
 @options.paths
 @options.as_json
 @click.option("--metrics", "address", metavar="HOST:PORT", help="Serve Prometheus metrics at /metrics.")
+@click.option(
+    "--keep-going", is_flag=True, help="If the config is broken or not trusted, start with the last good one."
+)
 @options.read_only
 @options.config
 def watch(
-    paths: tuple[str, ...], as_json: bool, address: str | None, read_only: bool, config_file: Path | None
+    paths: tuple[str, ...],
+    as_json: bool,
+    address: str | None,
+    keep_going: bool,
+    read_only: bool,
+    config_file: Path | None,
 ) -> None:
     """Follow, alert and run the breaker, with no screen. Prints each new event."""
-    engine = _engine(paths, config_file, read_only=read_only)
+    engine = _engine(paths, config_file, read_only=read_only, keep_going=keep_going)
     stopping = _stop_on_signals()
     with ExitStack() as opened:
         printer = opened.enter_context(closing(WatchPrinter(as_json=as_json)))
@@ -46,17 +55,16 @@ def watch(
         _run(engine, publish, printer, stopping)
 
 
-def _engine(paths: tuple[str, ...], config_file: Path | None, *, read_only: bool) -> Engine:
-    registry = options.registry_of(paths, config_file, live=True)
+def _engine(paths: tuple[str, ...], config_file: Path | None, *, read_only: bool, keep_going: bool) -> Engine:
+    registry = options.registry_of(paths, config_file, live=True, or_last_good=keep_going)
     config = registry.config
     if config.armed and not config.trusted and not read_only:
         raise UserError(
             f"{config.path} arms the breaker, but was only found here and is not trusted. "
             "Read it, then run `turnwatch trust`, or name it with --config."
         )
-    engine = Engine(
-        registry, Options(state_dir(), read_only, is_dashboard=False), ConfigFollower(config_file)
-    )
+    follower = ConfigFollower(config_file, last_good.keep if keep_going else None)
+    engine = Engine(registry, Options(state_dir(), read_only, is_dashboard=False), follower)
     engine.check_history()
     if not config.trusted:
         engine.notify(f"{config.path} is not trusted, so it does not act or alert. See `turnwatch trust`.")

@@ -59,17 +59,22 @@ def set_alert(text: str, kind: str, url: str, *, is_wanted: bool) -> str:
     return tomlkit.dumps(document)
 
 
-def set_profile_entry(text: str, name: str, entry: Mapping[str, Any], template: str) -> str:
-    """In place of any for this template."""
+def set_profile_entry(
+    text: str, name: str, entry: Mapping[str, Any], replaced: Sequence[tuple[str | None, str | None]]
+) -> str:
+    """As the last entry. `replaced` has the template and the pattern of those that it replaces."""
     document: Any = tomlkit.parse(text)
     agents = _spelling(document, "agents")
     agent = document[agents][name]
     entries = agent.get(key := _spelling(agent, "profile"))
-    for at in reversed([at for at, one in enumerate(entries or ()) if one.get("template") == template]):
-        del entries[at]
+    for at, one in reversed(list(enumerate(entries or ()))):
+        if (one.get("template"), one.get("pattern")) in replaced:
+            del entries[at]
+    if isinstance(entries, AoT) and not entries:  # it would be written as an empty array
+        del agent[key]
     keys = {name: _inline(value) if isinstance(value, dict) else value for name, value in entry.items()}
     if isinstance(entries, Array):
-        entries.insert(0, _inline(keys))
+        entries.append(_inline(keys))
     elif isinstance(agent, InlineTable):
         agent[key] = _array([keys])
     else:

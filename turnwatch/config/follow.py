@@ -1,5 +1,6 @@
 """Notice that the config has changed while turnwatch runs, and say whether the new one may be used."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +13,9 @@ _KEPT = "The last good config stays in use."
 
 
 class ConfigFollower:
-    def __init__(self, named: Path | None) -> None:
+    def __init__(self, named: Path | None, on_good: Callable[[Config], None] | None = None) -> None:
         self.problem: str | None = None
-        self.named = named
+        self.named, self._on_good = named, on_good
         self._seen: object = None
         self._read: object = None
 
@@ -35,6 +36,8 @@ class ConfigFollower:
             self.problem = f"{config.path} has changed, and is not trusted: run `turnwatch trust`. {_KEPT}"
         else:
             self.problem = None
+            if self._on_good is not None:
+                self._on_good(config)
         return None if self.problem or config == current else config
 
     def _signs(self, current: Config) -> object:

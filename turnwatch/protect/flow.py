@@ -15,8 +15,8 @@ from breaker.reset.failures import StepFailed
 from breaker.reset.note import describe_note
 from breaker.reset.pm2 import home_of
 from breaker.reset.steps import describe
-from breaker.settings import Mode
-from breaker.views import Command, Outcome, ProtectPlan, Refusal, StepResult, Wishes
+from breaker.settings import Mode, Secret
+from breaker.views import Command, Outcome, Protection, ProtectPlan, Refusal, StepResult, Wishes
 from collectors.model.phrases import counted
 from collectors.model.text import one_line
 from turnwatch.batch import BatchReader, idle_circuit, protection_now
@@ -29,7 +29,7 @@ from turnwatch.config.schema import read_config
 from turnwatch.errors import UserError
 from turnwatch.places import config_dir, state_dir
 from turnwatch.protect import saving
-from turnwatch.protect.proposal import NoSession, propose
+from turnwatch.protect.proposal import NoSession, propose, with_named_session
 from turnwatch.protect.rehearsal import rehearse
 from turnwatch.protect.services import environment_with, installed_services, service_for, watch_command
 from turnwatch.protect.watchers import live_watchers
@@ -82,12 +82,10 @@ class Protecting:
             on_step(results[-1])
 
         with _refusing():
+            former_url = saving.kept_url("discord")
             config = self._save()
             tell(f"Saved {shown(self._path)}")
-            for target, (label, fault) in zip(config.alerts, send_test(config.alerts), strict=True):
-                tell(f"Test alert to {label}", fault)
-                if fault:  # the watcher keeps trying, and `status` tells of it
-                    Outbox([target], state_dir()).send(TEST)
+            do_alerts_work = self._test_alerts(config, former_url, tell)
             registry = AgentRegistry((), config)
             agent = registry.named(self.name)
             if (circuit := idle_circuit(agent)).view().mode is not Mode.ARMED:
@@ -98,6 +96,9 @@ class Protecting:
             deadline = time.monotonic() + _SETTLES_WITHIN_S * (
                 self._service is not None or self._is_watched()
             )
+            if not do_alerts_work:
+                protection = Protection(False, "It is armed, but its alerts do not get through.")
+                deadline = 0.0
             while (not protection.is_protected or protection.needs_dashboard) and time.monotonic() < deadline:
                 time.sleep(0.2)
                 protection = protection_now(agent, registry)
@@ -106,11 +107,28 @@ class Protecting:
         summary = f"{one_line(self.name)}: {protection.words} {left}"
         return Outcome(is_done and all(one.ok for one in results), summary, tuple(results))
 
+    def _test_alerts(
+        self, config: Config, former_url: Secret | None, tell: Callable[[str, str | None], None]
+    ) -> bool:
+        do_work = True
+        for target, (label, fault) in zip(config.alerts, send_test(config.alerts), strict=True):
+            if fault and former_url is not None and former_url != target.url == self._wishes.discord:
+                saving.keep_url("discord", former_url)
+                fault += ". The URL from before stays in use"
+            elif fault:  # the watcher keeps trying, and `status` tells of it
+                Outbox([target], state_dir()).send(TEST)
+                do_work = False
+            tell(f"Test alert to {label}", fault)
+        return do_work
+
     def _study(self, name: str | None) -> None:
         deadline = time.monotonic() + _FIRST_CALL_S
         while True:
             registry = self._registry()
-            self._agent = agent = registry.meant(name)
+            agent = registry.meant(name)
+            if not any(one.spec.journal for one in self._config.agents if one.spec.name == agent.spec.name):
+                agent = with_named_session(agent, self._wishes)
+            self._agent, script = agent, registry.script_of(agent.spec)
             with closing(BatchReader(registry, lambda _: None)) as reader:
                 self._events, result = reader.events_of(agent)
             self._view, now = result.view, time.time()
@@ -121,7 +139,7 @@ class Protecting:
             ]
             try:
                 self._proposal = propose(
-                    agent, result.view, self._wishes, now, shares_folder=len(sharers) > 1
+                    agent, result.view, self._wishes, now, shares_folder=len(sharers) > 1, script=script
                 )
             except NoSession:
                 started_at = result.view.process and result.view.process.started_at
@@ -145,9 +163,13 @@ class Protecting:
         yield f"Arm its breaker in {shown(self._path)}{seen}."
         if not self._named and (other := saving.hidden_by(self._path)):
             yield f"Commands in this folder go on reading {shown(other)}, whose rules and alerts the watcher will lack."
+            if saving.also_holding(self._path, self.name) is not None:
+                yield "Arm it there too, with the same steps."
         for kind, url in (("discord", wishes.discord), ("heartbeat", wishes.heartbeat)):
             if url is not None:
                 yield f"Keep the URL at {host_of(url)} in {shown(saving.url_file(kind))}, which only you can read."
+                if saving.kept_url(kind) not in (None, url):
+                    yield "It takes the place of the URL that is there now, for every agent."
         yield (
             "Send a test alert."
             if self._config.alerts or wishes.discord
@@ -169,6 +191,10 @@ class Protecting:
         )
         if self._named is None:
             saving.share(self._path)
+            if (here := saving.also_holding(self._path, self.name)) is not None:
+                save_edit(
+                    here, lambda document: saving.armed(document, self._agent, self._proposal, Wishes())
+                )
         return read_found(self._path, is_named=True)
 
     def _is_watched(self) -> bool:
@@ -235,6 +261,8 @@ class Unprotecting:
                     self._config, lambda one: saving.disarmed(one, self._tables, is_last=self._is_last)
                 )
                 on_step(StepResult(f"Saved {shown(path)}", True))
+                if (here := saving.also_holding(path, self.name)) is not None and here.armed:
+                    save_edit(here, lambda one: saving.disarmed(one, [self.name], is_last=False))
                 self._agent = AgentRegistry((), saved := read_found(path, is_named=True)).named(self.name)
                 for unused in {*self._config.secret_files} - {*saved.secret_files}:
                     unused.unlink(missing_ok=True)

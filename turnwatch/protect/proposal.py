@@ -6,14 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from breaker.files import shown
 from breaker.presets.step import checked_target, preset_named
 from breaker.reset.failures import NotTried
 from breaker.reset.matching import real
 from breaker.reset.readiness import missed_id_file
-from breaker.reset.session_files import Candidate, Likelihood, session_files
+from breaker.reset.session_files import Candidate, Likelihood, is_named_like_a_journal, session_files
 from breaker.settings import ArchiveStep, Pm2Step, PresetStep, Step
 from breaker.views import Refusal, Wishes
 from collectors.harnesses.transcripts.records import bytes_of
@@ -56,15 +56,47 @@ class Proposal(Struct, frozen=True):
 
 
 def propose(
-    agent: AgentConfig, view: AgentView, wishes: Wishes, now: float, *, shares_folder: bool
+    agent: AgentConfig,
+    view: AgentView,
+    wishes: Wishes,
+    now: float,
+    *,
+    shares_folder: bool,
+    script: Path | None = None,
 ) -> Proposal:
     spec, steps = agent.spec, agent.breaker.reset
+    if (beside := _beside_its_script(spec, script)) is not None:
+        if not session_files(spec, view, now):
+            spec, shares_folder = beside, False
+        if not wishes.notes and _notes(AgentConfig(beside, agent.breaker), wishes)[0]:
+            agent = AgentConfig(beside, agent.breaker)
     reason = "The steps are those in the config."
     if wishes.session or not steps or missed_id_file(spec, steps):
         found = _named(spec, wishes.session) if wishes.session else session_files(spec, view, now)
         steps, reason = _archiving(spec, found, shares_folder) if found else _without_a_file(spec, view)
     notes, why = _notes(agent, wishes)
     return Proposal(steps, notes, (reason, why))
+
+
+def _beside_its_script(spec: AgentSpec, script: Path | None) -> AgentSpec | None:
+    """An app that was started from the home folder has no folder of its own but its script's."""
+    folder = spec.workspace
+    is_home = folder is not None and Path.home().is_relative_to(folder)
+    is_below = script is not None and Path.home() in script.parent.parents
+    return structs.replace(spec, workspace=script.parent) if script and is_home and is_below else None
+
+
+def with_named_session(agent: AgentConfig, wishes: Wishes) -> AgentConfig:
+    """For an agent whose journal was only found: a file of messages may be either, and the user knows which."""
+    spec = agent.spec
+    path = _existing(spec, wishes.session, "--session") if wishes.session else None
+    if path is None or not _may_be_the_session(spec.journal) or real(path) != real(spec.journal or path):
+        return agent
+    return AgentConfig(structs.replace(spec, journal=None, session=path), agent.breaker)
+
+
+def _may_be_the_session(journal: Path | None) -> bool:
+    return journal is not None and not any(map(is_named_like_a_journal, journal.parts[-2:]))
 
 
 def _existing(spec: AgentSpec, text: str, option: str) -> Path:
@@ -115,9 +147,12 @@ def _without_a_file(spec: AgentSpec, view: AgentView) -> tuple[tuple[Step, ...],
                 raise Refusal(f"{reason} But {problem}. {advice}") from None
         else:
             return (step,) if preset_named(spec.harness).needs_running else _while_stopped(spec, step), reason
+    if spec.journal is not None and _may_be_the_session(spec.journal):
+        advice = f"{shown(spec.journal)} was taken for its journal, which a reset keeps. {advice}"
     if spec.pm2 is None or spec.journal is not None or view.last_ok is None:
         where = f" in {shown(spec.workspace)}" if spec.workspace else ""
-        raise NoSession(f"No file{where} was found to hold its session. Let it make a call first. {advice}")
+        wait = "" if view.last_ok else "Let it make a call first. "
+        raise NoSession(f"No file{where} was found to hold its session. {wait}{advice}")
     reason = (
         "No file holds its session, so that is taken to be in its memory. If a restart does not help, "
         "an alert will say so; then run this again with --session FILE."

@@ -1,5 +1,6 @@
 """What `protect` writes: the agent's part of a config that every folder sees, and its URLs beside that."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from breaker.files import replace_private
@@ -12,6 +13,7 @@ from turnwatch.config.model import FILE_NAME, AgentConfig, Config, default_link
 from turnwatch.config.outside import FROM_FILE
 from turnwatch.config.save import plain, with_steps
 from turnwatch.config.schema import read_config
+from turnwatch.errors import UserError
 from turnwatch.places import config_dir
 from turnwatch.protect.proposal import Proposal
 
@@ -39,11 +41,21 @@ def hidden_by(config: Path) -> Path | None:
     return here if here.exists() and not (config.exists() and here.samefile(config)) else None
 
 
+def also_holding(config: Path, name: str) -> Config | None:
+    """The config in this folder, if it is another, is trusted, and has this agent too."""
+    with suppress(UserError):
+        here = load_config(None) if hidden_by(config) else Config()
+        if here.trusted and any(one.spec.name == name for one in here.agents):
+            return here
+    return None
+
+
 def armed(document: Document, agent: AgentConfig, proposal: Proposal, wishes: Wishes) -> Document:
     spec, folder = agent.spec, document.path.parent
     document = with_steps(document, spec, proposal.steps)
     own = next(one for one in read_config(document, trusted=True).agents if one.spec.name == spec.name)
     keys: dict[str, object] = {"notes": (proposal.notes,)} if proposal.notes and not own.spec.notes else {}
+    keys |= {"session": spec.session} if not own.spec.session else {}
     if spec.is_host and not own.spec.harness:  # so that it is one agent while PM2 is down, too
         keys |= {
             name: getattr(spec, name) for name in ("pm2", "harness", "harness_home", "project", "started_by")
@@ -71,6 +83,13 @@ def disarmed(document: Document, names: list[str], *, is_last: bool) -> Document
         if document.parse().get("heartbeat") == _reference("heartbeat", folder):
             text = editing.set_keys(text, (), {"heartbeat": None})
     return document.with_text(text)
+
+
+def kept_url(kind: str) -> Secret | None:
+    try:
+        return Secret(url_file(kind).read_text().strip())
+    except (OSError, ValueError):
+        return None
 
 
 def keep_url(kind: str, url: Secret) -> None:

@@ -200,7 +200,12 @@ def installed_services(pm2_home: Path) -> list[Service]:
 def watch_command(config_file: Path | None) -> list[str]:
     program = Path(sys.executable).with_name(NAME)
     found = str(program) if program.exists() else shutil.which(NAME) or str(Path(sys.argv[0]).absolute())
-    return [found, "watch", *(("--config", str(config_file.absolute())) if config_file else ())]
+    return [
+        found,
+        "watch",
+        "--keep-going",
+        *(("--config", str(config_file.absolute())) if config_file else ()),
+    ]
 
 
 def environment_with(variables: Sequence[str]) -> dict[str, str]:

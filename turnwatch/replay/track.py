@@ -15,6 +15,7 @@ from breaker.views import AgentSnapshot, Feature
 from collectors.harnesses.registry import new_state
 from collectors.health.state import AgentState, RuntimeInfo
 from collectors.model.events import CALLS, FAILED, Event, Kind
+from collectors.model.makeup import PROMPT
 from collectors.model.views import Activity, AgentView, Doing, SourceState, Status, Verdict
 from collectors.profiles.rules import Rules
 from turnwatch.config.model import AgentConfig
@@ -98,9 +99,7 @@ class Track:
             simulated = self._simulated[bisect_right(self._simulated, count, key=lambda one: one[0]) - 1][1]
             self._shown = (
                 key,
-                AgentSnapshot(
-                    structs.replace(self._view(place), doing=doing), self._simulation.view(simulated, place)
-                ),
+                AgentSnapshot(_while(doing, self._view(place)), self._simulation.view(simulated, place)),
             )
         return self._shown[1]
 
@@ -119,6 +118,7 @@ class Track:
             and last.tools
             and following[0].duration_s
             and following[0].session == last.session
+            and not any(item.what == PROMPT for item in following[0].added or ())  # the turn had ended
         )
         return Doing(Activity.IN_TOOL, last.time) if last and last.time and is_in_tool else None
 
@@ -196,3 +196,10 @@ def _places(events: Sequence[Event], first_time: float | None) -> list[float]:
         place = max(place + _NUDGE_S, -inf if event.time is None else event.time)
         places.append(place)
     return places
+
+
+def _while(doing: Doing | None, view: AgentView) -> AgentView:
+    """A call is stored with its tools' results, which are still to come while those run."""
+    since = doing.since if doing and doing.activity is Activity.IN_TOOL else -1.0
+    known = tuple(one for one in view.context.largest if not (one.is_result and one.time == since))
+    return structs.replace(view, doing=doing, context=structs.replace(view.context, largest=known))

@@ -45,7 +45,7 @@ def _write(
         "Needs a person": [one_line(text, 4 * chars) for text in needs],
         "What went wrong": [*_latest(incidents, most_incidents, chars), *_tallies(account)],
         "What was done": [
-            *_latest(deeds(account.actions, now), most_deeds, chars),
+            *_deeds(account, most_deeds, chars, now),
             *alerts_sent(account.alerts, now),
         ],
     }
@@ -55,6 +55,13 @@ def _write(
         for line in lines:
             page.paragraph(line)
     page.paragraph("--full has the whole account." if any(sections.values()) else "Nothing went wrong.")
+
+
+def _deeds(account: Account, most: int, chars: int, now: float) -> list[str]:
+    """Where not all fit, what changed the agent's files comes before remarks."""
+    lines = deeds(account.actions, now)
+    jobs = deeds([one for one in account.actions if one.job is not None], now)
+    return _latest(jobs if jobs and len(lines) > most else lines, most, chars)
 
 
 def _latest(lines: Sequence[str], most: int, chars: int) -> list[str]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collectors.harnesses.transcripts.reader import Reader
 
 _TAIL_BYTES = 128 << 10
+_LAST_LINE_BYTES = 8 << 10
 _NOT_IN_FOLDER_NAMES = str.maketrans(dict.fromkeys("/._ ", "-"))
 
 
@@ -36,12 +37,23 @@ class ClaudeCode(TranscriptHarness):
         is_subagent = path.stem.startswith("agent-")
         # A fork begins with its parent's records, so only the file's name is its own.
         name = subagent_session(session, path.stem) if is_subagent else path.stem
-        by_script = (string_under("entrypoint", head) or "").startswith("sdk")
+        by_script = _is_script(string_under("entrypoint", head)) or _ran_by_script_last(
+            path, _LAST_LINE_BYTES
+        )
         return SessionFile(name, path, project=project, subagent=is_subagent, by_script=by_script)
 
     def is_headless(self, spec: AgentSpec, file: SessionFile) -> bool:
-        entrypoints = list(strings_under("entrypoint", bytes_of(file.path, _TAIL_BYTES, from_end=True)))
-        return bool(entrypoints) and entrypoints[-1].startswith("sdk")
+        return _ran_by_script_last(file.path, _TAIL_BYTES)
+
+
+def _ran_by_script_last(path: Path, size: int) -> bool:
+    """`claude -p --continue` goes on with the latest session in its folder, even with a person's."""
+    entrypoints = list(strings_under("entrypoint", bytes_of(path, size, from_end=True)))
+    return bool(entrypoints) and _is_script(entrypoints[-1])
+
+
+def _is_script(entrypoint: str | None) -> bool:
+    return (entrypoint or "").startswith("sdk")
 
 
 def _project_of(path: Path, cwd: Path) -> Path:

@@ -102,7 +102,10 @@ class Catalog:
 
     def _note(self, path: Path, written_at: float) -> None:
         if (known := self._files.get(path)) is not None:
-            self._files[path] = structs.replace(known, written_at=written_at)
+            again = identify(path, self._describe) if known.by_script is False else None
+            by_script = known.by_script if again is None else again.by_script
+            self._files[path] = structs.replace(known, written_at=written_at, by_script=by_script)
+            self._is_changed = self._is_changed or by_script != known.by_script
         elif (found := identify(path, self._describe)) is not None:
             self._files[path], self._is_changed = structs.replace(found, written_at=written_at), True
 

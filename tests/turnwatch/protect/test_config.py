@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.command import turnwatch, watcher
 from tests.support.waiting import wait_for
-from tests.support.webhook_server import WebhookServer
+from tests.support.webhook_server import Answer, WebhookServer
 from turnwatch.protect.services import Launchd, Systemd
 
 CONFIG = '# Mine.\n[agents.sol]\nlogs = ["sol.log"]\nworkspace = "."\n'
@@ -66,6 +66,71 @@ def test_a_watcher_takes_up_an_edit_once_it_is_trusted_and_outlives_a_broken_one
         with (home / "sol.log").open("a") as log:
             log.writelines(f"wake {turn} failed: 400 prompt is too long\n" for turn in range(3))
         wait_for(lambda: not (home / "session.json").exists())
+
+
+@pytest.mark.parametrize("edit", ["oops = [", "# A remark.\n"])
+def test_a_background_watcher_starts_with_the_last_good_config(home, edit):
+    config = agent_in(home, ARMED)
+    turnwatch("trust", "--yes")
+    with watcher("--keep-going"):
+        wait_for(lambda: list(home.rglob("last-good/*")))
+    config.write_text(ARMED + edit)
+    turnwatch("watch", code=2)
+    turnwatch("brief")
+    with watcher("--keep-going") as running:
+        running.wait_to_hear("The last good config stays in use.")
+        wait_for(lambda: status()["protected"])
+
+
+def test_a_new_webhook_that_fails_does_not_replace_one_that_works(home):
+    agent_in(home, CONFIG)
+    turnwatch("trust", "--yes")
+    protect = ("protect", "--yes", "--service", "none", "--discord")
+    with WebhookServer() as good, WebhookServer() as gone:
+        gone.usual = Answer(404)
+        assert "Not protected" in turnwatch(*protect, gone.url, code=1).stdout
+        assert "takes the place" in turnwatch(*protect, good.url).stdout
+        assert "from before stays" in turnwatch(*protect, gone.url, code=1).stdout
+        turnwatch("alert", "test")
+
+
+def test_a_second_folders_own_config_is_armed_and_disarmed_too(home, monkeypatch):
+    for name in ("sol", "luna"):
+        agent_in(home / name, CONFIG.replace("agents.sol", f"agents.{name}"))
+        monkeypatch.chdir(home / name)
+        turnwatch("trust", "--yes")
+        turnwatch("protect", "--yes", "--service", "none")
+    assert "luna: closed, armed" in turnwatch("breaker", "status").stdout
+    turnwatch("protect", "--remove", "--yes")
+    assert "luna: closed, observe" in turnwatch("breaker", "status").stdout
+
+
+def under_pm2(folder, script):
+    (pm2 := Path.home() / ".pm2").mkdir()
+    (log := pm2 / "sol-out.log").write_text("call finish_reason=stop prompt_tokens=1000 output_tokens=9\n")
+    saved = {"name": "sol", "pm_cwd": str(folder), "pm_exec_path": str(script), "pm_out_log_path": str(log)}
+    (pm2 / "dump.pm2").write_text(json.dumps([saved]))
+
+
+MESSAGES = '{"role": "user", "content": "Hello."}\n{"role": "assistant", "content": "Good day."}\n'
+
+
+@pytest.mark.parametrize(
+    ("started_in", "files", "options"),
+    [
+        (".", {"session.json": MESSAGES}, ()),
+        ("sol", {"author_session.json": MESSAGES, "sessionToken.json": "{}"}, ()),
+        ("sol", {"state.json": '[["user", "Hi"], ["assistant", "Yo"]]', "journal/1.jsonl": MESSAGES}, ()),
+        ("sol", {"history.jsonl": MESSAGES}, ("--session", "sol/history.jsonl")),
+    ],
+)
+def test_the_first_of_these_files_is_taken_for_the_session(home, started_in, files, options):
+    for name, text in files.items():
+        (path := home / "sol" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    under_pm2(home / started_in, home / "sol/agent.js")
+    plan = turnwatch("protect", "sol", "--dry-run", "--service", "none", *options).stdout
+    assert f"Its session is {home}/sol/{next(iter(files))}" in plan
 
 
 def test_a_watcher_follows_an_agent_to_other_files(home):

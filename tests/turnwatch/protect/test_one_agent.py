@@ -67,6 +67,17 @@ def test_a_persons_sessions_stay_apart(folder):
     assert calls() == {"sol": 3, "claude-code:sol": 5}
 
 
+def test_a_persons_session_that_the_script_goes_on_with_is_the_scripts(folder):
+    app(folder)
+    session(folder, SCRIPTED, 3)
+    typed = session(folder, TYPED, 5, "cli", day=11)
+    *earlier, last = typed.read_text().splitlines(keepends=True)
+    typed.write_text(
+        "".join(earlier) + last.replace('"cli"', '"sdk-cli"').replace("}\n", ', "entrypoint": "sdk-cli"}\n')
+    )
+    assert calls() == {"sol": 8}
+
+
 def test_an_app_that_only_shares_the_folder_stays_apart(folder):
     app(folder, 'const model = "claude-sonnet-4-5";')
     session(folder, SCRIPTED, 3)
