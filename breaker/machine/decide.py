@@ -156,13 +156,15 @@ def passed(tally: Tally, view: AgentView, now: float) -> Tally:
 
 def intent(tally: Tally, cause: Cause, now: float, *, automatic: bool) -> Reset:
     """What to remember of a reset, to judge later calls by. The caller gives it an id."""
+    # The last good prompt says little of one that overflowed: a single result may have come between.
+    is_unsized = cause.kind is IncidentKind.DEATH_LOOP and not any(one.prompt_tokens for one in cause.counted)
     return Reset(
         id="",
         began_at=now,
         automatic=automatic,
         session=cause.session,
         bystanders=tuple(name for name in tally.streaks if name not in (cause.session, None)),
-        tokens_before=cause.tokens,
+        tokens_before=None if is_unsized else cause.tokens,
         last_stamp=tally.last_stamp,
         zone_error_s=tally.zone_error_s,
     )

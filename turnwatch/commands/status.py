@@ -57,7 +57,7 @@ def _registry(config_file: Path | None) -> AgentRegistry:
         warn(error.message)
     with suppress(UserError):
         return options.registry_of((), config_file, or_last_good=True)
-        return AgentRegistry((), Config())
+    return AgentRegistry((), Config())
 
 
 def _health(view: AgentView) -> str:

@@ -110,7 +110,7 @@ def test_status_says_why_not(pm2, discord):
     start(pm2, "plain.mjs")
     discord.usual = Answer(404)
     turnwatch("protect", "--discord", discord.url, "--yes", code=1)
-    assert "Alerts to Discord" in status()["why"]
+    wait_for(lambda: "Alerts to Discord" in status()["why"])
     discord.usual = Answer()
     turnwatch("protect", "--discord", f"{discord.url}2", "--yes")
     turnwatch("breaker", "pause")
