@@ -86,6 +86,8 @@ _MESSAGE_PACK = msgspec.msgpack.Decoder(ext_hook=_extension)
 
 def parse_number(text: str) -> int | float:
     """Reads 71,480, ~900, 1.5 and 63k."""
+    if len(text) < 30 and text.isdecimal():
+        return int(text)
     text = text.replace(",", "").replace("~", "")[:30]
     if text[-1] in _SCALES:
         return round(float(text[:-1]) * _SCALES[text[-1]])

@@ -346,7 +346,9 @@ class ExtractedFields:
         if (count := count_tools(value)) is not None:
             self._tool_calls = self._tool_calls or value
             self.call.tools = max(self.call.tools or 0, count)
-            self.call.tool_names = self.call.tool_names or (tool_names(value) if count else None)
+            self.call.tool_names = self.call.tool_names or (
+                tool_names(value) if count and type(value) is not int else None
+            )
 
     def _results(self, value: Any) -> None:
         self._tool_results = value

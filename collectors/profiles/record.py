@@ -1,6 +1,7 @@
 """One line, JSON object or row, and the template that it is an instance of."""
 
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -70,6 +71,7 @@ def record_of_line(text: str, *, in_journal: bool = False, is_stamped: bool = Fa
     return Record(text, fields if isinstance(fields, dict) else None, "", in_journal, is_stamped)
 
 
+@lru_cache(maxsize=8)  # each stage of one line's reading asks
 def header_of(text: str) -> Header:
     if (found := _HEADER.match(text, 0, _LEAD_CHARS)) is None:
         return Header()
@@ -119,9 +121,14 @@ def _of_fields(fields: Fields, message: str) -> str:
         if isinstance(inner := unpacked(value), dict) and is_envelope(str(key), inner):
             said += _telling_values(inner)
     if not said:
-        names = (key for key in fields if slot_of(key) not in (*TIMES, Slot.FINISH))
-        said = [_VARYING.sub("#", key[:30]) for key in names][:_NAMING_KEYS]
+        said = list(_first_names(tuple(fields)))
     return f"{{{', '.join(dict.fromkeys(said[:_NAMING_KEYS]))}}}"
+
+
+@lru_cache(maxsize=256)
+def _first_names(keys: tuple[str, ...]) -> tuple[str, ...]:
+    names = (key for key in keys if slot_of(key) not in (*TIMES, Slot.FINISH))
+    return tuple(_VARYING.sub("#", key[:30]) for key in islice(names, _NAMING_KEYS))
 
 
 def _telling_values(fields: Fields) -> list[str]:

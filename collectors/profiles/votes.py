@@ -99,7 +99,7 @@ def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_mo
     vote = _Judge(record, found, wording, words, trouble, rules).vote(sentence.reply)
     if sentence.quotes:
         vote.quotes, vote.role = True, Role.QUOTATION if vote.role is Role.NOISE else vote.role
-    elif not trouble and not record.setting.in_quote and _has_a_label(record):
+    elif _is_unplaced(vote) and not trouble and not record.setting.in_quote and _has_a_label(record):
         _take_hint(vote, _lead_of(record.text), rules)
     return vote
 
@@ -135,7 +135,7 @@ def _of_fields(
     found.about_model = found.about_model or about_model
     trouble = 2 if found.errors or found.success is False else trouble_of(found.level or "")
     vote = _Judge(record, found, Wording(words, rules), words, trouble, rules).vote(reply)
-    if not trouble and not vote.in_flight and not found.about_other:
+    if _is_unplaced(vote) and not trouble and not vote.in_flight and not found.about_other:
         named = [
             key for key, value in fields.items() if value and isinstance(key, str) and key not in _LOGGERS_OWN
         ]
@@ -153,15 +153,18 @@ def _lead_of(text: str) -> str:
     return _PAYLOAD.split(text[:_LEAD_CHARS], maxsplit=1)[0]
 
 
+def _is_unplaced(vote: Vote) -> bool:
+    return vote.role in (Role.NOISE, Role.PART) and vote.facts.reported_kind is None
+
+
 def _take_hint(vote: Vote, words: str, rules: Rules) -> None:
-    if vote.role in (Role.NOISE, Role.PART) and vote.facts.reported_kind is None:
-        wording = Wording(words, rules)
-        if wording.has(Mark.OUTCOME) and not wording.has(Mark.OTHER_SERVICE) and vote.facts.text != 0:
-            vote.role, vote.sign, vote.needs_request = Role.REPLY, Sign.HINT, False
-            vote.facts.reported_kind, vote.facts.is_weak, vote.facts.is_hint = Kind.OK, True, True
-            vote.names_model = (
-                wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or "AI" in words.split()
-            )
+    wording = Wording(words, rules)
+    if wording.has(Mark.OUTCOME) and not wording.has(Mark.OTHER_SERVICE) and vote.facts.text != 0:
+        vote.role, vote.sign, vote.needs_request = Role.REPLY, Sign.HINT, False
+        vote.facts.reported_kind, vote.facts.is_weak, vote.facts.is_hint = Kind.OK, True, True
+        vote.names_model = (
+            wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or "AI" in words.split()
+        )
 
 
 def _is_of_a_tool(found: ExtractedFields, rules: Rules) -> bool:
