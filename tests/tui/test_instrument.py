@@ -93,6 +93,27 @@ async def test_an_item_opens_with_one_key():
         await user.sees("The whole page.")
 
 
+async def test_items_of_one_size_each_open_their_own_text():
+    shown, read = working(), Item("Read result", 3)
+    call = replace(shown.view.events[-1], added=(read, read))
+    context = replace(shown.view.context, largest=(replace(read, turn=call.turn, time=call.time),) * 2)
+    backend = MemoryBackend(working(events=(call,), context=context))
+    tools = (ToolUse("Read", "{}", "AAA"), ToolUse("Read", "{}", "BBB"))
+    backend.recall = lambda name, event: Recalled(turn=Turn(39, (Attempt(call, tools=tools),)))
+    async with watching(backend) as user:
+        await user.press("c", "down", "enter")
+        await user.sees("BBB")
+
+
+async def test_a_tool_whose_result_is_in_is_not_running():
+    call = Event(Kind.OK, "fine", NOW - 9, tools=("Read", "Bash"), added=(Item("Read result", 30),))
+    async with watching(
+        MemoryBackend(working(events=(call,), doing=Doing(Activity.IN_TOOL, NOW - 9)))
+    ) as user:
+        await user.sees("Running Bash for")
+        assert "0 of 3" not in user.text
+
+
 async def test_the_filter_finds_a_tool():
     async with watching(MemoryBackend(working())) as user:
         await user.press("/", *"fetch")

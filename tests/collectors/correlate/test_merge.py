@@ -75,6 +75,11 @@ CASES = {
         [said(1, "context_reset")],
         "context_reset context_reset",
     ),
+    "the command that our reset sent to the harness": (
+        [said(9, "context_reset", **OURS)],
+        [said(8, "context_reset", cause=ResetCause.REQUESTED, call_id="a")],
+        "context_reset+",
+    ),
     "the harness reset for a cause of its own": (
         [said(1, "context_reset", **OURS)],
         [said(9, "context_reset", cause=ResetCause.STUCK)],
