@@ -12,7 +12,10 @@ from turnwatch.metrics.families import FAMILIES, READING
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = {path: path.read_text(encoding="utf-8") for path in (README, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in (README, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
+}
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 
 
@@ -63,7 +66,9 @@ def test_every_metric_and_alert_rule_is_on_the_metrics_page():
 
 
 def test_the_readme_lists_every_page():
-    assert not [page.name for page in PAGES if page.parent != ROOT and f"](docs/{page.name})" not in PAGES[README]]
+    assert not [
+        page.name for page in PAGES if page.parent != ROOT and f"](docs/{page.name})" not in PAGES[README]
+    ]
 
 
 def anchors(page):

@@ -60,6 +60,8 @@ class Recorder:
         ticked_at = expired_at = -_EXPIRE_EVERY_S
         while not self._is_stopping:
             if self._selector.select(_TICK_S):
+                if not any(one.received for one in self._connections):  # else a large frame is half read
+                    time.sleep(_GATHER_S)
                 self._take_all()
             if (now := time.monotonic()) - ticked_at >= _TICK_S:
                 ticked_at = now
@@ -110,8 +112,6 @@ class Recorder:
             self._selector.unregister(connection.socket)
             connection.socket.close()
             self._connections.remove(connection)
-        if frames and not any(one.received for one in self._connections):
-            time.sleep(_GATHER_S)
 
     def _read(self, connection: _Connection) -> list[Frame]:
         try:

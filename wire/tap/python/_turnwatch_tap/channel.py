@@ -39,6 +39,7 @@ ID_HEADERS = (
 )
 _HISTORY_FIELDS = (b'"messages"', b'"contents"', b'"input"', b'"prompt"')
 _MOST_WAITING_BYTES = 16 << 20
+_BUFFER_BYTES = 1 << 20  # so that most calls fit, and need no thread; Linux may grant less
 _GIVE_UP_S = 5.0
 _AT_EXIT_S = 1.0
 _SO_NOSIGPIPE = 0x1022  # macOS
@@ -88,6 +89,7 @@ class Call:
         self._socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         try:
             self._socket.setblocking(False)
+            self._socket.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, _BUFFER_BYTES)
             if sys.platform == "darwin":
                 self._socket.setsockopt(_socket.SOL_SOCKET, _SO_NOSIGPIPE, 1)
             self._socket.connect(_address)
