@@ -217,6 +217,7 @@ class Tail:
     def _start_over(self, *, is_new_file: bool = False) -> None:
         """Queue the copies that we have not read, the oldest from where we were, and rewind the live file."""
         place, self._suspect_bytes = self._place, {}
+        may_be_old = self._started or bool(place.offset)
         for path in self._copies_but_live():
             try:
                 with closing(LogFile(path)) as copy:
@@ -228,10 +229,10 @@ class Tail:
                         self._backlog.append((path, place, name))
                     elif not (place.offset and copy.ends_before(place)):
                         self._backlog.append((path, Place(), name))
-                        if self._started or self._place.offset:
+                        if may_be_old:
                             self._suspect_bytes[path] = inf
                         continue
-                    place = Place()
+                    place, may_be_old = Place(), False  # the later copies go on from this one
             except OSError as error:
                 self.troubles[path] = f"cannot be read: {error.strerror}"
         self._started = True
