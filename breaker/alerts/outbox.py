@@ -16,7 +16,7 @@ from breaker.alerts.sender import AlertSender, Pace
 from breaker.settings import AlertTarget
 from collectors.model.text import mask_secrets, one_line
 
-TEST = Notice(
+TEST_NOTICE = Notice(
     "turnwatch", "test", "info", "Test alert", "Alerts about your agents will arrive here.", witnessed=True
 )
 _USUAL_PACE = Pace()
@@ -91,7 +91,7 @@ def send_test(targets: Sequence[AlertTarget]) -> list[tuple[str, str | None]]:
     """Try each target once, side by side, and store nothing. Return each one's label and its error."""
     from concurrent.futures import ThreadPoolExecutor
 
-    alert = QueuedAlert(TEST, time.time())
+    alert = QueuedAlert(TEST_NOTICE, time.time())
     cancel = threading.Event()
     with ThreadPoolExecutor(max(len(targets), 1)) as pool:
         try:

@@ -90,7 +90,9 @@ def _is_near(program: Program, project: Path | None) -> bool:
 
 def _look(sessions: AgentSpec, near: Sequence[Program], files: Sequence[SessionFile]) -> str | None:
     ids = [file.id.encode() for file in files[-_SESSIONS_SOUGHT:]]
-    named = [one for one in near if any(session in _ends_of(log) for log in one.logs for session in ids)]
+    named = [
+        one for one in near if any(session in ends for ends in map(_ends_of, one.logs) for session in ids)
+    ]
     if not named:
         harness, placed = harness_of(sessions), [one for one in near if one.workspace is not None]
         if harness is None or harness.started_with is None:

@@ -11,7 +11,7 @@ HOUR_S = 3600.0
 _STEPS = 6
 
 
-class Figure(Struct, frozen=True):
+class Trended(Struct, frozen=True):
     value: float
     trend: tuple[float | None, ...]  # the same for each part of the hour, oldest first
 
@@ -19,10 +19,10 @@ class Figure(Struct, frozen=True):
 class Pace(Struct, frozen=True):
     """A figure that the sources do not show is None."""
 
-    calls: Figure | None = None
-    tokens: Figure | None = None
+    calls: Trended | None = None
+    tokens: Trended | None = None
     cached_share: float | None = None
-    latency_s: Figure | None = None
+    latency_s: Trended | None = None
     cost_usd: float | None = None
 
 
@@ -46,10 +46,10 @@ def pace_of(events: Sequence[Event], now: float, *, has_earlier: bool) -> Pace:
     prompts = sum(call.prompt_tokens or 0 for call in calls if call.cached_tokens is not None)
     latency = _latency(calls)
     return Pace(
-        Figure(len(calls) * scale, tuple(map(len, parts))),
-        Figure(sum(spent) * scale, spent) if any(spent) else None,
+        Trended(len(calls) * scale, tuple(map(len, parts))),
+        Trended(sum(spent) * scale, spent) if any(spent) else None,
         min(sum(call.cached_tokens or 0 for call in calls) / prompts, 1.0) if prompts else None,
-        None if latency is None else Figure(latency, tuple(map(_latency, parts))),
+        None if latency is None else Trended(latency, tuple(map(_latency, parts))),
         sum(call.cost_usd or 0 for call in calls) * scale or None,
     )
 

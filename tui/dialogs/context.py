@@ -1,6 +1,7 @@
 """What fills the context and what made it jump. Each item opens, where the source holds its text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -38,7 +39,7 @@ class ContextPage(ListPage):
         self._rows: Rows[Item | Row] = Rows(lambda some, width: [self._row(one, width) for one in some])
         # The list holds still while it is open, so that Enter opens what the eye chose.
         grown = (row for row in in_order(rows_of(scene.view.events), Order.GROWTH) if (row.growth or 0) > 0)
-        jumps = [row for row, _ in zip(grown, range(_JUMPS), strict=False)]
+        jumps = islice(grown, _JUMPS)
         largest = scene.view.context.largest
         self._listed: list[Item | Row] = [*largest, *(row for row in jumps if row.is_large or not largest)]
 

@@ -39,7 +39,7 @@ def mark_of(kind: Kind) -> Mark:
     return KIND_MARKS.get(kind, KIND_MARKS[Kind.UNKNOWN])
 
 
-def _when(event: Event, now: float) -> str:
+def time_of(event: Event, now: float) -> str:
     return "" if event.time is None else clock(event.time, now, seconds=True)
 
 
@@ -52,7 +52,7 @@ def matcher(query: str, now: float) -> Callable[[Event], bool]:
             terms.append((re.compile(rf"(?<![^\W_]){re.escape(stem)}", re.IGNORECASE), unwanted))
 
     def matches(event: Event) -> bool:
-        facts = (event.kind, event.kind.words, event.reason, event.model, event.session, _when(event, now))
+        facts = (event.kind, event.kind.words, event.reason, event.model, event.session, time_of(event, now))
         text = " ".join(filter(None, (*facts, *(event.tools or ())))) + (
             " subagent" if event.subagent else ""
         )
@@ -109,7 +109,7 @@ def _facts(event: Event) -> list[str]:
 
 
 def _place(event: Event, now: float) -> list[str]:
-    return [*filter(None, [_when(event, now)]), *([] if event.turn is None else [f"turn {event.turn}"])]
+    return [*filter(None, [time_of(event, now)]), *([] if event.turn is None else [f"turn {event.turn}"])]
 
 
 def evidence_lines(event: Event, width: int, now: float) -> list[Content]:

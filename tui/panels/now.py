@@ -6,7 +6,7 @@ from statistics import median
 
 from textual.content import Content
 
-from collectors.health.pace import Figure, pace_of
+from collectors.health.pace import Trended, pace_of
 from collectors.model.events import CALLS
 from collectors.model.makeup import RESULT
 from collectors.model.phrases import duration, percent, rounded
@@ -28,13 +28,14 @@ def doing(scene: Scene) -> Content:
     if view.doing is None or view.doing.activity is Activity.SLEEPING:
         return _idle(view, now)
     what = {Activity.COMPACTING: "Compacting", Activity.IN_TOOL: f"Running {_running(view) or 'a tool'}"}
-    if is_overdue(scene):  # a run that was ended there leaves the same trace
+    is_late = is_overdue(scene)
+    if is_late:  # a run that was ended there leaves the same trace
         what[Activity.AWAITING] = "No answer from the model"
     seconds = max(now - view.doing.since, 0)
     elapsed = f"{seconds:.0f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:02.0f} s"
     spinner = _SPINNER[int(now) % len(_SPINNER)]
     said = f"{spinner} {what.get(view.doing.activity, 'Waiting for the model')} for {elapsed}"
-    return line((said, f"bold {WARNING}" if is_overdue(scene) else ACCENT))
+    return line((said, f"bold {WARNING}" if is_late else ACCENT))
 
 
 def _running(view: AgentView) -> str:
@@ -76,7 +77,7 @@ def _idle(view: AgentView, now: float) -> Content:
 def rates(scene: Scene, width: int) -> Content:
     """As many as fit. The trends give way first."""
     pace = pace_of(scene.view.events, scene.now, has_earlier=scene.view.events_before > 0)
-    facts: list[tuple[str, str, Figure | None]] = []
+    facts: list[tuple[str, str, Trended | None]] = []
     if pace.calls:
         facts.append((f"{pace.calls.value:,.0f}", "calls/h", pace.calls))
     if pace.tokens:
@@ -94,7 +95,7 @@ def rates(scene: Scene, width: int) -> Content:
     return joined("  ", (_fact(*fact, with_trend=False) for fact in facts))
 
 
-def _fact(figure: str, unit: str, trend: Figure | None, *, with_trend: bool) -> Content:
+def _fact(figure: str, unit: str, trend: Trended | None, *, with_trend: bool) -> Content:
     parts: list[Part] = [(figure, f"{BOLD} {PLAIN}"), (unit and f" {unit}", MUTED)]
     if trend is not None and with_trend:
         top = max(value or 0 for value in trend.trend) or 1

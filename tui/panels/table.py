@@ -12,7 +12,7 @@ from collectors.model.events import CALLS, Event, Kind
 from collectors.model.makeup import PROMPT, Item
 from collectors.model.phrases import clock, duration, file_size
 from tui.look import ACCENT, MUTED, PLAIN, WARNING, Part, joined, line
-from tui.panels.events import mark_of
+from tui.panels.events import mark_of, time_of
 
 _LARGE_TOKENS = 4000
 _LARGE_TIMES_USUAL = 4
@@ -155,7 +155,7 @@ def table(rows: Sequence[Row], width: int, now: float, order: Order) -> list[Con
     )
     today = times[0] if len(days) == 1 else now  # rows of one day have their date in the header
     cells: dict[str, Callable[[Row], Part]] = {
-        "time": lambda row: (_when(row.event, today), MUTED),
+        "time": lambda row: (time_of(row.event, today), MUTED),
         "turn": lambda row: ("" if row.event.turn is None else str(row.event.turn), MUTED),
         "outcome": _outcome,
         "context": lambda row: f"{row.event.prompt_tokens:,}" if row.event.prompt_tokens else "",
@@ -192,7 +192,3 @@ def table(rows: Sequence[Row], width: int, now: float, order: Order) -> list[Con
             for at, row in enumerate(rows)
         ),
     ]
-
-
-def _when(event: Event, now: float) -> str:
-    return "" if event.time is None else clock(event.time, now, seconds=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from breaker.alerts.labels import host_of
-from breaker.alerts.outbox import TEST, Outbox, send_test
+from breaker.alerts.outbox import TEST_NOTICE, Outbox, send_test
 from breaker.files import cause_of, make_private, shown
 from breaker.messages import on_arming
 from breaker.reset.failures import StepFailed
@@ -116,7 +116,7 @@ class Protecting:
                 saving.keep_url("discord", former_url)
                 fault += ". The URL from before stays in use"
             elif fault:  # the watcher keeps trying, and `status` tells of it
-                Outbox([target], state_dir()).send(TEST)
+                Outbox([target], state_dir()).send(TEST_NOTICE)
                 do_work = False
             tell(f"Test alert to {label}", fault)
         return do_work

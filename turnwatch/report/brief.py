@@ -21,7 +21,6 @@ _PATH_ARGUMENT = re.compile(
     r'"(?:(?:file|notebook|target|absolute)_?(?:path|name|file)?|path)"\s*:\s*"([^"\\]+)"', re.IGNORECASE
 )
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
-_MOST_TURNS = 5
 _MOST_TOOLS = 4
 # Each a limit on the turns, on the characters of one quotation, and on the files named; tried in this order.
 _SIZES = (
@@ -68,7 +67,7 @@ def _lines(briefing: Briefing, turns: int, chars: int, files: int, now: float) -
             if briefing.turns
             else briefing.no_turns
         )
-        for turn in briefing.turns[-min(turns, _MOST_TURNS) :]:
+        for turn in briefing.turns[-turns:]:
             yield from _turn_lines(turn, chars, now)
     if briefing.turns:
         reset = (
