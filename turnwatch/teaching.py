@@ -120,7 +120,8 @@ def _profile_with(registry: AgentRegistry, spec: AgentSpec, lesson: Lesson) -> t
     if not any(map(str.isalpha, scope)) or mask_secrets(scope) != scope:
         raise Refusal("This line begins with no words by which its like could be known. Pick another.")
     vote = Voter(registry.config.rules, spec.profile).vote(record)
-    old = vote.entry if vote.entry in spec.profile else None
+    # An entry with `where` has no template or pattern by which the config's own could be told from others.
+    old = next((one for one in spec.profile if one == vote.entry and not one.where), None)
     if lesson.figure is not None:
         role = vote.role if vote.role in (Role.CALL, Role.REPLY, Role.ERROR) else Role.SIZE
         entry = _sizing(record, lesson.figure, role, old)

@@ -5,9 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from collectors.model.lesson import Figure, Lesson, Meaning
 from tests.support.command import reported
+from tests.support.waiting import eventually
 from tests.tui.driving import watching
+from tui.rows import Rows
+from turnwatch import teaching
 from turnwatch.config.follow import ConfigFollower
+from turnwatch.config.load import load_config
 from turnwatch.config.model import Config
 from turnwatch.live.backend import LiveBackend
 from turnwatch.live.engine import Engine, Options
@@ -34,6 +39,7 @@ async def teach(user, *keys, sees):
     await user.sees("y Save", *sees)
     await user.press("y")
     await user.no_longer_sees("Teach turnwatch")
+    await eventually(lambda: isinstance(user.app.focused, Rows))  # or the next keys reach nothing
 
 
 @pytest.mark.parametrize(
@@ -120,3 +126,14 @@ async def test_search_goes_from_line_to_line():
         await user.sees("▸ 2026-03-10 03:41:00 last crumb")
         await user.press("n")
         await user.sees("▸ 2026-03-10 03:00:00 first crumb")
+
+
+def test_a_lesson_leaves_the_users_entries_with_where_alone():
+    entries = (f'[[agents.sol.profile]]\nwhere = {{ ev = "{name}" }}\nrole = "call"\n' for name in ("a", "b"))
+    (path := Path("mine.toml").absolute()).write_text(
+        before := '[agents.sol]\nlogs = "x.log"\n' + "".join(entries)
+    )
+    config = load_config(path)
+    lesson = Lesson('{"ev": "a", "heft": 900}', Meaning.SIZE, figure=Figure("heft = 900", "heft"))
+    teaching.teach(AgentRegistry((), config), config.agents[0].spec, lesson, approve=False)
+    assert path.read_text().startswith(before)
