@@ -7,9 +7,7 @@ import pytest
 
 from collectors.model.lesson import Figure, Lesson, Meaning
 from tests.support.command import reported
-from tests.support.waiting import eventually
 from tests.tui.driving import watching
-from tui.rows import Rows
 from turnwatch import teaching
 from turnwatch.config.follow import ConfigFollower
 from turnwatch.config.load import load_config
@@ -39,7 +37,6 @@ async def teach(user, *keys, sees):
     await user.sees("y Save", *sees)
     await user.press("y")
     await user.no_longer_sees("Teach turnwatch")
-    await eventually(lambda: isinstance(user.app.focused, Rows))  # or the next keys reach nothing
 
 
 @pytest.mark.parametrize(
