@@ -177,8 +177,7 @@ class LogPage(Dialog):
             self.set_timer(_REFRESH_S, self._fetch)
 
     def _failed(self, problem: str) -> None:
-        # An agent is away for a moment while it is read anew, as after a lesson. Its lines stay meanwhile.
-        self._fetched(self._tails, problem)
+        self._fetched((), problem)
 
     def on_rows_moved(self) -> None:
         self.redraw()

@@ -250,9 +250,13 @@ class Engine:
             watched.agent, self._opened_with[name] = agent, config
             watched.monitor.reconfigure(agent.spec)
         elif watched is None or not watched.is_acting:
-            if watched is not None:
-                self._let_go(name, now)
-            self.watched, self._opened_with[name] = self.watched | {name: self._watch(agent, now)}, config
+            try:
+                if watched is not None:
+                    watched.close(now)  # it stays listed meanwhile, for the screen's questions
+                self.watched, self._opened_with[name] = self.watched | {name: self._watch(agent, now)}, config
+            finally:
+                self._shown.pop(name, None)
+                self.watched = {other: one for other, one in self.watched.items() if one is not watched}
         else:
             self._due["discover"] = self._due["discover when quiet"] = 0.0
 
