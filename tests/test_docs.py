@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in (README, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
+    for path in (README, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md")))
 }
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 
@@ -59,16 +59,15 @@ def test_every_config_key_is_on_the_config_page():
     assert not [key for key in all_keys() if not names(key.rpartition(".")[2], code)]
 
 
-def test_every_metric_and_alert_rule_is_on_the_metrics_page():
+def test_every_metric_and_alert_rule_is_on_the_alerts_page():
     rules = re.findall(r"alert: (\w+)", (ROOT / "prometheus/alerts.yml").read_text())
     wanted = [*rules, *(family.name for family in (READING, *FAMILIES))]
-    assert not [name for name in wanted if not names(name, PAGES[ROOT / "docs/metrics.md"])]
+    assert not [name for name in wanted if not names(name, PAGES[ROOT / "docs/alerts.md"])]
 
 
 def test_the_readme_lists_every_page():
-    assert not [
-        page.name for page in PAGES if page.parent != ROOT and f"](docs/{page.name})" not in PAGES[README]
-    ]
+    pages = [page.relative_to(ROOT) for page in PAGES if page.parent != ROOT]
+    assert not [page for page in pages if f"]({page})" not in PAGES[README]]
 
 
 def anchors(page):

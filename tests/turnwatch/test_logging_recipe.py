@@ -1,4 +1,4 @@
-"""The code in docs/logging.md, run as it is printed."""
+"""The code in docs/profiles.md, run as it is printed."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.support.command import reported, turnwatch
 from tests.support.night import FAILURES, incidents, kinds, read
 from turnwatch.doctor.gaps import RECOMMENDED_LINE
 
-PAGE = (Path(__file__).parents[2] / "docs" / "logging.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "profiles.md").read_text(encoding="utf-8")
 
 
 def blocks(language):

@@ -307,7 +307,7 @@ def test_what_is_no_duration_is_rejected(text):
 def test_the_manual_has_every_key_and_its_examples_load(load):
     manual = MANUAL.read_text()
     assert [key for key in all_keys() if f"`{key.rpartition('.')[2]}`" not in manual] == []
-    others = "".join(MANUAL.with_name(name).read_text() for name in ("alerts.md", "presets.md"))
+    others = "".join(MANUAL.with_name(name).read_text() for name in ("alerts.md", "reset.md"))
     examples = re.findall(r"```toml\n(.*?)```", manual + others, re.S)
     assert examples
     assert all(load(example).path for example in examples)
