@@ -4,6 +4,8 @@ A statement is written once for each call, so the same template again means anot
 twice is two calls; "attempt 3 failed" and then "giving up" is one.
 """
 
+from collections.abc import Sequence
+
 from msgspec import Struct, structs
 
 from collectors.correlate.classify import classify
@@ -13,7 +15,7 @@ from collectors.model.events import FAILED, Kind, Proof
 from collectors.model.makeup import result_of
 from collectors.model.observation import Observation, Timing, is_diagnosis, is_surely_productive, joined
 from collectors.model.profile import Joins, Role
-from collectors.profiles.profile import Piece
+from collectors.profiles.profile import SERIES_STEP, Piece
 
 NEAR_RECORDS = 5
 _TOGETHER_S = 2.0
@@ -85,6 +87,32 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
             return assembly
         piece = structs.replace(piece, observation=structs.replace(new, reported_kind=Kind.CONTEXT_SAMPLE))
     return _opened(assembly, piece, closed)
+
+
+def assemble_series(
+    assembly: Assembly,
+    pieces: Sequence[Piece],
+    calls: Sequence[Observation],
+    position: int,
+    closed: list[Observation],
+) -> Assembly | None:
+    """Take in calls of the last one's template, up to this position. None if one might be a part of another.
+
+    `pieces` has one of each sort among them.
+    """
+    sorts = {(_aspects_of(piece), piece.joins) for piece in pieces}
+    (aspects, joins), before = sorts.pop(), assembly.calls
+    ids = [one.call_id for one in (*assembly.observations(), *calls) if one.call_id is not None]
+    if sorts or joins not in (Joins.PREVIOUS, Joins.NONE) or assembly.ahead or len(set(ids)) < len(ids):
+        return None
+    if not before or not aspects <= before[-1].aspects or any(call.awaits for call in before):
+        return None
+    last = [
+        OpenCall(call, aspects, None, position - SERIES_STEP * back)
+        for back, call in enumerate(reversed(calls[-_OPEN_CALLS:]))
+    ]
+    closed += [*assembly.observations(), *calls][:-_OPEN_CALLS]
+    return structs.replace(assembly, calls=(*before, *reversed(last))[-_OPEN_CALLS:], is_asking=False)
 
 
 def _with_items(assembly: Assembly, told: Observation) -> Assembly:

@@ -49,6 +49,9 @@ class _Buffer(ABC, Generic[Held]):
             self.final.append(observation)
 
     def extend(self, observations: Iterable[Held]) -> None:
+        if not self._settled_early:
+            self.final += observations
+            return
         for observation in observations:
             self.add(observation)
 

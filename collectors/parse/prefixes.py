@@ -16,7 +16,14 @@ _PREFIXED = lazy(_SUPERVISOR_PREFIX)
 _OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
 _PLAINLY_NEW = r"....-..-..T..:..:..: (?:[\[{]|[A-Za-z]++[^ ,.])"
-CONTINUATION = lazy(rf"(?!{_PLAINLY_NEW}){_SUPERVISOR_PREFIX}(?:[ \t}}\])]|$)".encode(), re.MULTILINE)
+_PLAINLY_MORE = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d: [ }]"
+_CONTINUES = rf"(?!{_PLAINLY_NEW})(?:{_PLAINLY_MORE}|{_SUPERVISOR_PREFIX}(?:[ \t}}\])]|$))"
+CONTINUATION = lazy(_CONTINUES.encode(), re.MULTILINE)
+_ONLY_WORDS = r"[-+\d :.TZ]*+[^:=()\[\]{}\n]*+\n"  # after any stamp: neither a field nor a part of an object
+# Only such lines come after `more`, or after `first` if there is no more.
+REST_OF_RECORD = lazy(
+    rf"(?P<first>.*+\n)(?:(?={_CONTINUES})(?:{_ONLY_WORDS}|(?P<more>.*+\n)))*".encode(), re.MULTILINE
+)
 
 
 def split_supervisor_prefix(line: str) -> tuple[str | None, str]:

@@ -2,11 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterable
-from datetime import UTC, datetime, tzinfo
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
 from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import repeat
 from math import inf
+from operator import sub
 
 from msgspec import Struct, structs
 
@@ -38,6 +40,8 @@ _PARTS = lazy(
     re.IGNORECASE,
 )
 _SQLITE_NOW = lazy(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_ISO_MARKS = ("T:", " :")  # after the date, and after the minutes
+_BETWEEN_CLOCK_CHANGES_S = 20 * DAY_S
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S, _LATEST_S = 946_684_800, 4_102_444_800  # the years 2000 and 2100
 
@@ -57,7 +61,7 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
 
 
 def parse_stamp(text: str) -> Stamp | None:
-    if text[10:17:6] != "T:":
+    if text[10:17:6] not in _ISO_MARKS:
         return _parse_any_stamp(text)
     try:  # the commonest form, several times as fast
         moment = datetime.fromisoformat(text)
@@ -71,7 +75,7 @@ def parse_stamp(text: str) -> Stamp | None:
         wall_s = moment.replace(tzinfo=UTC).timestamp()
         offset_s = round(wall_s - moment.timestamp())
     is_plausible = _EARLIEST_S <= wall_s < _LATEST_S
-    return Stamp(wall_s, offset_s, 0.0 if text[19:20] == "." else 1.0) if is_plausible else None
+    return Stamp(wall_s, offset_s, 0.0 if text[19:20] in (".", ",") else 1.0) if is_plausible else None
 
 
 @lru_cache(maxsize=64)
@@ -172,6 +176,33 @@ class Zone:
         shown = datetime.fromtimestamp(wall_s, UTC).replace(tzinfo=self._place)
         first, second = wall_s - shown.timestamp(), wall_s - shown.replace(fold=1).timestamp()
         return first, min(first, second)
+
+
+def times_of(stamps: Sequence[str], zone: Zone) -> tuple[list[float], Timing, float] | None:
+    """Of stamps in one form, with their timing and resolution. None if one needs a `Clock` to be read."""
+    try:
+        moments = list(map(datetime.fromisoformat, stamps)) if stamps[0][10:17:6] in _ISO_MARKS else []
+    except ValueError:
+        moments = []
+    read = list(map(stamp_of_value, (min(stamps), max(stamps)) if moments else stamps))
+    plain = [one for one in read if one and one.date_part is DatePart.FULL and one.other_wall_s is None]
+    if len(plain) < len(read) or len({(one.offset_s is None, one.resolution_s) for one in plain}) > 1:
+        return None
+    if plain[0].offset_s is not None:
+        zoned = (
+            map(datetime.timestamp, moments)
+            if moments
+            else (one.wall_s - (one.offset_s or 0) for one in plain)
+        )
+        return list(zoned), Timing.ZONED, plain[0].resolution_s
+    walls = list(map(timedelta.total_seconds, map(sub, moments, repeat(_EPOCH)))) or [
+        one.wall_s for one in plain
+    ]
+    first, last = min(walls), max(walls)
+    offsets = {round(wall - moment) for wall in (first, last) for moment in zone.moments(wall)}
+    if len(offsets) > 1 or last - first > _BETWEEN_CLOCK_CHANGES_S:
+        return None
+    return list(map(sub, walls, repeat(offsets.pop()))), Timing.LOCAL, plain[0].resolution_s
 
 
 class Clock(Struct):

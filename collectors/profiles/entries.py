@@ -1,15 +1,16 @@
 """The entries of the user's profile and of the shipped ones: find the one for a record, and apply it."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import re2
 from msgspec import Struct, structs
 
 from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.patterns import lazy
 from collectors.model.profile import Joins, ProfileEntry, Role
 from collectors.parse.fields import Fields, parse_number, unpacked
 from collectors.profiles.names import MEANINGS
@@ -20,6 +21,8 @@ from collectors.profiles.votes import Sign, Vote, vote_on
 
 _MAX_BYTES = 16_000
 _NUMBER_CHARS = frozenset("0123456789,.kM")
+_OF_ANY_NUMBER = lazy(rb"\\x[0-2][0-9a-f]|\\d[+*]|\\W\{[\d,]+\}")
+_OF_DIGITS = lazy(rb"\d|\\d|digit|\\p")
 _SILENT = frozenset({Role.NOISE, Role.QUOTATION, Role.TOTAL})
 _KINDS = {Role.RESET: Kind.CONTEXT_RESET, Role.COMPACTION: Kind.COMPACTION}
 
@@ -111,6 +114,12 @@ class Voter:
             *(["^\\{|: \\{"] if any(one.where for one in self.own) else []),
         ]
 
+    @cached_property
+    def by_digits(self) -> Callable[[str], list[int] | None]:
+        """Numbers the rules and entries that match a text, among those that can tell one number from another."""
+        entries = self._own.with_pattern + self._shipped.with_pattern
+        return _matcher_of_digits(self.rules, tuple(one.pattern or "" for one in entries))
+
     def vote(self, record: Record) -> Vote:
         if record.fields is not None and (recorded := vote_on_recorded(record.fields)) is not None:
             return recorded
@@ -134,6 +143,16 @@ class Voter:
             vote.stamp = vote_on(record, self.rules, {}, about_model=True).stamp
         _give_role(vote, entry)
         return vote
+
+
+@cache
+def _matcher_of_digits(rules: Rules, of_entries: tuple[str, ...]) -> Callable[[str], list[int] | None]:
+    patterns = re2.Set.SearchSet(re2_options(capture=False))
+    for pattern in (*rules.patterns(), *map(str.encode, of_entries)):
+        if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern)):
+            patterns.Add(pattern)
+    patterns.Compile()
+    return cast("Callable[[str], list[int] | None]", patterns.Match)
 
 
 def _give_role(vote: Vote, entry: ProfileEntry) -> None:

@@ -11,12 +11,12 @@ from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
 from collectors.profiles.content import count_tools, measure, note_results, tool_names
-from collectors.profiles.names import is_envelope, name_for, slot_of
-from collectors.profiles.slots import TIMES, Slot
+from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
+from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
+from collectors.profiles.usage import MAX_TOKENS, count_of, read_usage, with_last_round
 from collectors.profiles.values import is_error, is_model_name, is_notice, tool_digest
 
 _MAX_DEPTH = 8
-MAX_TOKENS = 100_000_000
 _MAX_WORDS = 4_000
 _MODEL_SPEAKERS = frozenset({"assistant", "model", "ai", "agent", "bot", "llm"})
 _OTHER_SPEAKERS = frozenset({"user", "human", "tool", "function", "system", "developer"})
@@ -28,12 +28,7 @@ _REMARK_CHARS = 300
 _HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})
 _PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
-_COUNTS = frozenset(
-    {Slot.PROMPT, Slot.INPUT, Slot.BARE_INPUT, Slot.OUTPUT, Slot.BARE_OUTPUT}
-    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.CACHE_EITHER, Slot.TOTAL}
-)
-
-
+_COUNTS = INPUTS | CACHES | {Slot.PROMPT, Slot.OUTPUT, Slot.BARE_OUTPUT, Slot.TOTAL}
 _OF_A_RESPONSE = _COUNTS - {Slot.BARE_INPUT} | {
     Slot.FINISH,
     Slot.ERROR,
@@ -47,7 +42,6 @@ _ENVELOPES_OF_REPLIES = frozenset(
     {"choices", "candidates", "generations", "usage", "message", "body", "data"}
 )
 _LEVEL_NAMES: dict[int | None, str] = {40: "warn", 50: "error", 60: "fatal"}  # pino's
-_CALLS_MADE = lazy(r"(?i)(?:(?:api|llm|total|num|n)_?)+(?:calls|turns|requests)")
 _NAMES_A_CALL = lazy(r"(?i)llm|model.?(?:call|resp)|completion|generation|inference|ai.?(?:call|resp)")
 _SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*")
 _COST = lazy(r"(?i)(?:call_?|response_?)?cost(?:_?usd)?|usd")
@@ -115,7 +109,7 @@ class ExtractedFields:
 
     @property
     def sums_calls(self) -> bool:
-        return any(count > 1 and _CALLS_MADE.fullmatch(name) for name, count in self.numbers.items())
+        return any(count > 1 and counts_calls(name) for name, count in self.numbers.items())
 
     @property
     def accounts_for_tokens(self) -> bool:
@@ -144,7 +138,7 @@ class ExtractedFields:
             return
         self._depth += 1
         counts: dict[Slot, int] = {}
-        for key, item in _with_last_round(value).items():
+        for key, item in with_last_round(value).items():
             if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
                 continue
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
@@ -154,7 +148,7 @@ class ExtractedFields:
                 continue  # a request's stop sequences
             # Gemini's SDKs give None for a count of zero.
             count = (
-                (0 if item is None and key.startswith("candidates") else _count(item))
+                (0 if item is None and key.startswith("candidates") else count_of(item))
                 if slot in _COUNTS
                 else None
             )
@@ -219,33 +213,9 @@ class ExtractedFields:
             self.call.duration_s = value
 
     def _usage(self, counts: dict[Slot, int]) -> None:
-        call = self.call
         self.has_total = self.has_total or bool(counts.get(Slot.TOTAL))
-        output = counts.get(Slot.OUTPUT, counts.get(Slot.BARE_OUTPUT))
-        prompt = counts.get(Slot.PROMPT)
-        fresh = counts.get(Slot.INPUT, counts.get(Slot.BARE_INPUT) if output is not None else None)
-        if prompt is None and fresh is not None:
-            prompt = fresh
-            if counts.get(Slot.TOTAL) != fresh + (output or 0) or counts.get(Slot.CACHE_BESIDE, 0) > fresh:
-                prompt += counts.get(Slot.CACHE_BESIDE, 0)
-            if (either := counts.get(Slot.CACHE_EITHER, 0)) and call.prompt is None:
-                total = counts.get(Slot.TOTAL)
-                self.cache_is_beside = either > fresh or total == fresh + either + (output or 0)
-                self.cached = 0 if self.cache_is_beside else either
-                prompt += either - self.cached
-            if counts.get(Slot.CACHE_INSIDE, 0) > prompt:
-                prompt += counts[Slot.CACHE_INSIDE]
-        if prompt is None and Slot.BARE_INPUT in counts and (call.output is not None or call.reasoning):
-            prompt = counts[Slot.BARE_INPUT]
-        if prompt is None and Slot.BARE_INPUT in counts:
-            call.gauge = call.gauge or counts[Slot.BARE_INPUT] or None
-        call.prompt = call.prompt or prompt or None  # error records carry zeros, and no prompt is empty
-        if output is None and prompt and Slot.TOTAL in counts:  # Gemini leaves out a count that is zero
-            output = _count(counts[Slot.TOTAL] - prompt - (call.reasoning or 0))
-        if call.output is None:
-            call.output = output
-        if Slot.CACHE_INSIDE in counts and call.cached is None:
-            call.cached = counts[Slot.CACHE_INSIDE]
+        if (cache := read_usage(self.call, counts)) is not None:
+            self.cached, self.cache_is_beside = cache
 
     def _time(self, slot: Slot, key: str, value: Any) -> None:
         if self._depth > 1 and self.stamps:
@@ -286,11 +256,11 @@ class ExtractedFields:
             self._finish(value)
 
     def _reasoning_tokens(self, value: Any) -> None:
-        if (count := _count(value)) is not None and not self._has_reasoning_tokens:
+        if (count := count_of(value)) is not None and not self._has_reasoning_tokens:
             self.call.reasoning, self._has_reasoning_tokens = count, count > 0
 
     def _reasoning(self, value: Any) -> None:
-        if (count := _count(value)) is not None:  # tokens, unless a field says that it has those
+        if (count := count_of(value)) is not None:  # tokens, unless a field says that it has those
             self.call.reasoning = self.call.reasoning or count
         elif not isinstance(value, dict):  # that would be the request's settings
             self._reasoning_size(value)
@@ -304,7 +274,7 @@ class ExtractedFields:
         elif isinstance(value, Characters):
             self._text_size(value)
         elif isinstance(value, int):  # "prompt=900 thoughts=50 answer=20"
-            self.call.output = self.call.output or _count(value)
+            self.call.output = self.call.output or count_of(value)
         elif not isinstance(value, float):
             self.has_reply = True
             measure(self.call, value)
@@ -354,11 +324,11 @@ class ExtractedFields:
         self._tool_results = value
 
     def _gauge(self, value: Any) -> None:
-        self.call.gauge = self.call.gauge or _count(value) or None
+        self.call.gauge = self.call.gauge or count_of(value) or None
         self._walk(value)
 
     def _window(self, value: Any) -> None:
-        self.call.window = self.call.window or _count(value) or None
+        self.call.window = self.call.window or count_of(value) or None
 
     def _model(self, value: Any) -> None:
         if isinstance(value, str) and value and self.call.model is None:
@@ -366,11 +336,11 @@ class ExtractedFields:
 
     def _turn(self, value: Any) -> None:
         if self.call.turn is None:
-            self.call.turn = _count(value)
+            self.call.turn = count_of(value)
         self._walk(value)
 
     def _attempt(self, value: Any) -> None:
-        self.call.attempt = _count(value)
+        self.call.attempt = count_of(value)
 
     def _call_id(self, value: Any) -> None:
         if isinstance(value, str) and self.call.call_id is None and _PROVIDER_ID.fullmatch(value):
@@ -397,11 +367,11 @@ class ExtractedFields:
             self.success = False if self.speaker == "error" else self.success
 
     def _duration(self, value: Any) -> None:
-        if (milliseconds := _count(value)) is not None:
+        if (milliseconds := count_of(value)) is not None:
             self.duration_s = self.call.duration_s = milliseconds / 1000
 
     def _status(self, value: Any) -> None:
-        if (code := _count(value)) is None:
+        if (code := count_of(value)) is None:
             self._label(value)
         elif 200 <= code < 600:
             self.call.status = max(self.call.status or 0, code)
@@ -451,7 +421,7 @@ class ExtractedFields:
             (self.errors if self._in_error else self.origins).append(value[:200])
 
     def _level(self, value: Any) -> None:
-        self.level = value if isinstance(value, str) else _LEVEL_NAMES.get(_count(value), "")
+        self.level = value if isinstance(value, str) else _LEVEL_NAMES.get(count_of(value), "")
 
     def _delta(self, value: Any) -> None:
         self.is_chunk = True
@@ -494,21 +464,3 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
-
-
-def _with_last_round(usage: Fields) -> Fields:
-    """Anthropic's usage adds up the rounds of a tool that ran on the server. The context is the last round's."""
-    if not isinstance(rounds := usage.get("iterations"), list):
-        return usage
-    last = next(
-        (one for one in reversed(rounds) if isinstance(one, dict) and one.get("type") == "message"), {}
-    )
-    return usage | {name: count for name, count in last.items() if name.endswith("input_tokens")}
-
-
-def _count(value: Any) -> int | None:
-    if type(value) is int:
-        return value if 0 <= value < MAX_TOKENS else None
-    if isinstance(value, float) and 0 <= value < MAX_TOKENS and value.is_integer():
-        return int(value)
-    return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 9 else None

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from collectors.model.patterns import lazy
 from collectors.profiles.measures import measure_of
-from collectors.profiles.slots import Slot
+from collectors.profiles.slots import CACHES, Slot
 
 _WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
 _TEXT = r"(text|content|reply|answer|response|visible|output|message)"
@@ -86,16 +86,21 @@ COUNTABLE = frozenset(
         Slot.TOOLS,
     }
     | {Slot.REASONING_TOKENS, Slot.REASONING, Slot.REASONING_SIZE, Slot.TEXT_SIZE}
-    | {Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.CACHE_EITHER}
+    | CACHES
 )
 _PATTERNS = [(slot, lazy(pattern)) for slot, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
     {Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.TOOLS, Slot.TOOL_RESULTS}
     | {Slot.BARE_INPUT, Slot.BARE_OUTPUT}
 )
+_CALLS_MADE = lazy(r"(?i)(?:(?:api|llm|total|num|n)_?)+(?:calls|turns|requests)")
 _ENVELOPE = lazy(
     r"(?i)(?:\w+_)?(?:message|data|payload|event|meta\w*|extra|details?|info|response|body|fields|part)"
 )
+
+
+def counts_calls(name: str) -> bool:
+    return _CALLS_MADE.fullmatch(name) is not None
 
 
 def is_envelope(key: str, value: Mapping[str, object]) -> bool:

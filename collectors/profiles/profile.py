@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from collectors.model.events import Kind, Proof
 from collectors.model.observation import Draft, Observation, is_surely_productive
@@ -22,6 +22,19 @@ _OF_ANY_PROGRAM = (Kind.CONTEXT_SAMPLE, Kind.PROCESS_EXIT)
 _NO_PIECE = frozenset({Role.NOISE, Role.QUOTATION, Role.TOTAL})
 
 
+SERIES_STEP = 100  # from one position to the next within a series: too far for one record to go on another
+
+
+class Series(Struct):
+    """Whole calls that one statement wrote one after another. They were looked up, and come with their facts."""
+
+    votes: list[Vote]  # of their layouts
+    calls: list[Observation]
+
+    def distinct_votes(self) -> Iterable[Vote]:
+        return dict(zip(map(id, self.votes), self.votes, strict=True)).values()
+
+
 class Instance(Struct):
     """A record that has been voted on. Its source has given `vote.facts` a serial, a time and evidence."""
 
@@ -32,6 +45,21 @@ class Instance(Struct):
     after_failure: bool = False
     before_any_finish: bool = False  # in a table, whose column for it may have been added since
     totals_before: tuple[int | None, int | None] = (None, None)
+    series: Series | None = None  # the calls that follow it
+
+    @property
+    def last_position(self) -> int:
+        return self.position + SERIES_STEP * len(self.series.calls) if self.series else self.position
+
+    def followers(self) -> Iterator["Instance"]:
+        """The calls of its series, each as an instance of its own."""
+        if (series := self.series) is None:
+            return
+        for at in range(len(series.calls)):
+            vote = structs.replace(series.votes[at], facts=series.calls[at].draft())
+            before = series.calls[at - 1] if at else self.vote.facts
+            position = self.position + SERIES_STEP * (at + 1)
+            yield Instance(vote, position, totals_before=(before.prompt, before.output))
 
 
 class Piece(Struct, frozen=True):
@@ -87,6 +115,12 @@ class Profile:
                     prompt.previous if prompt else None,
                     output.previous if output else None,
                 )
+            if (series := instance.series) is not None:
+                for other in series.distinct_votes():
+                    source.note_facts(other, stats)
+                source.count_series(
+                    series.calls, stats, range(instance.position, instance.last_position + 1, SERIES_STEP)[1:]
+                )
         return self._infer_again() or before != (source.filled, source.worded)
 
     def learn_from_drop(self, instances: Iterable[Instance]) -> None:
@@ -130,6 +164,23 @@ class Profile:
             vote.needs_request,
             bool(self.stats.filled),
         )
+
+    def extract_series(self, series: Series) -> tuple[list[Piece], list[Observation]] | None:
+        """A piece for each of its layouts, and its calls. None if they have to be extracted one by one."""
+        mapping, pieces, changes = self._mapping_of(series.votes[0]), [], {}
+        if mapping.is_running_total or mapping.cache_is_beside:
+            return None
+        for vote in series.distinct_votes():
+            if (piece := self.extract(Instance(vote))) is None or piece.role is not Role.CALL:
+                return None
+            pieces.append(piece)
+            if (after := structs.astuple(piece.observation)) != (before := structs.astuple(vote.facts)):
+                pairs = zip(Draft.__struct_fields__, before, after, strict=True)
+                changes[id(vote)] = {name: new for name, old, new in pairs if new != old}
+        if not changes:
+            return pieces, series.calls
+        both = zip(series.votes, series.calls, strict=True)
+        return pieces, [structs.replace(call, **changes.get(id(vote), {})) for vote, call in both]
 
     def placed(self) -> Iterator[Placed]:
         for key, known in self._known.items():

@@ -160,6 +160,10 @@ class Rules:
         named = "|".join(rule.pattern for rule in self.rules if rule.emits == Mark.PROVIDER)
         return re2.compile(_loosened(named or "\\bllm\\b"), re2_options(capture=False))
 
+    def patterns(self) -> list[bytes]:
+        """In plain RE2."""
+        return [_loosened(one) for rule in self.rules for one in (rule.pattern, rule.unless) if one]
+
     def searcher(self, cues: Sequence[str], exact: Sequence[str]) -> Any:
         """One pattern for whole blocks, which finds every line that could make an event or move the gauge.
 

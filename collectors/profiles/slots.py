@@ -54,3 +54,5 @@ class Slot(IntEnum):  # a plain Enum is slow to hash, and a slot is looked up fo
 
 
 TIMES = (Slot.START_TIME, Slot.TIME, Slot.END_TIME)
+INPUTS = frozenset({Slot.INPUT, Slot.BARE_INPUT})
+CACHES = frozenset({Slot.CACHE_BESIDE, Slot.CACHE_INSIDE, Slot.CACHE_EITHER})

@@ -1,10 +1,14 @@
 """What a source's records have shown so far, template by template. It is stored, so it holds no text."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from operator import attrgetter, sub
+
 from msgspec import Struct
 
 from collectors.model.endings import ENDED_WELL, Ending, ending_of
 from collectors.model.events import FAILED, Proof
-from collectors.model.observation import Draft, is_surely_productive
+from collectors.model.observation import Facts, is_surely_productive
 from collectors.model.profile import Role
 from collectors.profiles.votes import Sign, Vote
 
@@ -36,6 +40,18 @@ class SlotStats(Struct, array_like=True):
         self.steps += rise == 1
         self.drops += rise < 0
         self.lowest = min(self.lowest, value)
+
+    def extend(self, values: list[int]) -> None:
+        """Like `add` for each."""
+        every = [self.last, *values]
+        rises = sorted(map(sub, values, every))
+        self.previous, self.last = every[-2:]
+        self.seen += len(values)
+        self.rises += len(rises) - bisect_right(rises, 0)
+        self.leaps += len(rises) - bisect_right(rises, max(self.first * _LEAP_SHARE, 1))
+        self.steps += rises.count(1)
+        self.drops += bisect_left(rises, 0)
+        self.lowest = min(self.lowest, *values)
 
 
 class TemplateStats(Struct, omit_defaults=True):
@@ -103,15 +119,33 @@ class SourceStats(Struct):
             _note_numbers(stats, vote)
         stats.last_at = position
 
+    def count_series(self, calls: Sequence[Facts], stats: TemplateStats, positions: Sequence[int]) -> None:
+        """Like `count` for each. They follow a call of their template that has been counted."""
+        stats.count += len(calls)
+        stats.votes[Role.CALL] += len(calls)
+        stats.finishes += len(calls) - [call.finish for call in calls].count(None)
+        for name, size_of in ((PROMPT, attrgetter("prompt")), (OUTPUT, attrgetter("output"))):
+            sizes = list(filter(None, map(size_of, calls)))
+            if sizes and name not in stats.slots and len(stats.slots) < _MAX_NAMES:
+                first = sizes.pop(0)
+                stats.slots[name] = SlotStats(first, first, lowest=first)
+            if sizes and name in stats.slots:
+                stats.slots[name].extend(sizes)
+        if good := next((at for at in range(len(calls), 0, -1) if not _has_failed(calls[at - 1])), 0):
+            self.sign_at[Sign.FACTS] = positions[good - 1]
+        self.failure_at = positions[-1] if good < len(calls) else None
+        stats.last_at = positions[-1]
+
     def _follow(self, vote: Vote, position: int) -> None:
-        call = vote.facts
-        if _has_failed(call):
+        if _has_failed(vote.facts):
             self.failure_at = position
-        elif vote.role in (Role.CALL, Role.REPLY):
+        elif vote.role is Role.CALL:
+            self.sign_at[vote.sign], self.failure_at = position, None
+        elif vote.role is Role.REPLY:  # "turn complete" is written after a failure too
             self.sign_at[vote.sign] = position
 
 
-def _has_failed(call: Draft) -> bool:
+def _has_failed(call: Facts) -> bool:
     return call.reported_kind in FAILED or call.finish_absent
 
 

@@ -41,6 +41,7 @@ _TITLE_CHARS = 16
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
 )
+NO_SIGN = frozenset({Role.NOISE, Role.QUOTATION})
 _ROLES = {Kind.CONTEXT_RESET: Role.RESET, Kind.COMPACTION: Role.COMPACTION, Kind.OK: Role.REPLY}
 
 
@@ -73,6 +74,11 @@ class Vote(Struct):
     excerpt: str | None = None  # what to show as evidence, in place of the whole record
     template: str = ""
     entry: ProfileEntry | None = None
+
+    @property
+    def says_nothing(self) -> bool:
+        is_noted = self.facts.last_error or self.facts.call_id or self.entry or self.is_told
+        return self.role in NO_SIGN and not is_noted
 
 
 def vote_on(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool = False) -> Vote:

@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
 
-from collectors.correlate.assemble import Assembly, as_row, assemble
+from collectors.correlate.assemble import Assembly, as_row, assemble, assemble_series
 from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.model.observation import Observation
-from collectors.profiles.profile import Instance, Piece, Profile
+from collectors.profiles.profile import Instance, Piece, Profile, Series
 from collectors.profiles.stats import SourceStats
 
 _KEPT_RECORDS = 100
@@ -26,8 +26,8 @@ class RecordStream:
         self.assembly = Assembly()
         self.latest = self.assembly  # with the tentative records taken in too
         self.learned_until = -1  # the position of the last record that was counted
-        # Each with the assembly before it, and the serials of the observations that it closed.
-        self._kept: deque[tuple[Instance, Assembly, list[int]]] = deque(maxlen=_KEPT_RECORDS)
+        # Each with the assembly before it, and the observations that it closed.
+        self._kept: deque[tuple[Instance, Assembly, list[Observation]]] = deque(maxlen=_KEPT_RECORDS)
 
     def add(
         self,
@@ -40,7 +40,7 @@ class RecordStream:
         has_changed = self.profile.learn([one for one in every if one.position > self.learned_until])
         if again := [one for one in every if one.position <= self.learned_until]:
             has_changed |= self.profile.learn(again, are_new=False)
-        self.learned_until = max(self.learned_until, every[-1].position) if every else self.learned_until
+        self.learned_until = max(self.learned_until, every[-1].last_position) if every else self.learned_until
         late = [one for one in before_drops if one.vote.facts.serial > self._last_drop]
         if late:
             self._last_drop = late[-1].vote.facts.serial
@@ -74,8 +74,20 @@ class RecordStream:
             before, count = self.assembly, len(closed)
             if (piece := self._extract(instance)) is not None:
                 self.assembly = assemble(before, piece, closed)
-            self._kept.append((instance, before, [one.serial for one in closed[count:]]))
+            if instance.series is not None:
+                self._take_series(instance, instance.series, closed)
+            self._kept.append((instance, before, closed[count:]))
         return closed
+
+    def _take_series(self, leader: Instance, series: Series, closed: list[Observation]) -> None:
+        extracted = self.profile.extract_series(series)
+        if extracted and (after := assemble_series(self.assembly, *extracted, leader.last_position, closed)):
+            self.assembly = after
+        else:
+            for piece in filter(None, map(self._extract, leader.followers())):
+                self.assembly = assemble(self.assembly, piece, closed)
+        if len(series.calls) >= _KEPT_RECORDS:
+            self._kept.clear()
 
     def _extract(self, instance: Instance) -> Piece | None:
         piece = self.profile.extract(instance)
@@ -86,10 +98,10 @@ class RecordStream:
         kept = list(self._kept)
         self._kept.clear()
         self.assembly = kept[0][1] if kept else self.assembly
-        settled = self.buffer.retract({serial for _, _, serials in kept for serial in serials})
+        settled = self.buffer.retract({one.serial for _, _, closed in kept for one in closed})
         last_settled = max(map(abs, settled), default=-1)
         by_serial = {one.vote.facts.serial: one for one in (*late, *(one for one, _, _ in kept), *new)}
         instances = sorted(by_serial.values(), key=lambda one: (abs(one.vote.facts.serial), one.position))
         for before, instance in pairwise(instances):
-            instance.position = instance.position or before.position
+            instance.position = instance.position or before.last_position
         self.buffer.extend(one for one in self._take(instances) if abs(one.serial) > last_settled)

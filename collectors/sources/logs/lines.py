@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from collectors.parse.envelopes import Lines
-from collectors.parse.prefixes import CONTINUATION, is_continuation
+from collectors.parse.prefixes import CONTINUATION, REST_OF_RECORD, is_continuation
 from collectors.sources.logs.prefilter import Searcher
 
 LOOK_BACK_BYTES = 32 << 10
@@ -65,27 +65,36 @@ class LineBuffer:
             del self.origins[0]
 
     def origin_of(self, serial: int) -> Origin:
+        if serial >= self.origins[-1].serial:
+            return self.origins[-1]
         return self.origins[bisect_right(self.origins, serial, key=lambda origin: origin.serial) - 1]
 
     def last_record_start(self) -> int:
-        return self._record_start(len(self.data) - 1, self.start)
+        data, floor = self.data, self.start
+        start = data.rfind(b"\n", floor, len(data) - 1) + 1 or floor
+        while start > floor and is_continuation(data, start):
+            start = data.rfind(b"\n", floor, start - 1) + 1 or floor
+        return start
 
     def skim(self, search: Searcher, end: int) -> Skim:
-        """The unconsumed records before `end` in which the search finds something."""
+        """The unconsumed records before `end` in which the search finds something.
+
+        Lines of mere words at the end of one are left out, unless the search finds something in those too.
+        """
         data, done, serial = self.data, self.start, self.serial
-        records, continues = [], CONTINUATION.match
-        while done < end and (position := search(data, done, end)[0][1] - 1) >= done:
+        records, counted, continues, rest_of_record = [], done, CONTINUATION.match, REST_OF_RECORD.match
+        while done < end and (hit := search(data, done, end)) and (position := hit.span()[1] - 1) >= done:
             start = data.rfind(b"\n", done, position) + 1 or done
-            stop = data.index(b"\n", position) + 1
-            if continues(data, start):
-                start = self._record_start(position, done)
-            while stop < end and continues(data, stop):
-                stop = data.index(b"\n", stop) + 1
-            serial += data.count(b"\n", done, start)
-            records.append(LineSpan(start, stop, serial))
-            serial += data.count(b"\n", start, stop)
-            done = stop
-        return Skim(records, end, serial + data.count(b"\n", done, end))
+            while start > done and continues(data, start):
+                start = data.rfind(b"\n", done, start - 1) + 1 or done
+            rest = rest_of_record(data, position, end)
+            assert rest is not None
+            serial, counted, done = serial + data.count(b"\n", counted, start), start, rest.end()
+            stop = max(rest.end("first"), rest.end("more"))
+            records.append(
+                LineSpan(start, done if stop < done and search(data, stop, done) else stop, serial)
+            )
+        return Skim(records, end, serial + data.count(b"\n", counted, end))
 
     def records_between(self, start: int, end: int, most: int) -> int:
         count = 0
@@ -113,9 +122,3 @@ class LineBuffer:
                 return
             yield self.data[start : min(end - 1, start + _LINE_START_BYTES)].decode(errors="replace")
             end = start
-
-    def _record_start(self, position: int, floor: int) -> int:
-        start = max(self.data.rfind(b"\n", floor, position) + 1, floor)
-        while start > floor and is_continuation(self.data, start):
-            start = max(self.data.rfind(b"\n", floor, start - 1) + 1, floor)
-        return start

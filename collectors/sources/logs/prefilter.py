@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
@@ -20,8 +19,8 @@ _CUES = (
     r'"(\w*(response|reply|answer|completion|model)\w*|role)"\s?:',
 )
 
-# Between two offsets. `[0][1]` of what it gives is where the first hit ends, or -1.
-Searcher = Callable[[bytes, int, int], list[tuple[int, int]]]
+# Between two offsets. The match ends where the first hit does.
+Searcher = Callable[[bytes, int, int], re.Match[bytes] | None]
 
 
 def searcher_for(voter: Voter, *, every_line: bool) -> Searcher:
@@ -30,9 +29,5 @@ def searcher_for(voter: Voter, *, every_line: bool) -> Searcher:
 
 @cache
 def _searcher(rules: Rules, of_entries: tuple[str, ...], every_line: bool) -> Searcher:
-    pattern: Any = re.compile(rb"\s*\S") if every_line else rules.searcher(_CUES, of_entries)
-
-    def search(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
-        return [hit.span() if (hit := pattern.match(data, start, end)) else (-1, -1)]
-
-    return search
+    pattern: re.Pattern[bytes] = re.compile(rb"\s*\S") if every_line else rules.searcher(_CUES, of_entries)
+    return pattern.match

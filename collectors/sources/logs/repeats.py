@@ -1,14 +1,18 @@
 """Tell a stamped record that comes a second time, because a log was copied, trimmed or rewritten."""
 
-import re
+from collections import deque
+from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
 from collectors.correlate.clock_skew import agrees_with_now
-from collectors.model.events import Kind
+from collectors.model.events import Evidence, Kind
 from collectors.model.observation import Facts, Timing
 
-_NOT_DIGITS = re.compile(r"\D+")
+_NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
+_TO_MARK = attrgetter("time", "reported_kind", "evidence", "serial")
+_Unmarked = tuple[float, Kind | None, Sequence[Evidence], int]
 _REMEMBERED = 2000
 _BURST_S = 10.0  # equal lines with one stamp arrive within this time of each other
 _OUT_OF_ORDER_S = 30.0  # writers that share a log may be this far apart
@@ -24,7 +28,8 @@ class Repeats:
     def __init__(self) -> None:
         # The latest records by their time, kind and digits, which an edit tends to leave.
         # Each has its serial, and the time at which it was read.
-        self._seen: dict[tuple[float, str], tuple[int, float | None]] = {}
+        self._seen: dict[tuple[float, Kind | None, bytes], tuple[int, float | None]] = {}
+        self._unmarked: deque[_Unmarked] = deque(maxlen=_REMEMBERED)  # of the past, each later than the last
         self.is_suspect = False  # the lines in hand are from a file that has been put in the log's place
 
     def after(self, progress: Progress, record: Facts, read_at: float | None) -> Progress:
@@ -32,9 +37,14 @@ class Repeats:
         time, latest = record.time, progress.latest_time
         if time is None or record.timing is Timing.ARRIVAL:
             return Progress(latest)
+        if read_at is None and (latest is None or time > latest):
+            return self.after_later([record])
+        while self._unmarked and self._unmarked[-1][0] >= time:
+            its_time, kind, evidence, serial = self._unmarked.pop()
+            self._seen.setdefault(_mark(its_time, kind, evidence), (serial, None))
         mark, knows_none = (
-            (time, f"{record.reported_kind} {_NOT_DIGITS.sub('', record.evidence[0].text[:300])}"),
-            not self._seen,
+            _mark(time, record.reported_kind, record.evidence),
+            not (self._seen or self._unmarked),
         )
         serial, first_read_at = self._seen.get(mark, (record.serial, None))
         is_known = serial != record.serial
@@ -54,6 +64,15 @@ class Repeats:
             self._seen = dict(list(self._seen.items())[-_REMEMBERED:])
         behind = (read_at, time) if read_at and latest and time < latest - _OUT_OF_ORDER_S else None
         return Progress(max(time, latest or time), behind=behind)
+
+    def after_later(self, records: Sequence[Facts]) -> Progress:
+        """For records of the past that are each later than any before them, and so are no repeats."""
+        self._unmarked.extend(map(_TO_MARK, records))
+        return Progress(records[-1].time)
+
+
+def _mark(time: float, kind: Kind | None, evidence: Sequence[Evidence]) -> tuple[float, Kind | None, bytes]:
+    return time, kind, evidence[0].text[:300].encode(errors="replace").translate(None, _NOT_DIGITS)
 
 
 def _is_pasted(progress: Progress, record: Facts, read_at: float) -> bool:

@@ -1,37 +1,38 @@
 """Make records of the lines that the prefilter picked: each with its time, its place and a vote."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from collectors.correlate.assemble import NEAR_RECORDS, Assembly, OpenCall
 from collectors.model.events import FAILED, Evidence, Kind, Proof
-from collectors.model.observation import Draft, Timing
+from collectors.model.observation import Draft, Facts, Timing
 from collectors.model.profile import Role
 from collectors.model.text import excerpt, mask_secrets, one_line
 from collectors.parse.prefixes import best_stamp, is_continuation, split_own_stamp
 from collectors.parse.statements import TRACEBACK, Statement, statements_of
-from collectors.parse.timestamps import Clock, Stamp, Zone
+from collectors.parse.timestamps import Clock, Stamp, Zone, stamp_of_value
 from collectors.profiles.entries import Voter
-from collectors.profiles.profile import Instance
+from collectors.profiles.layouts import Example, Layouts
+from collectors.profiles.profile import Instance, Series
 from collectors.profiles.record import Record, Setting, header_of, record_of_line
 from collectors.profiles.stats import SourceStats
-from collectors.profiles.votes import Vote
+from collectors.profiles.votes import NO_SIGN, Vote
 from collectors.sources.logs.calendar import times_of_day
 from collectors.sources.logs.lines import LineBuffer, LineSpan, Skim
 from collectors.sources.logs.lookback import Lookback, Quoted
+from collectors.sources.logs.lookup import Known, Lookup, vote_of
 from collectors.sources.logs.repeats import Progress, Repeats
+from collectors.sources.logs.series import DROP_SHARE, following
 from collectors.sources.logs.tracebacks import EXCEPTION, Traceback, ended_node, owner_of, traceback_of
 
 _LOOKS_FOR_A_STAMP = 3
 _MESSAGE_LINES = 3  # of an exception whose message goes on below it
 _DROP_FROM_TOKENS = 4_000
-_DROP_SHARE = 0.5
 _LINES_BEFORE_A_DROP = 12
 _IN_WORDS = frozenset({Role.ERROR, Role.RESET, Role.COMPACTION, Role.REPLY})
-_SAYS_NOTHING = frozenset({Role.NOISE, Role.QUOTATION})
 
 
 class ScanState(Struct, rename={"stats": "habits"}):
@@ -53,6 +54,11 @@ class ScanState(Struct, rename={"stats": "habits"}):
     has_just_failed: bool = False
     progress: Progress = Progress()
 
+    @property
+    def is_in_traceback(self) -> bool:
+        """Whether the next lines may be its exception."""
+        return self.traceback is not None and self.traceback.end >= 0
+
     def copy(self) -> "ScanState":
         twin = copy.copy(self)
         twin.clock = copy.copy(self.clock)
@@ -71,19 +77,28 @@ class Scanner:
         """`crashes` is False where a supervisor's own log tells of them."""
         self.lookback = Lookback(lines, voter.rules)
         self.repeats = Repeats()
+        self._layouts = Layouts(voter)
         self._lines, self._voter, self._zone = lines, voter, zone
         self._is_journal, self._crashes = is_journal, crashes
 
     def scan(self, state: ScanState, skim: Skim, *, whole_only: bool) -> Scanned:
         lines, done, found = self._lines, self._lines.start, Scanned([], [])
-        for span in skim.records:
+        spans, lookup, at = skim.records, Lookup(lines, skim.records, self._zone), 0
+        lookup.try_layouts(self._layouts.known)
+        while at < len(spans):
+            span, known, count = spans[at], lookup.known[at], len(found.instances)
             self._count_midnights(state, done, span.start)
-            done = span.stop
-            is_rest_of_huge_record = (
-                span.start == lines.start and span.serial > 0 and is_continuation(lines.data, span.start)
-            )
-            if not is_rest_of_huge_record:
-                self._read_span(state, span, found, whole_only=whole_only)
+            done, at = span.stop, at + 1
+            if span.start == lines.start and span.serial > 0 and is_continuation(lines.data, span.start):
+                continue  # the rest of a huge record
+            if known is not None and known[0].vote.says_nothing and not state.is_in_traceback:
+                continue
+            layouts = self._layouts.known
+            self._read_span(state, span, lookup.texts[at - 1], known, found, whole_only=whole_only)
+            if self._layouts.known is not layouts:
+                lookup.try_layouts((one for one in self._layouts.known if one not in layouts), at)
+            elif known is not None and len(found.instances) > count:
+                at = self._follow_series(state, found.instances[-1], lookup, spans, at - 1)
         self._count_midnights(state, done, skim.end)
         return found
 
@@ -97,41 +112,68 @@ class Scanner:
         for of_day_s in times_of_day(self._lines.data[start:end]) if state.clock.dateless else ():
             state.clock.pass_time_of_day(of_day_s)
 
-    def _read_span(self, state: ScanState, span: LineSpan, found: Scanned, *, whole_only: bool) -> None:
-        text = self._lines.data[span.start : span.stop].decode(errors="replace")
+    def _read_span(
+        self,
+        state: ScanState,
+        span: LineSpan,
+        text: str,
+        known: Known | None,
+        found: Scanned,
+        *,
+        whole_only: bool,
+    ) -> None:
         quote: Statement | None = None
-        for statement in statements_of(text):
+        statements = list(statements_of(text))
+        is_simple = len(statements) == 1 and statements[0][::2] == (0, 0, True) and TRACEBACK not in text
+        for statement in statements:
             if quote is not None and _is_inside(quote, statement):
                 continue
             if whole_only and not statement.is_whole:
                 return
-            quote = statement if self._read_statement(state, span, statement, text, found) else None
+            quotes = self._read_statement(
+                state, span, statement, text, found, known=known, is_simple=is_simple
+            )
+            quote = statement if quotes else None
         if TRACEBACK in text:
             above, end = self.lookback.texts_before(span.start), self._lines.dropped + span.stop
             state.traceback = traceback_of(text, span.serial, end, above, state.traceback, self._voter.rules)
 
     def _read_statement(
-        self, state: ScanState, span: LineSpan, statement: Statement, whole: str, found: Scanned
+        self,
+        state: ScanState,
+        span: LineSpan,
+        statement: Statement,
+        whole: str,
+        found: Scanned,
+        *,
+        known: Known | None,
+        is_simple: bool,
     ) -> bool:
-        """True if it ends in someone else's words."""
+        """True if it ends in someone else's words. `is_simple` says that it is all of its record."""
         own_stamp, text = split_own_stamp(statement.text)
         record = record_of_line(text, in_journal=self._is_journal, is_stamped=own_stamp is not None)
         is_exception = not statement.indent and EXCEPTION.match(text) is not None
         is_apart = own_stamp or statement.indent or (header_of(text).end and not is_exception)
         chain = None if is_apart else self._chain_at(state, span, text)
+        vote: Vote | None
         if chain is not None or is_exception:
             of_model = chain.of_model if chain else owner_of(whole, self._voter.rules)
             record = structs.replace(record, setting=Setting(is_exception=True, of_model=of_model))
-        vote = (
-            self._vote_in_place(state, span, statement, record) if chain is None else self._voter.vote(record)
-        )
-        if vote is None:
+            vote = self._voter.vote(record)
+        elif known is not None:
+            vote = vote_of(known)
+        else:
+            vote = self._voter.vote(record)
+            vote.facts.is_stamped = own_stamp is not None
+            if is_simple:
+                words = vote.words if record.fields is not None and vote.words else record.message
+                stamp = best_stamp(statement.supervisor_stamp, own_stamp or vote.stamp)
+                self._layouts.learn(Example(whole, statement.text, words, vote, stamp))
+        if chain is None and (vote := self._in_place(state, span, statement, record, vote)) is None:
             return False
         if is_exception and not vote.quotes:
             vote.facts.last_error = one_line(mask_secrets(text[:600].partition("\n")[0]), 160)
-        if vote.role in _SAYS_NOTHING and not (
-            vote.facts.last_error or vote.facts.call_id or vote.entry or vote.is_told
-        ):
+        if vote.says_nothing:
             return vote.quotes
         state.own_stamps = state.own_stamps or bool(own_stamp or vote.stamp)
         self._locate(state, vote, span, statement, own_stamp or vote.stamp)
@@ -153,13 +195,12 @@ class Scanner:
             found.instances.append(Instance(_crash_at(vote.facts), self._next_position(state, span)))
         return vote.quotes
 
-    def _vote_in_place(
-        self, state: ScanState, span: LineSpan, statement: Statement, record: Record
+    def _in_place(
+        self, state: ScanState, span: LineSpan, statement: Statement, record: Record, vote: Vote
     ) -> Vote | None:
-        """None for a line that only goes on with a quotation."""
-        vote = self._voter.vote(record)
+        """The vote, given the lines above. None for a line that only goes on with a quotation."""
         is_stamped = record.is_stamped or vote.stamp is not None
-        if vote.role in _SAYS_NOTHING or statement.indent or state.unstamped >= _LOOKS_FOR_A_STAMP:
+        if vote.role in NO_SIGN or statement.indent or state.unstamped >= _LOOKS_FOR_A_STAMP:
             return vote
         if vote.role not in _IN_WORDS and (
             is_stamped or (statement.supervisor_stamp and not state.own_stamps)
@@ -204,7 +245,7 @@ class Scanner:
         facts, shown = vote.facts, vote.excerpt
         facts.serial = serial = span.serial + statement.line
         origin = self._lines.origin_of(serial)
-        facts.evidence = (
+        facts.evidence = facts.evidence or (
             Evidence(origin.path, shown or excerpt(statement.text), origin.numbers[serial - origin.serial]),
         )
         stamp = best_stamp(statement.supervisor_stamp, own_stamp)
@@ -220,16 +261,37 @@ class Scanner:
         if call.proof is Proof.GUESSED or vote.role not in (Role.CALL, Role.PART, *_IN_WORDS):
             return
         state.call_end = end
-        has_failed = call.reported_kind in FAILED or call.finish_absent or (call.text == 0 and not call.tools)
+        has_failed = _has_failed(call)
         if vote.role in (Role.RESET, Role.COMPACTION):
             state.last_prompt = None
         elif call.prompt and call.reported_kind not in FAILED and not (call.subagent or call.on_wire):
             before = state.last_prompt or 0
-            if before >= _DROP_FROM_TOKENS and call.prompt < before * _DROP_SHARE:
+            if before >= _DROP_FROM_TOKENS and call.prompt < before * DROP_SHARE:
                 found.before_drops.extend(self._lines_before_drop(state, span))
             state.last_prompt, state.prompt_ends = call.prompt, (state.prompt_ends[1], end)
         if has_failed or call.prompt:
             state.has_just_failed = has_failed
+
+    def _follow_series(
+        self, state: ScanState, leader: Instance, lookup: Lookup, spans: Sequence[LineSpan], at: int
+    ) -> int:
+        """Give it the calls that follow it, and pass over them. Returns the place of the next record to read."""
+        latest = state.progress.latest_time
+        is_past = self._lines.origins[-1].read_at is None
+        if latest is None or not is_past or state.is_in_traceback or state.clock.dateless or leader.traceback:
+            return at + 1
+        places, next_at = following(lookup.known, at, latest)
+        rows = [row for place in places if (row := lookup.known[place])]
+        if not rows or (stamp := stamp_of_value(rows[-1][2])) is None:
+            return at + 1
+        leader.series = series = Series([row[0].vote for row in rows], [row[1] for row in rows])
+        ends = [self._lines.dropped + spans[place].stop for place in (at, *places)[-2:]]
+        state.clock.read(stamp, self._zone)
+        state.progress = self.repeats.after_later(series.calls)
+        state.position, state.record_end, state.call_end = leader.last_position, ends[1], ends[1]
+        state.last_prompt, state.prompt_ends = series.calls[-1].prompt, (ends[0], ends[1])
+        state.has_just_failed = _has_failed(series.calls[-1])
+        return next_at
 
     def _lines_before_drop(self, state: ScanState, span: LineSpan) -> Iterator[Instance]:
         """Those since the last call, but for the templates that also came before that one."""
@@ -251,6 +313,10 @@ class Scanner:
             line = self._lines.data[span.start : span.stop].decode(errors="replace")
             for statement in statements_of(line):
                 yield span, statement, self._voter.vote(record_of_line(split_own_stamp(statement.text)[1]))
+
+
+def _has_failed(call: Facts) -> bool:
+    return call.reported_kind in FAILED or call.finish_absent or (call.text == 0 and not call.tools)
 
 
 def _crash_at(exception: Draft) -> Vote:

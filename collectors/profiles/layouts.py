@@ -1,0 +1,286 @@
+"""Read a record by looking it up, once enough records in the same words have been voted on.
+
+A layout is one exact wording, with gaps where its numbers and ids have been seen to change. It knows which
+gap gives which fact, because that held for each example. Nothing is assumed: a record that differs in any
+other way, or whose numbers could change its meaning, does not fit and is voted on.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import compress, count, product, repeat
+from operator import and_, eq, gt
+from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
+
+from collectors.model.observation import Draft
+from collectors.model.profile import Role
+from collectors.model.text import EXCERPT_CHARS, excerpt
+from collectors.parse.timestamps import Stamp, stamp_of_value
+from collectors.profiles import gaps
+from collectors.profiles.entries import Voter
+from collectors.profiles.gaps import Column, Formula
+from collectors.profiles.names import counts_calls, slot_of
+from collectors.profiles.slots import CACHES, INPUTS, Slot
+from collectors.profiles.usage import MAX_TOKENS
+from collectors.profiles.votes import Vote
+
+_ENOUGH_EXAMPLES = 5
+_MOST_TRIES = 12  # at one wording's layout
+_MOST_WORDINGS = 64
+_LONGEST_CHARS = 2000
+# With any other fact, the value may decide what the record means.
+_SIZES = ("prompt", "gauge", "window")
+_NUMBERS = (
+    *_SIZES,
+    "turn",
+    "attempt",
+    "output",
+    "reasoning",
+    "text",
+    "tools",
+    "cached",
+    "duration_s",
+    "cost_usd",
+)
+_IDS = ("call_id", "session")
+_PLAIN_SIZES = range(100, MAX_TOKENS)  # a smaller one may be taken for something else
+_CODES = (Slot.STATUS, Slot.LEVEL, Slot.SUCCESS)
+_RANDOM = "a1b2c3d4e5f6"
+
+
+class Example(NamedTuple):
+    """A record that has been voted on."""
+
+    text: str  # as it is in the log
+    shown: str  # the part of that which is kept as evidence
+    words: str  # the part that rules are tried on
+    vote: Vote
+    stamp: Stamp | None  # the one that gives its time
+
+
+class Found(NamedTuple):
+    """The records that fit one layout."""
+
+    places: list[int]
+    facts: dict[str, list[Any]]  # those that differ from one record to the next
+    excerpts: list[str]
+    stamps: Column | None  # as they are written; None if no one gap gives the time
+
+
+class Layout(Struct, eq=False):
+    vote: Vote  # on one of its examples
+    pattern: re.Pattern[str]
+    facts: dict[str, Formula]
+    shown: Formula
+    is_shown_whole: bool  # whatever is in the gaps, there is nothing to mask or to cut
+    stamp: Formula | None
+    conditions: list[Formula]
+
+    def find(self, texts: Iterable[str], places: Iterable[int]) -> Found | None:
+        """`places` are any numbers by which the caller knows the texts."""
+        matches = list(map(self.pattern.fullmatch, texts))
+        if not any(matches):
+            return None
+        columns = list(zip(*map(re.Match.groups, filter(None, matches)), strict=True))
+        fitting = list(compress(places, matches))
+        facts = {name: list(formula(columns)) for name, formula in self.facts.items()}
+        fits: Iterable[bool] = repeat(True, len(fitting))
+        for condition in self.conditions:
+            fits = map(and_, fits, condition(columns))
+        for name in facts.keys() & _SIZES:
+            if min(facts[name]) not in _PLAIN_SIZES or max(facts[name]) not in _PLAIN_SIZES:
+                fits = map(and_, fits, map(_PLAIN_SIZES.__contains__, facts[name]))
+        if not all(fits := list(fits)):
+            fitting, columns = list(compress(fitting, fits)), [tuple(compress(one, fits)) for one in columns]
+            facts = {name: list(compress(values, fits)) for name, values in facts.items()}
+        shown = self.shown(columns) if self.is_shown_whole else map(excerpt, self.shown(columns))
+        excerpts = [text for _, text in zip(fitting, shown, strict=False)]
+        return Found(fitting, facts, excerpts, self.stamp and list(self.stamp(columns))) if fitting else None
+
+
+class _Wording(Struct):
+    examples: list[Example] = []
+    tries: int = 0
+    layout: Layout | None = None
+
+
+class Layouts:
+    """Those of one stream."""
+
+    def __init__(self, voter: Voter) -> None:
+        self._voter = voter
+        self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
+        self.known: list[Layout] = []
+
+    def learn(self, example: Example) -> None:
+        """`known` is another list if this has made a layout, or widened one."""
+        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+            return
+        key = self._key_of(example)
+        wording = self._wordings[key] = self._wordings.pop(key, _Wording())
+        if len(self._wordings) > _MOST_WORDINGS:
+            self._forget_one()
+        if wording.tries >= _MOST_TRIES or any(one.text == example.text for one in wording.examples):
+            return
+        vote = structs.replace(example.vote, facts=structs.replace(example.vote.facts))
+        wording.examples.append(example._replace(vote=vote))
+        if len(wording.examples) < _ENOUGH_EXAMPLES:
+            return
+        wording.tries += 1
+        if (layout := _layout_of(wording.examples, self._voter)) is None:
+            wording.examples.pop(-1 if wording.layout else 0)
+        else:
+            wording.layout = layout
+            self._list_known()
+
+    def _key_of(self, example: Example) -> object:
+        wording, tokens = gaps.split(example.text)
+        vote, slots = example.vote, _slots_in(wording, example.vote)
+        kinds = tuple(
+            token if slot in _CODES else gaps.pattern_of(token)
+            for token, slot in zip(tokens, slots, strict=True)
+        )
+        order = tuple(int(tokens[cache]) > int(tokens[fresh]) for cache, fresh in _compared(slots, tokens))
+        marks = tuple(self._voter.by_digits(example.words) or ())
+        return wording, kinds, order, marks, vote.role, vote.facts.status, vote.facts.model
+
+    def _forget_one(self) -> None:
+        without_layout = (key for key, one in list(self._wordings.items())[:-1] if one.layout is None)
+        crowded = len(self.known) > _MOST_WORDINGS // 2
+        if self._wordings.pop(next(iter(self._wordings) if crowded else without_layout)).layout:
+            self._list_known()
+
+    def _list_known(self) -> None:
+        self.known = [one.layout for one in self._wordings.values() if one.layout is not None]
+
+
+def _slots_in(wording: Sequence[str], vote: Vote) -> list[Slot | None]:
+    """Of each gap. A count of calls is like a code: one call is a call, and more are a total."""
+    meanings = vote.entry.slots if vote.entry else {}
+    names = map(gaps.name_at_end, wording[:-1])
+    return [Slot.STATUS if counts_calls(name) else slot_of(meanings.get(name, name)) for name in names]
+
+
+def _compared(slots: Sequence[Slot | None], tokens: Sequence[str]) -> list[tuple[int, int]]:
+    """Whether cached tokens are inside the input may depend on which of the two is larger."""
+    if Slot.TOTAL not in slots:
+        slots = [None if slot is Slot.CACHE_BESIDE else slot for slot in slots]
+    numbers = [(at, slot) for at, slot in enumerate(slots) if tokens[at].isdigit() and int(tokens[at][:20])]
+    caches, inputs = ([at for at, slot in numbers if slot in wanted] for wanted in (CACHES, INPUTS))
+    return list(product(caches, inputs))
+
+
+def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
+    """None if the votes differ in a way that the gaps do not account for."""
+    last, votes = examples[-1], [one.vote for one in examples]
+    wording, tokens = gaps.split(last.text)
+    slots = _slots_in(wording, last.vote)
+    every = list(zip(*(gaps.split(one.text)[1] for one in examples), strict=True))
+    compared = _compared(slots, tokens)
+    # Gaps that have always been equal must stay so, because there is no telling which of them gives a fact.
+    columns = list(
+        dict.fromkeys(
+            column
+            for at, column in enumerate(every)
+            if len(set(column)) > 1 or ":" in column[0] or any(at in pair for pair in compared)
+        )
+    )
+    counts = [
+        columns.index(column)
+        for column, slot in zip(every, slots, strict=True)
+        if column in columns and slot in CACHES | INPUTS and gaps.pattern_of(column[0]) == gaps.WHOLE
+    ]
+    facts = _formulas_of([vote.facts for vote in votes], columns, counts)
+    shown = gaps.text_formula([one.shown for one in examples], columns)
+    words = gaps.text_formula([one.words for one in examples], columns)
+    stamp = _stamp_formula([one.stamp for one in examples], columns)
+    if (
+        facts is None
+        or shown is None
+        or words is None
+        or not _are_alike(examples, has_stamp=stamp is not None)
+    ):
+        return None
+    conditions: list[Formula] = [
+        partial(_is_larger, columns.index(every[cache]), columns.index(every[fresh]), is_so=is_so)
+        for cache, fresh in compared
+        for is_so in [int(tokens[cache]) > int(tokens[fresh])]
+    ]
+    if len({one.words for one in examples}) > 1:
+        marks = voter.by_digits(last.words)
+        conditions.append(lambda columns: map(eq, map(voter.by_digits, words(columns)), repeat(marks)))
+    pattern = _pattern_of(wording, every, columns)
+    return Layout(last.vote, pattern, facts, shown, _is_shown_whole(shown, columns), stamp, conditions)
+
+
+def _pattern_of(
+    wording: Sequence[str], every: Sequence[Column], open_ones: Sequence[Column]
+) -> re.Pattern[str]:
+    parts, seen = [re.escape(wording[0])], set()
+    for column, after in zip(every, wording[1:], strict=True):
+        if column not in open_ones:
+            parts.append(re.escape(column[0]))
+        elif column in seen:
+            parts.append(f"(?P=gap{open_ones.index(column)})")
+        else:
+            parts.append(f"(?P<gap{open_ones.index(column)}>{gaps.pattern_of(column[0])})")
+        seen.add(column)
+        parts.append(re.escape(after))
+    return re.compile("".join(parts))
+
+
+def _formulas_of(
+    calls: Sequence[Draft], columns: Sequence[Column], counts: Sequence[int]
+) -> dict[str, Formula] | None:
+    """`counts` are the gaps that a prompt's size may be the sum of."""
+    formulas = {}
+    rows = map(structs.astuple, calls)
+    for name, values in zip(Draft.__struct_fields__, zip(*rows, strict=True), strict=True):
+        if all(value == values[0] for value in values):
+            continue
+        if None in values or name not in (*_NUMBERS, *_IDS):
+            return None
+        formula = (gaps.text_formula if name in _IDS else gaps.copy_formula)(values, columns)
+        if formula is None and name in _SIZES:
+            formula = gaps.sum_formula(values, columns, counts)
+        if formula is None:
+            return None
+        formulas[name] = formula
+    return formulas
+
+
+def _stamp_formula(stamps: Sequence[Stamp | None], columns: Sequence[Column]) -> Formula | None:
+    given = (at for at, column in zip(count(), columns) if list(map(stamp_of_value, column)) == stamps)
+    at = None if None in stamps else next(given, None)
+    return None if at is None else lambda columns: columns[at]
+
+
+def _are_alike(examples: Sequence[Example], *, has_stamp: bool) -> bool:
+    """In all but their facts. Numbers of unknown name matter only in a call that has no size."""
+
+    def rest_of(vote: Vote) -> Vote:
+        numbers = vote.numbers if vote.role is Role.CALL and not vote.facts.prompt else {}
+        return structs.replace(
+            vote, facts=Draft(), words="", numbers=numbers, stamp=vote.stamp and first.stamp
+        )
+
+    first = examples[0].vote
+    if first.stamp is not None and not has_stamp:
+        return False
+    return all(rest_of(one.vote) == rest_of(first) for one in examples)
+
+
+def _is_larger(cache: int, fresh: int, columns: Sequence[Column], *, is_so: bool) -> Iterable[bool]:
+    return map(eq, map(gt, map(int, columns[cache]), map(int, columns[fresh])), repeat(is_so))
+
+
+def _is_shown_whole(shown: Callable[[Sequence[Column]], Iterable[str]], columns: Sequence[Column]) -> bool:
+    """Tried with long numbers, and with ids that look as much like a key as they can."""
+    worst = [
+        [(_RANDOM * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]
+        for token, *_ in columns
+    ]
+    text = next(iter(shown(worst)))
+    return len(text) < EXCERPT_CHARS // 2 and excerpt(text) == text
