@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat, takewhile
 from math import inf
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -17,7 +18,7 @@ from collectors.correlate.clock_skew import find_days, find_skew, unique_times
 from collectors.correlate.match import merge
 from collectors.correlate.node import Node
 from collectors.correlate.on_wire import drop_retold, start_of, with_one_naming
-from collectors.model.events import Kind
+from collectors.model.events import OK, Kind
 from collectors.model.observation import Observation, Timing
 
 # How far one source may lag behind another, in events, and still be merged with it.
@@ -27,6 +28,7 @@ JOURNAL_BUFFER = "journal:"
 _ENDED_FOR_EACH_BARE = 2
 _DAYS = "days"
 _WITHOUT_ZONE = (Timing.LOCAL, Timing.DATELESS)
+_DATELESS = Timing.DATELESS
 _DATED = (Timing.LOCAL, Timing.ZONED)
 
 Times = list[float | None]
@@ -59,13 +61,13 @@ class Timeline:
             contents = [
                 (name, list(map(_unless_of_a_model, observations))) for name, observations in contents
             ]
-        every = [one for _, observations in contents for one in observations]
+        every = list(chain.from_iterable(observations for _, observations in contents))
         self.shows_main = self.shows_main or any(one.is_call and not one.is_side for one in every)
-        if self.shows_main and any(one.is_side for one in every):
+        if self.shows_main and any(map(attrgetter("is_side"), every)):
             contents = [
                 (name, list(map(_as_subagent_if_side, observations))) for name, observations in contents
             ]
-        on_wire_since = min((start_of(one) for one in every if one.on_wire), default=self.calling_since)
+        on_wire_since = min([start_of(one) for one in every if one.on_wire], default=self.calling_since)
         if on_wire_since is not None:
             contents = [
                 (name, with_one_naming(observations, on_wire_since, by_harness=self._of_harness))
@@ -85,7 +87,7 @@ class Timeline:
             written = map(marks[name].get, serials) if marks[name] else repeat(None)
             nodes = list(map(Node, observations, map(classify, observations), due, members, written))
             merged = merge(merged, nodes)
-        self.shows_success |= any(node.kind is Kind.OK and not node.observation.is_hint for node in merged)
+        self.shows_success |= any(node.kind is OK and not node.observation.is_hint for node in merged)
         for node in merged if self.shows_success else ():
             if node.observation.is_hint:  # another file shows the calls better
                 node.kind = Kind.CONTEXT_SAMPLE
@@ -118,9 +120,7 @@ class Timeline:
         for family, observations in local.items():
             if zoned and (skew := find_skew(observations, zoned)) is not None:
                 self.skews[family] = skew
-        dateless = [
-            one for _, observations in contents for one in observations if one.timing is Timing.DATELESS
-        ]
+        dateless = [one for _, observations in contents for one in observations if one.timing is _DATELESS]
         if dateless:
             dated = [one for _, observations in contents for one in observations if one.timing in _DATED]
             if (days := find_days(dateless, dated)) is not None:

@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from itertools import starmap
 from math import inf
 
 from msgspec import Struct, structs
@@ -77,11 +78,13 @@ class AgentState:
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
 
     def extend(self, events: Sequence[Event]) -> None:
-        health, resets, chart = self.health, self.resets, self.chart
+        health, resets = self.health, self.resets
         self.events.extend([event for event in events if event.kind is not CONTEXT_SAMPLE])
+        points: list[tuple[float | None, int | None]] = []
+        guessed = Proof.GUESSED
         for event in events:
             kind, tokens = event.kind, event.prompt_tokens
-            if event.proof is Proof.GUESSED:
+            if event.proof is guessed:
                 health.suspect(event)
                 continue
             if kind is CONTEXT_RESET or resets.is_waking:
@@ -91,13 +94,14 @@ class AgentState:
             if event.subagent or kind in _NOT_ON_CHART:
                 continue
             if kind is CONTEXT_RESET:
-                chart.append(ContextPoint(event.time, None))
+                points.append((event.time, None))
             elif (
                 tokens is not None
                 and (session := health.sessions.get(health.current))
                 and tokens == session.tokens
             ):
-                chart.append(ContextPoint(event.time, tokens))
+                points.append((event.time, tokens))
+        self.chart.extend(starmap(ContextPoint, points[-CHART_POINTS:]))
 
     def copy(self) -> "AgentState":
         twin = copy.copy(self)

@@ -150,7 +150,7 @@ def _matcher_of_digits(rules: Rules, of_entries: tuple[str, ...]) -> Callable[[s
     patterns = re2.Set.SearchSet(re2_options(capture=False))
     for pattern in (*rules.patterns(), *map(str.encode, of_entries)):
         if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern)):
-            patterns.Add(pattern)
+            patterns.Add(b"(?m)" + pattern)  # so that many texts can be tried as one
     patterns.Compile()
     return cast("Callable[[str], list[int] | None]", patterns.Match)
 

@@ -6,9 +6,8 @@ other way, or whose numbers could change its meaning, does not fit and is voted 
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import compress, count, product, repeat
+from collections.abc import Iterable, Sequence
+from itertools import compress, count, islice, product, repeat
 from operator import and_, eq, gt
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from collectors.parse.timestamps import Stamp, stamp_of_value
 from collectors.profiles import gaps
 from collectors.profiles.entries import Voter
 from collectors.profiles.gaps import Column, Formula
-from collectors.profiles.names import counts_calls, slot_of
+from collectors.profiles.names import counts_calls, is_quoted, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, Slot
 from collectors.profiles.usage import MAX_TOKENS
 from collectors.profiles.votes import Vote
@@ -47,6 +46,7 @@ _NUMBERS = (
 _IDS = ("call_id", "session")
 _PLAIN_SIZES = range(100, MAX_TOKENS)  # a smaller one may be taken for something else
 _CODES = (Slot.STATUS, Slot.LEVEL, Slot.SUCCESS)
+_NO_STATUS = r"(?![45][0-9]{2}(?![0-9]))"
 _RANDOM = "a1b2c3d4e5f6"
 
 
@@ -77,6 +77,7 @@ class Layout(Struct, eq=False):
     is_shown_whole: bool  # whatever is in the gaps, there is nothing to mask or to cut
     stamp: Formula | None
     conditions: list[Formula]
+    uses: int = 0
 
     def find(self, texts: Iterable[str], places: Iterable[int]) -> Found | None:
         """`places` are any numbers by which the caller knows the texts."""
@@ -85,6 +86,7 @@ class Layout(Struct, eq=False):
             return None
         columns = list(zip(*map(re.Match.groups, filter(None, matches)), strict=True))
         fitting = list(compress(places, matches))
+        self.uses += len(fitting)
         facts = {name: list(formula(columns)) for name, formula in self.facts.items()}
         fits: Iterable[bool] = repeat(True, len(fitting))
         for condition in self.conditions:
@@ -96,7 +98,7 @@ class Layout(Struct, eq=False):
             fitting, columns = list(compress(fitting, fits)), [tuple(compress(one, fits)) for one in columns]
             facts = {name: list(compress(values, fits)) for name, values in facts.items()}
         shown = self.shown(columns) if self.is_shown_whole else map(excerpt, self.shown(columns))
-        excerpts = [text for _, text in zip(fitting, shown, strict=False)]
+        excerpts = list(islice(shown, len(fitting)))
         return Found(fitting, facts, excerpts, self.stamp and list(self.stamp(columns))) if fitting else None
 
 
@@ -167,32 +169,25 @@ def _compared(slots: Sequence[Slot | None], tokens: Sequence[str]) -> list[tuple
     """Whether cached tokens are inside the input may depend on which of the two is larger."""
     if Slot.TOTAL not in slots:
         slots = [None if slot is Slot.CACHE_BESIDE else slot for slot in slots]
-    numbers = [(at, slot) for at, slot in enumerate(slots) if tokens[at].isdigit() and int(tokens[at][:20])]
+    numbers = [(at, slot) for at, slot in enumerate(slots) if gaps.pattern_of(tokens[at]) == gaps.WHOLE]
     caches, inputs = ([at for at, slot in numbers if slot in wanted] for wanted in (CACHES, INPUTS))
     return list(product(caches, inputs))
 
 
 def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
     """None if the votes differ in a way that the gaps do not account for."""
-    last, votes = examples[-1], [one.vote for one in examples]
-    wording, tokens = gaps.split(last.text)
-    slots = _slots_in(wording, last.vote)
+    vote, wording = examples[-1].vote, gaps.split(examples[-1].text)[0]
+    slots = _slots_in(wording, vote)
     every = list(zip(*(gaps.split(one.text)[1] for one in examples), strict=True))
-    compared = _compared(slots, tokens)
     # Gaps that have always been equal must stay so, because there is no telling which of them gives a fact.
-    columns = list(
-        dict.fromkeys(
-            column
-            for at, column in enumerate(every)
-            if len(set(column)) > 1 or ":" in column[0] or any(at in pair for pair in compared)
-        )
-    )
-    counts = [
-        columns.index(column)
-        for column, slot in zip(every, slots, strict=True)
-        if column in columns and slot in CACHES | INPUTS and gaps.pattern_of(column[0]) == gaps.WHOLE
-    ]
-    facts = _formulas_of([vote.facts for vote in votes], columns, counts)
+    columns = list(dict.fromkeys(column for column in every if len(set(column)) > 1))
+    numbers = {
+        at: columns.index(column)
+        for at, column in enumerate(every)
+        if column in columns and gaps.pattern_of(column[0]) == gaps.WHOLE
+    }
+    counts = [column for at, column in numbers.items() if slots[at] in CACHES | INPUTS]
+    facts = _formulas_of([one.vote.facts for one in examples], columns, counts)
     shown = gaps.text_formula([one.shown for one in examples], columns)
     words = gaps.text_formula([one.words for one in examples], columns)
     stamp = _stamp_formula([one.stamp for one in examples], columns)
@@ -203,29 +198,41 @@ def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
         or not _are_alike(examples, has_stamp=stamp is not None)
     ):
         return None
-    conditions: list[Formula] = [
-        partial(_is_larger, columns.index(every[cache]), columns.index(every[fresh]), is_so=is_so)
-        for cache, fresh in compared
-        for is_so in [int(tokens[cache]) > int(tokens[fresh])]
+    if _may_hide_a_fact(vote.facts, slots, [gaps.name_at_end(wording[at]) for at in numbers]):
+        return None
+    conditions = [
+        _same_order(every[cache], every[fresh], columns)
+        for cache, fresh in _compared(slots, [column[0] for column in every])
     ]
     if len({one.words for one in examples}) > 1:
-        marks = voter.by_digits(last.words)
-        conditions.append(lambda columns: map(eq, map(voter.by_digits, words(columns)), repeat(marks)))
-    pattern = _pattern_of(wording, every, columns)
-    return Layout(last.vote, pattern, facts, shown, _is_shown_whole(shown, columns), stamp, conditions)
+        conditions.append(_same_rules_match(words, columns, voter))
+    pattern = _pattern_of(wording, every, columns, has_failed=(vote.facts.status or 0) >= 400)
+    return Layout(vote, pattern, facts, shown, _is_shown_whole(shown, columns), stamp, conditions)
+
+
+def _may_hide_a_fact(call: Draft, slots: Sequence[Slot | None], names: Sequence[str]) -> bool:
+    """Whether a fact may follow from the numbers of these names, though it was the same in each example."""
+    has_output_left_over = Slot.TOTAL in slots and {Slot.OUTPUT, Slot.BARE_OUTPUT}.isdisjoint(slots)
+    is_in_measured_text = call.added is not None and any(
+        slot_of(name) is None or is_quoted(name) for name in names
+    )
+    return (has_output_left_over and call.prompt is not None) or is_in_measured_text
 
 
 def _pattern_of(
-    wording: Sequence[str], every: Sequence[Column], open_ones: Sequence[Column]
+    wording: Sequence[str], every: Sequence[Column], columns: Sequence[Column], *, has_failed: bool
 ) -> re.Pattern[str]:
+    """In a line that gives an error's status, no other number may look like one."""
     parts, seen = [re.escape(wording[0])], set()
     for column, after in zip(every, wording[1:], strict=True):
-        if column not in open_ones:
+        if column not in columns:
             parts.append(re.escape(column[0]))
         elif column in seen:
-            parts.append(f"(?P=gap{open_ones.index(column)})")
+            parts.append(f"(?P=gap{columns.index(column)})")
         else:
-            parts.append(f"(?P<gap{open_ones.index(column)}>{gaps.pattern_of(column[0])})")
+            parts.append(
+                f"{_NO_STATUS * has_failed}(?P<gap{columns.index(column)}>{gaps.pattern_of(column[0])})"
+            )
         seen.add(column)
         parts.append(re.escape(after))
     return re.compile("".join(parts))
@@ -272,11 +279,35 @@ def _are_alike(examples: Sequence[Example], *, has_stamp: bool) -> bool:
     return all(rest_of(one.vote) == rest_of(first) for one in examples)
 
 
-def _is_larger(cache: int, fresh: int, columns: Sequence[Column], *, is_so: bool) -> Iterable[bool]:
-    return map(eq, map(gt, map(int, columns[cache]), map(int, columns[fresh])), repeat(is_so))
+def _same_rules_match(words: Formula, examples: Sequence[Column], voter: Voter) -> Formula:
+    """A rule may match "failed: 429" and not "failed: 12"."""
+    marks, marks_of_ones = (
+        voter.by_digits(next(iter(words(columns)))) for columns in (examples, [["1"]] * len(examples))
+    )
+
+    def condition(columns: Sequence[Column]) -> Iterable[bool]:
+        texts = list(words(columns))
+        if marks == marks_of_ones and voter.by_digits("\n".join(texts)) == marks:
+            return repeat(True, len(texts))  # those rules match any number, and no other matches anywhere
+        return map(eq, map(voter.by_digits, texts), repeat(marks))
+
+    return condition
 
 
-def _is_shown_whole(shown: Callable[[Sequence[Column]], Iterable[str]], columns: Sequence[Column]) -> bool:
+def _same_order(first: Column, second: Column, examples: Sequence[Column]) -> Formula:
+    """Either of the two may be a part of the wording."""
+    is_larger = int(first[0]) > int(second[0])
+
+    def condition(columns: Sequence[Column]) -> Iterable[bool]:
+        both = (
+            columns[examples.index(one)] if one in examples else repeat(one[0]) for one in (first, second)
+        )
+        return map(eq, map(gt, *(map(int, column) for column in both)), repeat(is_larger))
+
+    return condition
+
+
+def _is_shown_whole(shown: Formula, columns: Sequence[Column]) -> bool:
     """Tried with long numbers, and with ids that look as much like a key as they can."""
     worst = [
         [(_RANDOM * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 _PROC = Path("/proc")
 
 
@@ -17,6 +15,8 @@ def writers_of(log: Path) -> list[int]:
 
 
 def with_children(pid: int) -> list[int]:
+    import psutil  # here, because it is slow to load and seldom needed
+
     try:
         return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
     except psutil.Error:
@@ -25,6 +25,8 @@ def with_children(pid: int) -> list[int]:
 
 def buffers_its_output(pid: int) -> bool:
     """Python does, unless it is told not to. Of the environment, only that one variable is looked at."""
+    import psutil
+
     try:
         process = psutil.Process(pid)
         program, *arguments = process.cmdline() or [""]

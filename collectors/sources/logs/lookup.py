@@ -30,7 +30,7 @@ class Lookup:
         """On the records from `start` on."""
         known = self.known
         unknown = [at for at in self._unknown if at >= start] if start else self._unknown
-        for layout in layouts:
+        for layout in sorted(layouts, key=lambda one: -one.uses):
             if unknown and (found := layout.find(map(self.texts.__getitem__, unknown), unknown)):
                 rows = zip(repeat(layout), self._observations(layout, found), found.stamps or repeat(None))
                 for at, row in zip(found.places, rows, strict=True):
