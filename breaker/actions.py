@@ -12,6 +12,7 @@ from breaker.files import append_lines, make_private, open_regular
 from breaker.views import Action, StepResult
 from collectors.model.events import Event, Evidence, Kind, ResetCause
 
+LOSS = "loss"  # in place of a job's id, marks an entry about a file that shrank or vanished
 _SHOWN = 50
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from breaker import messages
-from breaker.actions import ActionLog, LoggedAction
+from breaker.actions import LOSS, ActionLog, LoggedAction
 from breaker.alerts.notice import Notice
 from breaker.controller import BreakerController, Permissions
 from breaker.files import lines_in, shown
@@ -129,7 +129,7 @@ class Circuit:
         def add_once(record: SharedState) -> SharedState:
             recent = (action for action in self._log.latest() if abs(now - action.time) < _SAME_LOSS_S)
             if all(action.text.partition(": ")[0] != name for action in recent):
-                self._log.add(LoggedAction(now, text, ok, jobs.LOSS))
+                self._log.add(LoggedAction(now, text, ok, LOSS))
             return record
 
         if not self._controller.permissions.read_only:
@@ -142,7 +142,7 @@ class Circuit:
         return lines_in(self._log_path, LoggedAction)
 
     def losses(self) -> list[Action]:
-        return [Action(one.time, one.text, one.ok) for one in self.logged() if one.job == jobs.LOSS]
+        return [Action(one.time, one.text, one.ok) for one in self.logged() if one.job == LOSS]
 
     def archive_of(self, job: str) -> Path | None:
         """None if that job moved nothing, or it has been brought back."""

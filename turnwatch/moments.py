@@ -3,9 +3,10 @@
 import re
 from datetime import datetime, time, timedelta
 
+from collectors.model.patterns import lazy
 from turnwatch.config.values import parse_duration
 
-_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
+_TIME_OF_DAY = lazy(r"(\d\d?):(\d\d)(?::(\d\d))?")
 FORMS = "17:58, 2026-03-10, '2026-03-10 17:58' or 2h (ago)"
 
 

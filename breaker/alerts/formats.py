@@ -1,6 +1,5 @@
 """A notice as each service wants it: within its limits, and with nothing in it that pings or formats."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +10,7 @@ from msgspec import Struct
 from breaker.alerts.notice import Notice
 from breaker.alerts.queue import QueuedAlert
 from breaker.settings import Secret
+from collectors.model.patterns import lazy
 from collectors.model.phrases import clock, percent
 from collectors.model.text import one_line
 
@@ -20,9 +20,9 @@ _LATE_S = 120
 _LONGEST_FIELD = 1500
 _DISCORD_SUPPRESS_EMBEDS = 4
 # Where a mention or a link begins. Plain webhooks too may end up in a chat.
-_LIVE_SPOTS = re.compile(r"@(?=\S)|<(?=[!@#])|:(?=//)")
+_LIVE_SPOTS = lazy(r"@(?=\S)|<(?=[!@#])|:(?=//)")
 # A lone underscore inside a word is not markup, and agents' names often have one.
-_DISCORD_MARKUP = re.compile(r"[\\*~`|\[\]<>#]|^-|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_DISCORD_MARKUP = lazy(r"[\\*~`|\[\]<>#]|^-|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 Escape = Callable[[str], str]
 

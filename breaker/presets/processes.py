@@ -1,12 +1,16 @@
 """Find a harness's running processes."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import psutil
 from msgspec import Struct
+
+if TYPE_CHECKING:  # it is slow to load, and needed only for a reset
+    import psutil
 
 _INTERPRETERS = ("node", "bun", "python")
 
@@ -27,6 +31,8 @@ class Process(Struct, frozen=True):
         return folder is None or self.cwd == Path(os.path.realpath(folder))
 
     def may_have_open(self, path: Path) -> bool:
+        import psutil
+
         try:
             return os.path.realpath(path) in {one.path for one in psutil.Process(self.pid).open_files()}
         except psutil.Error as error:
@@ -38,6 +44,8 @@ def named(program: str) -> list[Process]:
 
 
 def running() -> Iterator[Process]:
+    import psutil
+
     for pid in psutil.pids():
         # One that has ended has no folder to work in, and another user's does not say.
         with suppress(psutil.Error, OSError):
@@ -46,8 +54,8 @@ def running() -> Iterator[Process]:
                 yield Process(pid, tuple(one.cmdline()), _has_terminal(one), one.name(), Path(cwd))
 
 
-def _has_terminal(process: psutil.Process) -> bool:
-    if not psutil.LINUX:
+def _has_terminal(process: "psutil.Process") -> bool:
+    if sys.platform != "linux":
         return process.terminal() is not None
     # Its screen says more than its controlling terminal, which it shares with the scripts that it runs.
     return os.path.realpath(f"/proc/{process.pid}/fd/1").startswith(("/dev/pts/", "/dev/tty"))

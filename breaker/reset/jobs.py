@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from breaker.actions import LoggedAction
+from breaker.actions import LOSS, LoggedAction
 from breaker.files import shown
 from breaker.machine.causes import Cause
 from breaker.machine.state import Reset, State, begin_reset, end_reset
@@ -25,7 +25,6 @@ from collectors.handover.words import loss_text
 from collectors.model.deadline import within_or_none
 
 NOUNS = {"reset": "reset", "prune": "pruning", "undo": "undo"}
-LOSS = "loss"  # in place of a job's id, marks an entry about a file that shrank or vanished
 _MEASURING_S = 2.0
 
 

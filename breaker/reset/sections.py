@@ -7,21 +7,22 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from collectors.handover.notes import OWN_END, OWN_HEADING
+from collectors.model.patterns import lazy
 from collectors.model.views import BYTES_PER_TOKEN
 
 POINTER = "<!-- turnwatch: older notes are in "
 
-_HEADING = re.compile(rb"(#{1,6})[ \t]")
-_FENCE = re.compile(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+_HEADING = lazy(rb"(#{1,6})[ \t]")
+_FENCE = lazy(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,5}(?:ry|ch|il|st|ber)|[ety])?\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? \d{4})?"
-_DATE = re.compile(
+_DATE = lazy(
     rf"(?i)(?<![a-z0-9])(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<ambiguous>\d\d?[-/.]\d\d?[-/.]\d{{4}})"
     rf"|{_MONTH} (?:{_DAY}{_YEAR}|\d{{4}})|{_DAY} (?:of )?{_MONTH}{_YEAR})(?:(?:T|,? )\d\d?:\d\d(?: ?[ap]m)?)?"
 )
-_PIN_IN_HEADING = re.compile(r"(?i)\bpinned\b|[\[(]pin[\])]|📌".encode())
-_PIN_IN_TEXT = re.compile(rb"(?i)<!--\s*(?:pin|pinned|keep)\s*-->")
+_PIN_IN_HEADING = lazy(r"(?i)\bpinned\b|[\[(]pin[\])]|📌".encode())
+_PIN_IN_TEXT = lazy(rb"(?i)<!--\s*(?:pin|pinned|keep)\s*-->")
 _HEAD_LINES = 10
 
 

@@ -1,7 +1,6 @@
 """Where an agent keeps its session, going by what its files hold and when they were written."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -13,18 +12,17 @@ from msgspec import Struct
 from breaker.reset.matching import real
 from collectors.harnesses.registry import harness_of
 from collectors.harnesses.transcripts.records import bytes_of
+from collectors.model.patterns import lazy
 from collectors.model.spec import AgentSpec
 from collectors.model.views import AgentView
 from collectors.sources.paths import size_of
 
-_SESSION_WORD = re.compile(
-    r"(?i)session|conversation|context|history|messages|transcript|chat|thread|checkpoint"
-)
-_JOURNAL_WORD = re.compile(r"(?i)journal|audit|usage|(?<![a-z])(?:turns?|calls|events|logs?)(?![a-z])")
-_SECRET_WORD = re.compile(
+_SESSION_WORD = lazy(r"(?i)session|conversation|context|history|messages|transcript|chat|thread|checkpoint")
+_JOURNAL_WORD = lazy(r"(?i)journal|audit|usage|(?<![a-z])(?:turns?|calls|events|logs?)(?![a-z])")
+_SECRET_WORD = lazy(
     r"(?i:secret|cred|passw|cookie|login|\.env|config|settings)|(?i:token|auth|key)s?(?![a-z])"
 )
-_MESSAGE = re.compile(rb'"(?:role|type)"\s*:\s*"(?:user|assistant|model|human|ai)"|\[\s*"assistant"\s*,\s*"')
+_MESSAGE = lazy(rb'"(?:role|type)"\s*:\s*"(?:user|assistant|model|human|ai)"|\[\s*"assistant"\s*,\s*"')
 _DATA_ENDINGS = {
     ".json",
     ".jsonl",

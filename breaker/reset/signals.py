@@ -4,8 +4,6 @@ import os
 import signal
 from pathlib import Path
 
-import psutil
-
 from breaker.files import cause_of, read_regular, shown
 from breaker.reset import pm2
 from breaker.reset.failures import NotTried
@@ -54,6 +52,8 @@ def _pid_in(path: Path) -> int:
 
 
 def _started_at(pid: int) -> float | None:
+    import psutil
+
     try:
         return psutil.Process(pid).create_time()
     except psutil.Error:

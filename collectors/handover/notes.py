@@ -1,17 +1,17 @@
 """When an agent last saved its notes itself. A note of ours at their end does not count, and says when it was."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from collectors.harnesses.transcripts.records import bytes_of
+from collectors.model.patterns import lazy
 from collectors.sources.paths import expand, size_of
 
 OWN_HEADING = "## turnwatch: "
 OWN_END = "<!-- end of turnwatch note -->"
-_STAMP = re.compile(rf"<!-- written (\S+); last saved before that (\S+) -->\n{OWN_END}\s*$".encode())
+_STAMP = lazy(rf"<!-- written (\S+); last saved before that (\S+) -->\n{OWN_END}\s*$".encode())
 _TAIL_BYTES = 256
 _WRITTEN_WITHIN_S = 5.0
 

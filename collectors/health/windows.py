@@ -1,14 +1,15 @@
 """The window to assume for a model, where neither the config nor the agent's files give one."""
 
-import re
 import tomllib
 from functools import cache, lru_cache
 from pathlib import Path
 
-_RESELLER = re.compile(r"^(?:[a-z-]+\.)*(?:anthropic|openai)\.")
-_VERSION = re.compile(r"(?:-v\d+(?::\d+)?|-v?\d+:\d+|@.*|-\d{4}-?\d\d-?\d\d|-latest|\[1m\])+$")
-_PREVIEW = re.compile(r"(?:-(?:preview|exp|\d{3,4}|\d\d-\d\d(?:\d\d)?))+$")
-_CLAUDE = re.compile(r"claude-(?P<family>[a-z]+)-(?P<major>\d+)(?:-(?P<minor>\d))?$")
+from collectors.model.patterns import lazy
+
+_RESELLER = lazy(r"^(?:[a-z-]+\.)*(?:anthropic|openai)\.")
+_VERSION = lazy(r"(?:-v\d+(?::\d+)?|-v?\d+:\d+|@.*|-\d{4}-?\d\d-?\d\d|-latest|\[1m\])+$")
+_PREVIEW = lazy(r"(?:-(?:preview|exp|\d{3,4}|\d\d-\d\d(?:\d\d)?))+$")
+_CLAUDE = lazy(r"claude-(?P<family>[a-z]+)-(?P<major>\d+)(?:-(?P<minor>\d))?$")
 _USUAL, _LONG = 200_000, 1_000_000
 # From these versions on, Claude Code uses the long window without being asked.
 _LONG_FROM = {"opus": (4, 7), "sonnet": (5, 0), "haiku": (5, 5), "fable": (0, 0)}

@@ -28,12 +28,12 @@ _ARGUMENT_KEYS = ("arguments", "args", "input", "toolinput", "toolargs", "parame
 _OUTPUT_KEYS = ("result", "output", "toolresult", "tooloutput", "response", "content", "text", "error")
 # What a role, or the type of an event or a block, says that it is. The first match decides.
 _SORTS = {
-    "result": re.compile(r"(tool|function).*(result|output|response|end|done)|observation"),
-    "tool": re.compile(r"tool|function"),
-    "reasoning": re.compile(r"think|reasoning(?!only|exhausted)"),
-    "prompt": re.compile(r"^(user|human)|^prompt$"),
-    "system": re.compile(r"^(system|developer)"),
-    "reply": re.compile(r"^(assistant|model$|ai$|aimessage|agent$|agentmessage|bot$|llm$)"),
+    "result": lazy(r"(tool|function).*(result|output|response|end|done)|observation"),
+    "tool": lazy(r"tool|function"),
+    "reasoning": lazy(r"think|reasoning(?!only|exhausted)"),
+    "prompt": lazy(r"^(user|human)|^prompt$"),
+    "system": lazy(r"^(system|developer)"),
+    "reply": lazy(r"^(assistant|model$|ai$|aimessage|agent$|agentmessage|bot$|llm$)"),
 }
 
 

@@ -5,7 +5,8 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,8 @@ def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool)
     registry = options.registry_of(paths, config_file, live=True)
     engine = Engine(registry, Options(state_dir(), read_only), ConfigFollower(config_file))
     engine.check_history()
-    return show(LiveBackend(engine))
+    backend = LiveBackend(engine)
+    return show(backend, meanwhile=backend.open)
 
 
 @click.command()
@@ -51,22 +53,23 @@ def demo(config_file: Path | None, read_only: bool) -> int:
         return show(LiveBackend(engine))
 
 
-def show(backend: "Backend") -> int:
+def show(backend: "Backend", meanwhile: Callable[[], None] = lambda: None) -> int:
+    """`meanwhile` starts what may go on while the screen is being loaded."""
     if not sys.stdout.isatty():
         raise UserError(
             "The dashboard needs a terminal. Without one, use `turnwatch report` or `turnwatch watch`."
         )
     if not sys.stdin.isatty():
         take_keys_from_terminal()
-    from tui.app import Dashboard
+    with ExitStack() as at_the_end:
+        at_the_end.callback(backend.stop)
+        meanwhile()
+        from tui.app import Dashboard
 
-    app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
-    signal_codes = _quit_on_signals(app)
-    try:
+        app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
+        signal_codes = _quit_on_signals(app)
+        at_the_end.callback(app.finish_actions)
         app.run()
-    finally:
-        app.finish_actions()
-        backend.stop()
     return signal_codes[0] if signal_codes else app.return_code or 0
 
 

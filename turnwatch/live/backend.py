@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -47,18 +48,27 @@ OnStep = Callable[[StepResult], None]
 class LiveBackend(Recall):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._thread: threading.Thread | None = None
+        self._publishers: SimpleQueue[Callable[[Snapshot], None]] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="engine")
+
+    def open(self) -> None:
+        """Begin to read, while the screen is still being loaded. `stop` must follow."""
+        if self._thread.ident is None:
+            self._thread.start()
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
-        self._thread = threading.Thread(
-            target=self._engine.run, args=(publish, lambda *_: None), name="engine"
-        )
-        self._thread.start()
+        self._publishers.put(publish)
+        self.open()
 
     def stop(self) -> None:
         self._engine.stop()
-        if self._thread is not None:
+        self._publishers.put(lambda _: None)
+        if self._thread.ident is not None:
             self._thread.join()
+
+    def _run(self) -> None:
+        self._engine.open()
+        self._engine.run(self._publishers.get(), lambda *_: None)
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
         return [_tail_of(path) for path in self._engine.watched[agent].monitor.raw_logs()]

@@ -15,8 +15,8 @@ from turnwatch.history.history import History, Unavailable
 from turnwatch.history.recorder import Recorder
 
 LONG_HISTORY_EVENTS = 10_000
-_TAIL_BYTES = (128 << 10, 2 << 20)  # the second for logs that say much about each call
-_FIRST_PAINT_S = 0.4  # the screen has the processor to itself for this long
+_TAIL_BYTES = (64 << 10, 2 << 20)  # the second for logs that say much about each call
+FIRST_PAINT_S = 0.4  # the screen has the processor to itself for this long
 _TIMEOUT_S = 5.0  # for a moment in which no event is being held back
 
 
@@ -44,11 +44,12 @@ def tail_first_monitor(
 
 class Backfill:
     def __init__(
-        self, tail_first: Monitor, new_monitor: Callable[[], Monitor], recorder: Recorder | None, now: float
+        self, tail_first: Monitor, new_monitor: Callable[[], Monitor], recorder: Recorder | None
     ) -> None:
         self.share = 0.0
         self.is_busy = False  # there is more to do at once
-        self._tail_first, self._recorder, self._began = tail_first, recorder, now
+        self._tail_first, self._recorder = tail_first, recorder
+        self._began: float | None = None
         self._opening = recorder.opening() if recorder is not None else None
         self._new_monitor = new_monitor
         self._whole: Monitor | None = None
@@ -56,7 +57,8 @@ class Backfill:
 
     def step(self, own_resets: Sequence[Event], now: float) -> Monitor | None:
         """A bounded amount of work. Returns the whole monitor when it is to take over."""
-        if not self._tail_first.is_live or 0 <= now - self._began < _FIRST_PAINT_S:
+        self._began = self._began or now
+        if not self._tail_first.is_live or 0 <= now - self._began < FIRST_PAINT_S:
             return None
         if self._tail_first.count_skipped_lines() or self._open():
             self.is_busy = True

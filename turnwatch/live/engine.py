@@ -27,7 +27,7 @@ from turnwatch.config.model import AgentConfig, Config
 from turnwatch.errors import UserError
 from turnwatch.history.history import History, OnEvents, Unavailable
 from turnwatch.history.recorder import Recorder
-from turnwatch.live.backfill import Backfill, tail_first_monitor
+from turnwatch.live.backfill import FIRST_PAINT_S, Backfill, tail_first_monitor
 from turnwatch.live.presence import Presence
 from turnwatch.live.rounds import Rounds
 from turnwatch.live.wakeups import Wakeups
@@ -82,6 +82,8 @@ class Engine:
         self._was_woken = False
         self._was_asked = threading.Event()  # to look at every agent
         self._wakeups, self._rounds = Wakeups(self._wake), Rounds()
+        self._to_follow: set[Path] | None = None  # folders that the wakeups have yet to be given
+        self._began = 0.0
         self._changing = threading.RLock()  # held while agents are added or reconfigured
         self._due: defaultdict[str, float] = defaultdict(float)
         self._searches: dict[str, tuple[float, float]] = {}  # for a journal: when next, and after what pause
@@ -92,9 +94,14 @@ class Engine:
             self._history.agents()
             self._history.close()
 
+    def open(self) -> None:
+        """Find the agents and read their present, which `run` would begin with. It acts on nothing."""
+        self._discover_if_due(time.time())
+
     def run(self, publish: Callable[[Snapshot], None], on_event: Callable[[str, Event], None]) -> None:
         """Until `stop`. A reset that is under way is finished first."""
         self._open_outbox()
+        self._began = time.monotonic()
         try:
             while not self._stop.is_set():
                 self._wake.clear()
@@ -136,13 +143,10 @@ class Engine:
         is_upkeep_due = self._is_due("upkeep", now, _UPKEEP_EVERY_S)
         if is_upkeep_due and self.follower is not None:
             self._guarded("Reading the config", partial(self._follow_config, self.follower))
-        is_quiet = bool(self.watched) and not self._was_woken
-        slower = max(len(self.watched) / _AGENTS_AT_FULL_PACE, 1)
-        if self._is_due("discover", now, _DISCOVER_EVERY_S * slower) and (
-            not is_quiet or self._is_due("discover when quiet", now, _DISCOVER_WHEN_QUIET_S)
-        ):
-            self._was_woken = False
-            self._guarded("Looking for agents", partial(self._discover, now))
+        self._discover_if_due(now)
+        if self._to_follow is not None and time.monotonic() - self._began > FIRST_PAINT_S:
+            self._wakeups.follow(self._to_follow)  # no sooner, because its library is slow to load
+            self._to_follow = None
         looked_at = self._to_look_at(is_upkeep_due=is_upkeep_due)
         for name, watched in looked_at:
             self._shown.pop(name, None)
@@ -160,8 +164,19 @@ class Engine:
             publish(snapshot)
         if not is_busy and all(watched.backfill is None for watched in self.watched.values()):
             self._forget_old_history(now)
-        is_waiting = is_stale or any(watched.is_waiting for _, watched in looked_at)
+        is_waiting = (
+            is_stale or self._to_follow is not None or any(watched.is_waiting for _, watched in looked_at)
+        )
         return 0.0 if is_busy else _WAITING_S if is_waiting else _IDLE_S
+
+    def _discover_if_due(self, now: float) -> None:
+        is_quiet = bool(self.watched) and not self._was_woken
+        slower = max(len(self.watched) / _AGENTS_AT_FULL_PACE, 1)
+        if self._is_due("discover", now, _DISCOVER_EVERY_S * slower) and (
+            not is_quiet or self._is_due("discover when quiet", now, _DISCOVER_WHEN_QUIET_S)
+        ):
+            self._was_woken = False
+            self._guarded("Looking for agents", partial(self._discover, now))
 
     def _to_look_at(self, *, is_upkeep_due: bool) -> list[tuple[str, Watched]]:
         names = self._rounds.concerned_by(self._wakeups.take_changed())
@@ -238,7 +253,7 @@ class Engine:
             watched.monitor.list_at_most(max(_LISTED_IN_ALL // len(self.watched), _LISTED_AT_LEAST))
         folders = {name: one.monitor.folders() for name, one in self.watched.items()}
         self._rounds.follow(self.watched, folders)
-        self._wakeups.follow(set().union(*folders.values()))
+        self._to_follow = set().union(*folders.values())
 
     def _take_on(self, found: AgentConfig, now: float) -> None:
         agent = self.registry.with_journal(found, search=self._may_search(found.spec.name, now))
@@ -301,7 +316,7 @@ class Engine:
 
         recorder = None if history is None else Recorder(history, spec.name, new_monitor)
         if (front := tail_first_monitor(new_monitor, history, past_resets)) is not None:
-            backfill = Backfill(front, new_monitor, recorder, now)
+            backfill = Backfill(front, new_monitor, recorder)
             return Watched(agent, front, circuit, recorder, self._alert, now, backfill)
         monitor = new_monitor() if recorder is None else recorder.open()
         return Watched(agent, monitor, circuit, recorder, self._alert, now)

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from breaker.actions import LoggedAction
+from breaker.actions import LOSS, LoggedAction
 from breaker.alerts.sent import Sent
 from breaker.reset.archive import number_of
-from breaker.reset.jobs import LOSS
 from collectors.model.phrases import clock, counted, listed, sentence
 
 _NAMED_ALERTS = 4

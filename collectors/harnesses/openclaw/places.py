@@ -1,22 +1,22 @@
 """Where OpenClaw keeps its state and writes its log."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from collectors.harnesses.harness import folder_in
 from collectors.harnesses.settings import setting
+from collectors.model.patterns import lazy
 
 STATE_FOLDER = ".openclaw"
 EARLIER_STATE_FOLDERS = (".clawdbot", ".moltbot")
 TABLE = "transcript_events"
 _DAILY_LOG = "openclaw-*[0-9][0-9]-[0-9][0-9].log"
 # The config is JSON5, so keys may be bare and strings in either quotes.
-_LOG_FILE = re.compile(
+_LOG_FILE = lazy(
     rb"""\blogging["']?\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,4000}?\bfile["']?\s*:\s*["']([^"'\n\0]+)["']"""
 )
-_COMMENT_LINE = re.compile(rb"(?m)^\s*//.*")
+_COMMENT_LINE = lazy(rb"(?m)^\s*//.*")
 
 
 def state_folders() -> list[Path]:

@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from msgspec import structs
 
 from collectors.harnesses.harness import SessionFile
 from collectors.harnesses.transcripts.records import bytes_of, moment_of
+from collectors.model.patterns import lazy
 
 Describe = Callable[[Path, bytes], SessionFile | None]
 
@@ -24,7 +24,7 @@ _SWEPT = 100
 _MAX_FOLDERS = 50_000
 _SAME_TICK_S = 2.0  # file times are coarse: a folder can change again and keep its time
 _NOT_ENTERED = frozenset({"node_modules", "tool-results", "tool-outputs", "memory"})
-_FIRST_STAMP = re.compile(rb'"(?:timestamp|startTime)": ?"([^"]{10,40})"')
+_FIRST_STAMP = lazy(rb'"(?:timestamp|startTime)": ?"([^"]{10,40})"')
 
 
 class Catalog:
