@@ -1,4 +1,4 @@
-"""The widget behind every panel. What it shows is a pure function of a scene and the room it has."""
+"""The widget behind every panel. It is given a scene, and draws it in the room that it has."""
 
 from collections.abc import Callable, Sequence
 

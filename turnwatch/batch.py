@@ -162,6 +162,8 @@ def source_warnings(results: Sequence[BatchResult], registry: AgentRegistry) -> 
             is_quiet = source.state is SourceState.EMPTY and (result.view.name in shown or not registry.paths)
             if source.state is not SourceState.OK and not is_quiet:
                 yield f"{source.path} is {source.state}: {source.detail}."
-    if not shown:
+    if not shown and any(source.state is SourceState.NOT_UNDERSTOOD for source in sources):
+        yield "No model call was found. `turnwatch doctor` shows what was tried, and how to teach it your log."
+    elif not shown:
         places = "; ".join(registry.looked_in())
         yield f"No agent was found. Looked in: {places}. `turnwatch doctor` says what was tried."

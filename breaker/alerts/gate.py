@@ -1,4 +1,4 @@
-"""A loop that the breaker ends needs two alerts: one when it acts, and one when that has helped. Pure.
+"""A loop that the breaker ends needs two alerts: one when it acts, and one when that has helped.
 
 So the alert that the loop has opened waits a moment for the trip, and the one that it has ended is left out.
 """

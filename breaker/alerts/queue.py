@@ -1,4 +1,4 @@
-"""One target's alerts, waiting and done. Pure; every change can be applied twice without harm."""
+"""One target's alerts, waiting and done. Every change can be applied twice without harm."""
 
 import hashlib
 

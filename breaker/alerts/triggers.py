@@ -1,4 +1,4 @@
-"""When to alert. Pure: one agent's views and events in, notices out.
+"""When to alert. One agent's views and events in, notices out.
 
 A key names an episode by the line or row that began it, because that is the same for every process,
 while numbers and arrival times are not.

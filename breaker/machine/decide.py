@@ -1,4 +1,4 @@
-"""The breaker's judgement. Pure: it takes values and the time, and says what to do next.
+"""The breaker's judgement. It takes values and the time, and says what to do next.
 
 To run it, live or over the past:
 

@@ -1,4 +1,4 @@
-"""What all processes agree on about one agent's breaker, and every way in which that changes. Pure.
+"""What all processes agree on about one agent's breaker, and every way in which that changes.
 
 closed ── trip ──▶ open ── steps end ──▶ half_open ── a good call ──▶ closed
 a trip that the budget cannot pay for ──▶ locked ── a person releases it ──▶ closed

@@ -1,4 +1,4 @@
-"""What one process has heard since the last reset. Pure: every function returns a new tally."""
+"""What one process has heard since the last reset. Every function returns a new tally."""
 
 from collections.abc import Sequence
 

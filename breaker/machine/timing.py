@@ -1,4 +1,4 @@
-"""Did a call come before our last reset or after it? Pure.
+"""Did a call come before our last reset or after it?
 
 A stamp may be missing, cut to whole seconds, wrong by a time zone, or from a clock that has nothing to do
 with ours. Stamps are used as far as they can be believed, and the time of arrival for the rest.

@@ -1,1 +1,1 @@
-"""The safe way to clear a session of each harness: one file each, behind the interface in `preset`."""
+"""The safe way to clear a session of each harness, behind the interface in `preset`."""

@@ -1,4 +1,4 @@
-"""Decide what pruning keeps of a notes file. Pure: bytes in, bytes out, and kept lines never change."""
+"""Decide what pruning keeps of a notes file. The lines that are kept never change."""
 
 import re
 from collections import Counter

@@ -1,1 +1,1 @@
-"""One call is one event, however many lines, files and rows show it. Pure."""
+"""One call is one event, however many lines, files and rows show it."""

@@ -1,1 +1,1 @@
-"""From events to streaks, incidents, occupancy and a verdict. Pure: time is an argument."""
+"""From events to streaks, incidents, occupancy and a verdict. The time is always an argument."""

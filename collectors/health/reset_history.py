@@ -1,4 +1,4 @@
-"""Fold an agent's events into an account of each reset. Pure."""
+"""Fold an agent's events into an account of each reset."""
 
 import copy
 from collections import deque

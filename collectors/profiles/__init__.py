@@ -1,1 +1,1 @@
-"""From one record, in any syntax, to what it says about a call. Pure, and shared by logs and journals."""
+"""From one record, in any syntax, to what it says about a call. Logs and journals share it."""

@@ -1,1 +1,1 @@
-"""What each panel shows: pure functions from a scene and some room to a drawing."""
+"""What each panel shows: functions from a scene and some room to a drawing."""

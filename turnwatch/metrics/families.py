@@ -1,4 +1,4 @@
-"""Every metric, and how it is read off an agent's snapshot. Pure. No text from a log gets in."""
+"""Every metric, and how it is read off an agent's snapshot. No text from a log gets in."""
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum

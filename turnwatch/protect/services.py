@@ -26,7 +26,8 @@ _TIMEOUT_S = 90.0
 _FINISH_S = 60  # for a reset that is under way when the watcher is asked to stop
 _PASSED_ON = (
     *("PATH", "HOME", "USER", "TMPDIR", "LANG", "TZ", "PM2_HOME", "TURNWATCH_HOME", "XDG_CONFIG_HOME"),
-    *("XDG_STATE_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+    *("XDG_STATE_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"),
+    *("ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"),
 )
 
 

@@ -1,4 +1,4 @@
-"""Is this agent protected right now? Pure. Every command and the dashboard get their answer here."""
+"""Is this agent protected right now? Every command and the dashboard get their answer here."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What an armed breaker would have done. Pure: the breaker's own machine, with no steps behind it.
+"""What an armed breaker would have done. It is the breaker's own machine, with no steps behind it.
 
 A recording cannot show what would have followed a reset that was never made. So each streak is answered
 once, a reset is taken to have helped, and a lock is noted but not kept.

@@ -1,4 +1,4 @@
-"""What an agent needs on waking, as Markdown within a budget. Pure.
+"""What an agent needs on waking, as Markdown within a budget.
 
 It becomes part of a prompt. So whatever comes from the agent's files is masked, and quoted or set as code.
 """
