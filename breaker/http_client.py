@@ -18,8 +18,11 @@ _FOR_DISCORD = "DiscordBot (turnwatch, 1)"
 def client_for(url: Secret, timeout_s: float, *, is_discord: bool = False) -> httpx.Client:
     """httpx would set up every proxy of the environment, and fail on one that this URL does not need."""
     logging.getLogger("httpx").setLevel(logging.WARNING)  # at INFO it logs whole URLs
-    trusted = ssl.create_default_context()  # the system's certificates, or those in SSL_CERT_FILE
-    trusted.load_verify_locations(certifi.where())  # some builds of Python for macOS find none
+    if urlsplit(url.reveal()).scheme == "http":
+        trusted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # certificates are slow to load, and none is needed
+    else:
+        trusted = ssl.create_default_context()  # the system's certificates, or those in SSL_CERT_FILE
+        trusted.load_verify_locations(certifi.where())  # some builds of Python for macOS find none
     return httpx.Client(
         headers={"User-Agent": _FOR_DISCORD if is_discord else "turnwatch"},
         proxy=_proxy_for(url),

@@ -1,7 +1,9 @@
 """turnwatch finds agents in the home folder and can reset them, so no test may see the real one."""
 
+import gc
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -21,6 +23,52 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+MOST_WORKERS = 12
+
+
+def _named(config):
+    """The files that the command line names, as a whole or by a test in them."""
+    paths = (config.invocation_params.dir / argument.partition("::")[0] for argument in config.args)
+    return {path.resolve() for path in paths if path.suffix == ".py"}
+
+
+def _leaves_out_slow_tests(config):
+    return not config.option.markexpr and not config.option.keyword
+
+
+def pytest_configure():
+    # Under nohup, or in the background of a script, the programs that tests start would ignore these too.
+    for number, handler in ((signal.SIGHUP, lambda *_: None), (signal.SIGINT, signal.default_int_handler)):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, handler)
+
+
+def pytest_xdist_auto_num_workers(config):
+    """More than there are cores, because many tests only wait. One file is run without workers."""
+    if len(config.args) == 1 and _named(config):
+        return 0
+    return min(2 * (os.cpu_count() or 1) + 1, MOST_WORKERS)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A slow test runs only when it is asked for: with -m, with -k, or by naming it or its file."""
+    if _leaves_out_slow_tests(config):
+        named = _named(config)
+        slow = {one for one in items if one.get_closest_marker("slow") and one.path.resolve() not in named}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [one for one in items if one not in slow]
+
+
+def pytest_collection_finish():
+    """What has been loaded stays, so the garbage collector need not go through it again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if _leaves_out_slow_tests(config) and not _named(config):
+        terminalreporter.write_line("Any tests marked slow were left out. To run them, add: -m slow")
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from collectors.model.events import Kind
 from tests.breaker.bench import START, Bench, contents, event, mark
 from tests.breaker.test_pm2_steps import under_pm2
 from tests.breaker.test_prune import NOTES
+from tests.support.marks import slow
 from tests.support.waiting import wait_for
 
 
@@ -44,7 +45,7 @@ def undo_all(bench):
         assert bench.undo().ok
 
 
-@pytest.fixture(params=["one disk", "two disks"])
+@pytest.fixture(params=["one disk", slow("two disks")])
 def states(request, tmp_path):
     return tmp_path / "states" if request.param == "one disk" else request.getfixturevalue("other_disk")
 
@@ -72,6 +73,7 @@ def test_a_trip_killed_at_any_point_loses_nothing_and_repeats_nothing(tmp_path, 
     assert fuse > 20
 
 
+@pytest.mark.slow
 def test_an_undo_killed_at_any_point_loses_nothing(tmp_path, states, killed):
     for fuse in itertools.count(1):
         bench = busy_agent(tmp_path / str(fuse), states / str(fuse))
@@ -87,6 +89,7 @@ def test_an_undo_killed_at_any_point_loses_nothing(tmp_path, states, killed):
     assert fuse > 10
 
 
+@pytest.mark.slow
 def test_under_pm2_a_kill_in_any_step_never_leaves_the_agent_stopped(tmp_path, pm2, killed):
     def steps(bench):
         return [
@@ -121,6 +124,7 @@ def handles_signals(pm2, bench):
     return last_wake * 1000 >= pm2.process("sol")["pm2_env"]["pm_uptime"]
 
 
+@pytest.mark.slow
 def test_a_pm2_stop_that_outlives_its_process_is_waited_for(tmp_path, pm2, killed):
     bench = under_pm2(
         tmp_path,

@@ -10,6 +10,8 @@ from tests.breaker.bench import Bench
 from tests.breaker.test_pm2_steps import AGENT, START, STOP, wakes
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 NEEDS_SESSION = AGENT + "if (!fs.existsSync('session.json')) setTimeout(() => process.exit(3), 100);"
 
 

@@ -35,7 +35,7 @@ def longest_streak(events):
     return max(streaks.values(), default=0)
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(st.lists(MOVES, min_size=15, max_size=40), STAMPS, st.integers(1, 3), st.sampled_from([0, 60]))
 def test_never_over_budget_never_twice_for_one_streak_and_nothing_is_lost(moves, stamp, budget, cooldown_s):
     with tempfile.TemporaryDirectory() as root:

@@ -3,6 +3,8 @@
 import itertools
 import shutil
 
+import pytest
+
 from breaker.settings import ArchiveStep
 from breaker.views import Phase
 from tests.breaker.bench import Bench, contents
@@ -10,6 +12,7 @@ from tests.breaker.test_kills import busy_agent, files_of
 from tests.support.disk import fill
 
 
+@pytest.mark.slow
 def test_an_undo_straight_after_a_kill_across_file_systems_restores_all(tmp_path, other_disk, killed):
     was_hidden = False
     for fuse in itertools.count(1):

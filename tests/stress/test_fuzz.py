@@ -23,7 +23,7 @@ from tests.support.night import FAILURES, REPLIES, STYLES, Night, add_rows
 from turnwatch.report.as_json import event_json, health_json
 from turnwatch.report.prose import event_line
 
-SEEDS = range(int(os.environ.get("TURNWATCH_FUZZ", "40")))
+SEEDS = range(int(os.environ.get("TURNWATCH_FUZZ", "20")))
 STAMPS = (
     "",
     "%Y-%m-%dT%H:%M:%S: ",

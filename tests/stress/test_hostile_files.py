@@ -1,17 +1,17 @@
 """Smaller than in `python -m benchmarks hostile`, but past each limit."""
 
-import subprocess
-
 import pytest
 
 from tests.stress.hostile import CASES, faults_in_reading
-from tests.support.command import COMMAND
+from tests.support.command import run_a_fork
+from tests.support.marks import slow
 from tests.support.night import Night, add_rows, append
 
+LONG_TO_READ = ("binary junk", "deeply nested JSON", "an object that never closes", "an endless gzip")
 NASTY = "\x1b]0;title\x07\x1b[2J\x9b1m[bold][/x]\u202e"
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [slow(name) if name in LONG_TO_READ else name for name in CASES])
 def test_it_costs_one_warning_and_no_event(tmp_path, name):
     assert faults_in_reading(CASES[name](tmp_path, 16 << 20)) == []
 
@@ -31,7 +31,7 @@ def test_escapes_in_any_field_never_reach_the_terminal(tmp_path, command):
     append(log, f'2026-03-11T09:00:00: {{{fields}, "prompt_tokens": 5}}\nTypeError: {NASTY}\n')
     add_rows(folder / "journal.db", [(*row[:6], NASTY, None) for row in night.rows])
 
-    done = subprocess.run([*COMMAND, *command, folder], capture_output=True, text=True, timeout=90)
+    done = run_a_fork(*command, folder)
 
     said = done.stdout + done.stderr
     assert said

@@ -103,6 +103,7 @@ def test_what_was_written_and_rotated_during_a_suspend_is_news_once(log):
     assert watching.kinds == ["ok"] * 9
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_leave_each_call_in_the_history_once(log, home):
     random, config, turn = Random(7), configured(CONFIG), 1
     for _ in range(6):
@@ -134,6 +135,7 @@ def test_fifty_busy_agents_are_each_heard_in_full(tmp_path):
         assert [one.turn for one in live.news if one.evidence[0].path == str(log)] == list(range(20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compress", ["false", "true"], ids=["plain", "gzipped"])
 def test_pm2_logrotate_costs_no_line_that_it_kept(pm2, tmp_path, compress):
     modules = Path(shutil.which("pm2")).resolve().parents[2]

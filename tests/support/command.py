@@ -3,22 +3,38 @@
 import json
 import signal
 import subprocess
-import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.forking import COMMAND, Fork
 from tests.support.waiting import wait_for
 
-COMMAND = [str(Path(sys.executable).with_name("turnwatch"))]
+_TIMEOUT_S = 90
 
 
-def turnwatch(*arguments, stdin="", code=0):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, text=True, timeout=90
-    )
+def turnwatch(*arguments, stdin=None, code=0, afresh=False):
+    """A fork, unless it is to start `afresh` from the installed script, or to read `stdin` from a pipe."""
+    if afresh or stdin is not None:
+        command = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, input=stdin or "", capture_output=True, text=True, timeout=_TIMEOUT_S)
+    else:
+        done = run_a_fork(*arguments)
     assert "Traceback" not in done.stderr
     assert done.returncode == code, done.stderr
     return done
+
+
+def run_a_fork(*arguments):
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        fork = Fork(arguments, out, err)
+        try:
+            fork.wait(_TIMEOUT_S)
+        finally:
+            fork.kill()
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(fork.args, fork.returncode, out.read(), err.read())
 
 
 def reported(*arguments):
@@ -35,8 +51,7 @@ class Watcher:
     def __init__(self, folder, arguments):
         self._out, self._err = folder / f"watch-{id(self)}.stdout", folder / f"watch-{id(self)}.stderr"
         with self._out.open("w") as out, self._err.open("w") as err:
-            command = [*COMMAND, "watch", "--json", *map(str, arguments)]
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+            self.process = Fork(["watch", "--json", *arguments], out, err)
 
     @property
     def said(self):

@@ -15,8 +15,10 @@ def wait_for(condition):
 
 
 async def eventually(condition):
-    deadline = time.monotonic() + TIMEOUT_S
+    """It looks less often as time goes by, because a look at the screen draws all of it."""
+    deadline, pause_s = time.monotonic() + TIMEOUT_S, 0.02
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(pause_s)
+        pause_s = min(pause_s * 1.5, 0.2)
     return result

@@ -18,9 +18,13 @@ class User:
     def text(self):
         return screen_text(self.app)
 
+    def _shows(self, phrases):
+        text = self.text
+        return all(phrase in text for phrase in phrases)
+
     async def sees(self, *phrases):
         try:
-            await eventually(lambda: all(phrase in self.text for phrase in phrases))
+            await eventually(lambda: self._shows(phrases))
         except AssertionError:
             raise AssertionError(f"{phrases} never showed on:\n{self.text}") from None
 

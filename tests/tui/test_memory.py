@@ -40,7 +40,12 @@ async def open_and_close(user, key, times):
         await user.pilot.pause()
 
 
-@pytest.mark.parametrize("key", OPENERS, ids=lambda key: key.label)
+def opener(key):
+    """Each takes a dozen paints of a large screen, so only one page and one question are tried by default."""
+    return pytest.param(key, id=key.label, marks=() if key in (keys.LOG, keys.RESET) else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("key", [opener(key) for key in OPENERS])
 async def test_a_closed_dialog_leaves_neither_itself_nor_its_lines_behind(key):
     async with watching(MemoryBackend(sol(), untrusted_config="turnwatch.toml"), LARGE) as user:
         await open_and_close(user, key.key, 1)

@@ -3,6 +3,7 @@ import pytest
 from breaker.views import Action, BreakerView, Plan, Refusal, StepResult, Suggestion
 from collectors.model.events import Event, Evidence, Incident, IncidentKind, Kind
 from collectors.model.views import ContextView, ProcessView, SourceState, SourceView, Status, Verdict
+from tests.support.marks import slow
 from tests.tui.driving import LARGE, watching
 from tests.tui.scenes import NOW, SUGGESTIONS, MemoryBackend, agent, lumen, sol
 from tui.backend import LogTail
@@ -51,7 +52,9 @@ async def test_markup_and_escapes_stay_text_on_every_screen():
         await user.sees("No agent found", MARKUP)
 
 
-@pytest.mark.parametrize("key", ["escape", "slash", "enter", "l", "i", "b", "o", "r", "question_mark"])
+@pytest.mark.parametrize(
+    "key", ["escape", "enter", "r", *map(slow, ("slash", "l", "i", "b", "o", "question_mark"))]
+)
 async def test_every_screen_survives_a_tiny_terminal_and_comes_back(key):
     async with watching(MemoryBackend(lumen(), sol(), untrusted_config="/w/turnwatch.toml")) as user:
         await user.press(key)

@@ -18,6 +18,14 @@ from tests.turnwatch.sol import armed_config, log_now, wedge
 from turnwatch.config.load import load_config
 
 OVERFLOW = FAILURES["context_overflow"]
+LOAD_EACH_COMMAND = """
+import importlib, pkgutil, sys, turnwatch.commands
+for command in list(pkgutil.iter_modules(turnwatch.commands.__path__)):
+    for name in list(sys.modules):
+        if name.partition(".")[0] in ("breaker", "collectors", "themes", "tui", "turnwatch", "wire"):
+            del sys.modules[name]
+    importlib.import_module(f"turnwatch.commands.{command.name}")
+"""
 
 
 def explained(*lines):
@@ -26,7 +34,7 @@ def explained(*lines):
 
 
 def test_it_tells_its_version():
-    assert turnwatch("--version").stdout == f"turnwatch {version('turnwatch')}\n"
+    assert turnwatch("--version", afresh=True).stdout == f"turnwatch {version('turnwatch')}\n"
 
 
 @pytest.mark.parametrize(
@@ -96,6 +104,11 @@ def test_headless_commands_import_neither_textual_nor_httpx(command, tmp_path):
     assert "turnwatch.commands.options" in imported
     assert "Error:" not in said
     assert not imported & {"textual", "httpx"}
+
+
+def test_each_command_loads_when_nothing_else_of_ours_has():
+    """Most tests run a fork that has loaded everything, which would hide a circle of imports."""
+    subprocess.run([sys.executable, "-c", LOAD_EACH_COMMAND], check=True)
 
 
 def test_a_report_on_a_folder_imports_no_breaker_no_config_schema_and_no_harnesss_reader(tmp_path):

@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.command import COMMAND, turnwatch, watcher
 from tests.support.disk import fill
+from tests.support.marks import slow
 from tests.support.night import FAILURES
 from tests.support.waiting import wait_for
 from tests.support.webhook_server import WebhookServer
@@ -39,6 +40,7 @@ def set_mode(config, old, new):
     config.write_text(config.read_text().replace(f'"{old}"', f'"{new}"'))
 
 
+@pytest.mark.slow
 def test_an_app_that_pm2_gave_up_on_during_a_pause_is_freed_on_resume(tmp_path, pm2):
     (tmp_path / "agent.js").write_text(DYING_AGENT)
     limits = {"min_uptime": 60_000, "max_restarts": 4, "time": True}
@@ -167,8 +169,17 @@ class Terminal:
         os.write(self.keyboard, key)
 
 
-@pytest.mark.parametrize("ending", ["closed", "SIGHUP", "SIGTERM"])
-@pytest.mark.parametrize("by", ["a person", "the breaker"])
+@pytest.mark.parametrize(
+    ("by", "ending"),
+    [
+        ("a person", "closed"),
+        slow("a person", "SIGHUP"),
+        slow("a person", "SIGTERM"),
+        slow("the breaker", "closed"),
+        slow("the breaker", "SIGHUP"),
+        ("the breaker", "SIGTERM"),
+    ],
+)
 def test_the_dashboard_finishes_a_reset_before_it_goes(tmp_path, ending, by):
     config = armed_config(tmp_path)
     wait = '{ run = ["sh", "-c", "touch stop; until [ -e go ]; do sleep 0.05; done"] }'

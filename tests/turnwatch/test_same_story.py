@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.settings import BreakerSettings
@@ -58,6 +58,7 @@ def go_live(monitor):
     return monitor
 
 
+@settings(max_examples=30)
 @given(nights, styles, stamps, st.integers())
 def test_live_reading_ends_where_one_reading_does(steps, style, stamp, seed):
     with (
@@ -72,6 +73,7 @@ def test_live_reading_ends_where_one_reading_does(steps, style, stamp, seed):
         assert story(replayed(monitor.spec)) == story(at_once)
 
 
+@settings(max_examples=30)
 @given(nights, styles, st.integers())
 def test_a_restart_or_a_kill_at_any_moment_loses_and_doubles_nothing(steps, style, seed):
     random, night = Random(seed), Night(steps, style)

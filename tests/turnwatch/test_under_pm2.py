@@ -54,6 +54,7 @@ def outgrow_notes(folder):
     (folder / "STATE.md").write_text("# State\n\nFinish the survey.\n\n" + "".join(days))
 
 
+@pytest.mark.slow
 async def test_the_dashboard_names_a_false_reset_and_frees_a_wedged_agent(pm2, provider, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
     engine = Engine(AgentRegistry((), load_config(None)), Options(state_dir()))
@@ -97,6 +98,7 @@ async def test_the_dashboard_names_a_false_reset_and_frees_a_wedged_agent(pm2, p
     assert pm2.status("sol") == "online"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [("--time",), ()], ids=["stamped", "unstamped"])
 def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     pm2, provider, discord, tmp_path, options
@@ -122,6 +124,7 @@ def test_two_armed_watchers_free_a_wedged_agent_once_on_its_third_failure(
     assert TOKEN.encode() not in stored_bytes()
 
 
+@pytest.mark.slow
 def test_an_orphan_tool_block_is_named_on_the_third_failure_and_cleared(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url, pause_s=6)
     config = armed(agent.folder, discord, steps=f'{STEPS}\ntrips_on = ["poisoned_session"]')
@@ -136,6 +139,7 @@ def test_an_orphan_tool_block_is_named_on_the_third_failure_and_cleared(pm2, pro
     assert "Counted:" in turnwatch("breaker", "status", "--config", config).stdout
 
 
+@pytest.mark.slow
 def test_an_agent_whose_notes_alone_overflow_ends_locked(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
     config = armed(agent.folder, discord, budget=2)
@@ -161,6 +165,7 @@ def test_a_prune_step_cures_notes_that_overflow(pm2, provider, discord, tmp_path
     assert agent.rows()[-1] == "stop"
 
 
+@pytest.mark.slow
 def test_an_agent_whose_streams_are_cut_is_never_reset(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url, pause_s=0.3)
     pid = pm2.process("sol")["pid"]
@@ -174,6 +179,7 @@ def test_an_agent_whose_streams_are_cut_is_never_reset(pm2, provider, discord, t
     assert "alse reset" in alerts(discord)
 
 
+@pytest.mark.slow
 def test_a_pause_from_the_command_line_reaches_a_running_watcher(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
     config = armed(agent.folder, discord)

@@ -44,6 +44,7 @@ def test_undos_walk_back_through_resets_and_no_message_is_ever_lost(tmp_path_fac
         assert bench.circuit.view().can_undo == bool(earlier)
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("job", ["reset", "undo"])
 def test_a_kill_at_any_moment_leaves_a_session_that_undo_brings_back(tmp_path, killed, name, make, job):

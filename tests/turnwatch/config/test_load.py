@@ -283,13 +283,13 @@ def test_a_named_file_must_exist(path):
 
 
 @pytest.mark.parametrize("key", all_keys())
-@given(value=st.sampled_from([0, -1, 1.5, True, "", "x", "~x", "\0", "env:", "[", [], [[]], ["x", 1]]))
-def test_any_value_for_any_key_loads_or_is_explained(load, path, key, value):
-    try:
-        outcome = str(load(f"{key} = {json.dumps(value)}").path)
-    except UserError as error:
-        outcome = error.message
-    assert outcome.startswith(str(path))
+def test_any_value_for_any_key_loads_or_is_explained(load, path, key):
+    for value in (0, -1, 1.5, True, "", "x", "~x", "\0", "env:", "[", [], [[]], ["x", 1]):
+        try:
+            outcome = str(load(f"{key} = {json.dumps(value)}").path)
+        except UserError as error:
+            outcome = error.message
+        assert outcome.startswith(str(path)), value
 
 
 @given(st.integers(0, 99), st.integers(0, 99), st.integers(0, 99))

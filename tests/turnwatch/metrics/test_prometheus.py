@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.command import watcher
 from tests.support.night import Night
@@ -50,6 +51,7 @@ def prometheus(targets):
             server.kill()
 
 
+@pytest.mark.slow
 @needs_prometheus
 def test_prometheus_scrapes_two_watchers_and_fires_for_the_one_in_a_death_loop(tmp_path):
     healthy, doomed = Night(["ok"] * 2).write(tmp_path / "a"), Night(["ok"] * 5).write(tmp_path / "b")

@@ -12,7 +12,7 @@ from tests.support.command import reported, turnwatch
 from tests.support.waiting import wait_for
 from tests.support.webhook_server import TOKEN, Answer, WebhookServer
 
-pytestmark = pytest.mark.timeout(240)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(240)]
 
 
 @pytest.fixture

@@ -1,13 +1,14 @@
 """The guard as its own process, and the requests that tests and the benchmark send through it."""
 
 import json
-import subprocess
+import os
+import signal
 import tempfile
 from pathlib import Path
 
 import httpx
 
-from tests.support.command import COMMAND
+from tests.support.forking import Fork
 from tests.support.waiting import TIMEOUT_S, wait_for
 
 PATHS = {
@@ -24,20 +25,27 @@ class RunningGuard:
         home = Path(self._home.name)
         self.journal = home / journal
         self._errors = home / "stderr"
-        command = [*COMMAND, "guard", "--upstream", upstream, "--port", "0", "--journal", self.journal]
-        with self._errors.open("w") as errors:
-            self.process = subprocess.Popen(
-                [*command, "--backoff", "0", *options],
-                cwd=home,
-                env={"HOME": str(home), "TMPDIR": str(home), "PM2_HOME": str(home / ".pm2")},
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                text=True,
-            )
-        self.greeting = self.process.stdout.readline()
+        command = [
+            "guard",
+            "--upstream",
+            upstream,
+            "--port",
+            "0",
+            "--journal",
+            self.journal,
+            "--backoff",
+            "0",
+        ]
+        env = {"HOME": str(home), "TMPDIR": str(home), "PM2_HOME": str(home / ".pm2")}
+        reading, writing = os.pipe()
+        self._output = os.fdopen(reading)
+        with os.fdopen(writing, "w") as output, self._errors.open("w") as errors:
+            self.process = Fork([*command, *options], output, errors, cwd=home, env=env)
+        self.greeting = self._output.readline()
         assert self.greeting, self.said
         self.url = self.greeting.split()[-1]
-        self.http = httpx.Client(base_url=self.url, timeout=TIMEOUT_S, trust_env=False)
+        # It speaks plain HTTP, and certificates are slow to load.
+        self.http = httpx.Client(base_url=self.url, timeout=TIMEOUT_S, trust_env=False, verify=False)
 
     def __enter__(self):
         return self
@@ -55,8 +63,8 @@ class RunningGuard:
         return self._errors.read_text()
 
     def stop(self):
-        self.process.terminate()
-        self.process.stdout.close()
+        self.process.send_signal(signal.SIGTERM)
+        self._output.close()
         return self.process.wait(TIMEOUT_S)
 
     def records(self, at_least=0):

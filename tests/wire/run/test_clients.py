@@ -8,14 +8,23 @@ import sys
 import pytest
 import trustme
 
+from tests.support.marks import slow
 from tests.support.provider.server import Provider
 from tests.wire.run.running import RUN, client, events, node, output_of, records, wait_for_the_end
 from turnwatch.places import state_dir
 
 SDKS = ["openai_chat", "openai_responses", "anthropic", "genai"]
+HTTP_CLIENTS = [
+    *(("python", name) for name in ("httpx", "urllib")),
+    *(("node", name) for name in ("fetch", "http")),
+    slow("python", "requests"),
+    slow("python", "aiohttp"),
+    slow("node", "axios"),
+]
 STREAMING = [
-    *(("python", name) for name in (*SDKS, "genai_async", "httpx", "requests", "urllib", "aiohttp")),
-    *(("node", name) for name in (*SDKS, "fetch", "axios", "http")),
+    *HTTP_CLIENTS,
+    *(slow("python", name) for name in (*SDKS, "genai_async")),
+    *(slow("node", name) for name in SDKS),
 ]
 RUNTIMES = pytest.mark.parametrize("runtime", ["python", "node"])
 SCRIPT = "ok,cut,torn,overflow,tool,quota,think_only,ok"
@@ -49,6 +58,7 @@ def test_each_call_is_seen_as_it_was_and_the_client_notices_nothing(provider, ru
     assert {(one["agent"], one["proof"]) for one in seen} == {("clients", "observed")}
 
 
+@pytest.mark.slow
 @RUNTIMES
 def test_replies_that_are_not_streamed(provider, runtime):
     provider.play("ok,tool,cut,401")
@@ -62,6 +72,7 @@ def test_replies_that_are_not_streamed(provider, runtime):
     ]
 
 
+@pytest.mark.slow
 @RUNTIMES
 def test_each_retry_of_an_sdk_is_an_attempt(provider, runtime):
     provider.play("500,429,ok")
@@ -72,7 +83,7 @@ def test_each_retry_of_an_sdk_is_an_attempt(provider, runtime):
 
 @pytest.mark.parametrize(
     ("runtime", "name"),
-    [("python", "anthropic"), ("python", "requests"), ("node", "openai_chat"), ("node", "http")],
+    [slow("python", "anthropic"), ("python", "requests"), slow("node", "openai_chat"), ("node", "http")],
 )
 def test_calls_over_https(runtime, name, monkeypatch):
     authority, provider = trustme.CA(), Provider("ok,cut")
@@ -86,9 +97,7 @@ def test_calls_over_https(runtime, name, monkeypatch):
     assert [one["outcome"] for one in records()] == ["ok", "premature_end"]
 
 
-@pytest.mark.parametrize(
-    ("runtime", "name"), [one for one in STREAMING if one[1] not in (*SDKS, "genai_async")]
-)
+@pytest.mark.parametrize(("runtime", "name"), HTTP_CLIENTS)
 def test_a_provider_that_is_not_there_is_a_network_error(runtime, name):
     with Provider() as gone:
         pass

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import reported, turnwatch
+from tests.support.marks import slow
 from tests.support.waiting import wait_for
 from tests.wire.guard.frames import DONE, STOP, chunk
 from tests.wire.run.running import (
@@ -32,10 +33,10 @@ from turnwatch.run.launch import installed_node_tap, tapped_environment
 
 CLIENTS = [
     ("python", "httpx"),
-    ("python", "aiohttp"),
-    ("python", "requests"),
+    slow("python", "aiohttp"),
+    slow("python", "requests"),
     ("node", "fetch"),
-    ("node", "http"),
+    slow("node", "http"),
 ]
 CALLS = 12
 
@@ -66,6 +67,7 @@ def test_every_call_succeeds_when_the_recorder_goes_in_mid_stream(provider, runt
         assert {one["outcome"] for one in records()} <= {"ok", "unknown"}
 
 
+@pytest.mark.slow
 def test_node_goes_on_wherever_in_a_reply_the_recorder_hangs_up(provider):
     calls, chance, address = 300, random.Random(1), str(Path("tap").absolute())
 
@@ -173,7 +175,7 @@ def test_its_children_start_after_turnwatch_is_gone(provider, monkeypatch):
 
 def test_where_it_cannot_enter_it_says_so_and_still_runs():
     shutil.copy(shutil.which("echo"), "compiled")
-    done = turnwatch("run", "--", "./compiled", "hello")
+    done = turnwatch("run", "--", "./compiled", "hello", afresh=True)
     assert done.stdout == "hello\n"
     assert "neither Python nor Node" in done.stderr
     assert "turnwatch guard --observe" in done.stderr

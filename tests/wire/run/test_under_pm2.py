@@ -14,6 +14,8 @@ from tests.support.command import COMMAND, reported, turnwatch, watcher
 from tests.support.waiting import wait_for
 from tests.wire.run.running import AGENTS, events, latest_run, records
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def provider():

@@ -120,6 +120,7 @@ def test_a_journal_that_changes_under_us_loses_and_doubles_nothing(path, how, co
     assert kinds(polled(monitor)) == ["ok"] * count + ["reasoning_only"]
 
 
+@pytest.mark.slow
 def test_a_long_journal_beside_long_logs_is_merged_as_it_is_read(tmp_path):
     steps = (["ok"] * 20 + ["premature_end"] * 3 + ["context_reset", "ok", "rate_limited"]) * 160
     view = read(Night(steps).write(tmp_path / "logs", journal=True))

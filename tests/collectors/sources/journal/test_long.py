@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
 from tests.support.night import START, read
@@ -26,6 +28,7 @@ def events_in(path):
         return events + monitor.recent_events()
 
 
+@pytest.mark.slow
 def test_two_tables_of_different_lengths_are_read_in_step(tmp_path):
     messages, usage = [], []
     for turn in range(1, 3001):
