@@ -32,8 +32,8 @@ def out(tmp_path):
 @pytest.fixture
 def let_it_fill(monkeypatch):
     """The past is not read until this is called."""
-    monkeypatch.setattr(backfill, "_FIRST_PAINT_S", inf)
-    return lambda: monkeypatch.setattr(backfill, "_FIRST_PAINT_S", 0)
+    monkeypatch.setattr(backfill, "FIRST_PAINT_S", inf)
+    return lambda: monkeypatch.setattr(backfill, "FIRST_PAINT_S", 0)
 
 
 def filled(live):
@@ -129,7 +129,7 @@ def test_the_next_start_shows_the_end_of_a_long_history_first(out, let_it_fill, 
         let_it_fill()
         filled(live)
     os.truncate(out, 0)
-    monkeypatch.setattr(backfill, "_FIRST_PAINT_S", inf)
+    monkeypatch.setattr(backfill, "FIRST_PAINT_S", inf)
     with following(config) as live:
         assert live.view.context.tokens == 9000 + PAST - 1
         assert live.view.counts["ok"] < 500

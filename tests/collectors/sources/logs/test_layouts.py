@@ -16,14 +16,17 @@ from collectors.profiles.rules import Rule, rules_with
 CALLS = 150
 TOO_LONG = "[turn {turn}] API error 400: prompt is too long: {prompt} tokens > 200000 maximum"
 SHAPES = {
-    "words": "{pm2}: [turn {turn}] finishReason: {finish} prompt_tokens: {prompt} output_tokens: {output} tool_calls: {tools}",
+    "words": "{pm2}: [turn {turn}] finishReason: {finish} prompt_tokens: {prompt} "
+    "output_tokens: {output} tool_calls: {tools}",
     "ids": "{pm2}: done finish_reason={finish} prompt_tokens={prompt} completion_tokens={output} id=resp_{id}",
     "keys": "{pm2}: done finish_reason={finish} prompt_tokens={prompt} completion_tokens={output} via {id}",
     "logging": "{logging} INFO bot: usage input_tokens={prompt:,} output_tokens={output} latency_ms={ms} cost={cost}",
     "cache beside": "{pm2}: usage input_tokens={fresh} cache_read_input_tokens={prompt} output_tokens={output}",
     "cache inside": "{pm2}: usage input_tokens={prompt} cached_tokens={cached} output_tokens={output}",
-    "object": "{pm2}: result {{\n{pm2}:   finishReason: '{finish}',\n{pm2}:   usage: {{ promptTokens: {prompt} }}\n{pm2}: }}",
-    "pino": '{{"level":30,"time":{epoch},"msg":"call","finishReason":"{finish}","promptTokens":{prompt},"outputTokens":{output}}}',
+    "object": "{pm2}: result {{\n{pm2}:   finishReason: '{finish}',\n"
+    "{pm2}:   usage: {{ promptTokens: {prompt} }}\n{pm2}: }}",
+    "pino": '{{"level":30,"time":{epoch},"msg":"call","finishReason":"{finish}",'
+    '"promptTokens":{prompt},"outputTokens":{output}}}',
     "syslog": "{syslog} box bot[77]: finish_reason={finish} prompt_tokens={prompt} output_tokens={output}",
     "no stamps": "finish_reason={finish} prompt_tokens={prompt} output_tokens={output}",
 }
