@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from collectors.parse.envelopes import Lines
-from collectors.parse.prefixes import CONTINUATION, REST_OF_RECORD, is_continuation
-from collectors.sources.logs.prefilter import Searcher
+from collectors.parse.prefixes import is_continuation
+from collectors.sources.logs.prefilter import Prefilter
 
 LOOK_BACK_BYTES = 32 << 10
 _LOOK_BACK_LINES = 200
@@ -76,24 +76,12 @@ class LineBuffer:
             start = data.rfind(b"\n", floor, start - 1) + 1 or floor
         return start
 
-    def skim(self, search: Searcher, end: int) -> Skim:
-        """The unconsumed records before `end` in which the search finds something.
-
-        Lines of mere words at the end of one are left out, unless the search finds something in those too.
-        """
-        data, done, serial = self.data, self.start, self.serial
-        records, counted, continues, rest_of_record = [], done, CONTINUATION.match, REST_OF_RECORD.match
-        while done < end and (hit := search(data, done, end)) and (position := hit.span()[1] - 1) >= done:
-            start = data.rfind(b"\n", done, position) + 1 or done
-            while start > done and continues(data, start):
-                start = data.rfind(b"\n", done, start - 1) + 1 or done
-            rest = rest_of_record(data, position, end)
-            assert rest is not None
-            serial, counted, done = serial + data.count(b"\n", counted, start), start, rest.end()
-            stop = max(rest.end("first"), rest.end("more"))
-            records.append(
-                LineSpan(start, done if stop < done and search(data, stop, done) else stop, serial)
-            )
+    def skim(self, prefilter: Prefilter, end: int) -> Skim:
+        """The unconsumed records before `end` in which the prefilter finds something."""
+        data, counted, serial, records = self.data, self.start, self.serial, []
+        for start, stop in prefilter.records(data, self.start, end):
+            serial, counted = serial + data.count(b"\n", counted, start), start
+            records.append(LineSpan(start, stop, serial))
         return Skim(records, end, serial + data.count(b"\n", counted, end))
 
     def records_between(self, start: int, end: int, most: int) -> int:

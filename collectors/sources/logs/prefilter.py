@@ -1,9 +1,12 @@
 """The search that picks out of a block the few lines that are worth parsing."""
 
 import re
-from collections.abc import Callable
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
+from collectors.model.patterns import lazy
+from collectors.parse.prefixes import CONTINUATION, REST_OF_RECORD
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
 
@@ -18,16 +21,74 @@ _CUES = (
     r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:|Traceback\x20\()",
     r'"(\w*(response|reply|answer|completion|model)\w*|role)"\s?:',
 )
+_FIELD_NAME = lazy(rb'[A-Za-z_]{6,30}"?[:=]')
+_MANY_RECORDS = 100
+_SAMPLED_RECORDS = 8
 
-# Between two offsets. The match ends where the first hit does.
-Searcher = Callable[[bytes, int, int], re.Match[bytes] | None]
+# Each works between two offsets. A search's match ends where the first hit does.
+_Search = Callable[[bytes | bytearray, int, int], re.Match[bytes] | None]
+_Find = Callable[[int, int], int]
 
 
-def searcher_for(voter: Voter, *, every_line: bool) -> Searcher:
-    return _searcher(voter.rules, tuple(voter.cues()), every_line)
+class Prefilter:
+    """Of one stream.
+
+    Most of its hits name the same field. Looking for those bytes costs a fraction of a call into RE2, which is
+    then left with the other records.
+    """
+
+    def __init__(self, voter: Voter, *, every_line: bool) -> None:
+        self._search = _search_for(voter.rules, tuple(voter.cues()), every_line)
+        self._usual: bytes | None = None
+
+    def records(self, data: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        """Where each record with a hit starts and stops. Lines of mere words after its last hit are left out."""
+        usual = _records(data, partial(data.find, self._usual), start, end) if self._usual else {}
+        rest = _blanked(data, usual) if usual else data
+
+        def find(start: int, end: int) -> int:
+            return hit.end() - 1 if (hit := self._search(rest, start, end)) else -1
+
+        others = _records(data, find, start, end)
+        if len(others) > max(len(usual), _MANY_RECORDS):
+            sampled = list(others.items())[:: len(others) // _SAMPLED_RECORDS]
+            self._usual = self._commonest_hit([data[first:stop] for first, stop in sampled])
+        return sorted((usual | others).items())
+
+    def _commonest_hit(self, records: Sequence[bytes]) -> bytes | None:
+        """A field's name that is a hit whatever stands around it."""
+        names = Counter(name for record in records for name in dict.fromkeys(_FIELD_NAME.findall(record[:500])))
+        for name, _ in names.most_common(_SAMPLED_RECORDS):
+            if all(self._search(text, 0, len(text)) for text in (name, b" %s " % name, b"x%sx" % name)):
+                return name
+        return None
+
+
+def _records(data: bytes, find: _Find, start: int, end: int) -> dict[int, int]:
+    """Their stops by their starts."""
+    records, done, continues, rest_of_record = {}, start, CONTINUATION.match, REST_OF_RECORD.match
+    while done < end and (hit := find(done, end)) >= done:
+        line = data.rfind(b"\n", done, hit) + 1 or done
+        while continues(data, line):
+            if line == done:
+                break  # it belongs to the record before
+            line = data.rfind(b"\n", done, line - 1) + 1 or done
+        else:
+            start = line
+        rest = rest_of_record(data, hit, end)
+        assert rest is not None
+        records[start] = done = rest.end()
+    return records
+
+
+def _blanked(data: bytes, records: dict[int, int]) -> bytearray:
+    rest = bytearray(data)
+    for start, stop in records.items():
+        rest[start:stop] = b"\n" * (stop - start)
+    return rest
 
 
 @cache
-def _searcher(rules: Rules, of_entries: tuple[str, ...], every_line: bool) -> Searcher:
+def _search_for(rules: Rules, of_entries: tuple[str, ...], every_line: bool) -> _Search:
     pattern: re.Pattern[bytes] = re.compile(rb"\s*\S") if every_line else rules.searcher(_CUES, of_entries)
     return pattern.match

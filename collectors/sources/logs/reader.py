@@ -22,7 +22,7 @@ from collectors.profiles.profile import Profile
 from collectors.profiles.record import header_of
 from collectors.profiles.stats import SourceStats
 from collectors.sources.logs.lines import LineBuffer
-from collectors.sources.logs.prefilter import searcher_for
+from collectors.sources.logs.prefilter import Prefilter
 from collectors.sources.logs.scanner import Scanned, Scanner, ScanState
 from collectors.sources.records import RecordStream
 
@@ -57,7 +57,7 @@ class LogReader:
         self.stream = RecordStream(name, Profile(self.state.stats, is_journal=is_journal))
         self.buffer = self.stream.buffer
         self._rules = voter.rules
-        self._searcher = searcher_for(voter, every_line=is_journal)
+        self._prefilter = Prefilter(voter, every_line=is_journal)
         self._scanner = Scanner(self.lines, voter, zone, is_journal=is_journal, crashes=crashes)
         self.repeats = self._scanner.repeats
         self._flushes: bool | None = None  # as the last good calls that we saw arrive have shown
@@ -77,7 +77,7 @@ class LogReader:
             self._flushes = len(new.data) < _BUFFER_BYTES
 
     def _take(self, end: int) -> None:
-        skim = self.lines.skim(self._searcher, end)
+        skim = self.lines.skim(self._prefilter, end)
         complete = self._scanner.scan(self.state, skim, whole_only=False)
         self.lines.consume(skim)
         self._hand_over(complete, whole_only=True)
@@ -144,7 +144,7 @@ class LogReader:
 
     def _hand_over(self, complete: Scanned, *, whole_only: bool) -> None:
         self.latest = self.state.copy()
-        skim = self.lines.skim(self._searcher, len(self.lines.data))
+        skim = self.lines.skim(self._prefilter, len(self.lines.data))
         held = self._scanner.scan(self.latest, skim, whole_only=whole_only)
         self.stream.add(complete.instances, held.instances, complete.before_drops + held.before_drops)
 
