@@ -1,14 +1,15 @@
 """Add up what has come into one context, and estimate how its tokens divide."""
 
+from operator import attrgetter
+
 from msgspec import Struct
 
 from collectors.model.events import Event
 from collectors.model.makeup import LARGEST_ITEMS, PROMPT, Item, Makeup, Parts
 from collectors.model.views import BYTES_PER_TOKEN
 
-_TRIMMED_SHARE = (
-    0.7  # a prompt that falls below this share of the last has lost items, and nothing says which
-)
+# A prompt that falls below this share of the last has lost items, and nothing says which.
+_TRIMMED_SHARE = 0.7
 
 
 class Filling(Struct, frozen=True):
@@ -31,16 +32,18 @@ class Filling(Struct, frozen=True):
                 tokens - sum(one.bytes for one in items if one.what == PROMPT) // BYTES_PER_TOKEN, 0
             )
             system = opening if before.is_fresh else system
-        makeup, floor = (
-            before.makeup,
-            min((one.bytes for one in before.makeup.largest[LARGEST_ITEMS - 1 :]), default=0),
-        )
-        largest = makeup.largest
-        if large := [Item(one.what, one.bytes, call.turn, call.time) for one in items if one.bytes > floor]:
-            largest = tuple(sorted((*largest, *large), key=lambda one: -one.bytes)[:LARGEST_ITEMS])
-        results = sum(one.bytes for one in items if one.is_result)
-        talk = makeup.conversation + sum(one.bytes for one in items) - results
-        makeup = Makeup(None, None, talk, makeup.tool_results + results, largest)
+        talk, results, largest = before.makeup.conversation, before.makeup.tool_results, before.makeup.largest
+        for item in items:
+            if item.is_result:
+                results += item.bytes
+            else:
+                talk += item.bytes
+            if len(largest) < LARGEST_ITEMS or item.bytes > largest[-1].bytes:
+                large = Item(item.what, item.bytes, call.turn, call.time)
+                largest = tuple(
+                    sorted((*largest, large), key=attrgetter("bytes"), reverse=True)[:LARGEST_ITEMS]
+                )
+        makeup = Makeup(None, None, talk, results, largest)
         return Filling(makeup, opening, system, before.is_fresh, tokens or before.tokens)
 
     def compacted(self) -> "Filling":

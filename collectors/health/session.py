@@ -135,8 +135,9 @@ class Session(Struct):
                 and (self.has_produced or (call.turn or 0) > 1)
             )
             self.filling = (EMPTY.compacted() if is_midway else self.filling).plus(call)
-        self.peak = max(self.peak, call.prompt_tokens or 0)
-        if self.window and not call.window and (call.prompt_tokens or 0) > self.window:
+        if (tokens := call.prompt_tokens or 0) > self.peak:
+            self.peak = tokens
+        if self.window and not call.window and tokens > self.window:
             self.window = None  # it was that of another model, which refused this prompt
         if self.overflows.count or self.paused_overflows.count:
             run = self.overflows if self.overflows.count else self.paused_overflows

@@ -20,9 +20,9 @@ _PLAINLY_MORE = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d: [ }]"
 _CONTINUES = rf"(?!{_PLAINLY_NEW})(?:{_PLAINLY_MORE}|{_SUPERVISOR_PREFIX}(?:[ \t}}\])]|$))"
 CONTINUATION = lazy(_CONTINUES.encode(), re.MULTILINE)
 _ONLY_WORDS = r"[-+\d :.TZ]*+[^:=()\[\]{}\n]*+\n"  # after any stamp: neither a field nor a part of an object
-# It stops short of any such lines at the record's end.
+# Only such lines come after `more`, or after `first` if there is no more.
 REST_OF_RECORD = lazy(
-    rf".*+\n(?:(?:(?={_CONTINUES}){_ONLY_WORDS})*+(?={_CONTINUES}).*+\n)*+".encode(), re.MULTILINE
+    rf"(?P<first>.*+\n)(?:(?={_CONTINUES})(?:{_ONLY_WORDS}|(?P<more>.*+\n)))*".encode(), re.MULTILINE
 )
 
 

@@ -25,6 +25,7 @@ from collectors.profiles.slots import CACHES, INPUTS, Slot
 from collectors.profiles.usage import MAX_TOKENS
 from collectors.profiles.votes import Vote
 
+_FIRST_VOTES = 40  # a stream with no more records than this is quicker to vote on than to learn
 _ENOUGH_EXAMPLES = 5
 _MOST_TRIES = 12  # at one wording's layout
 _MOST_WORDINGS = 64
@@ -114,11 +115,13 @@ class Layouts:
     def __init__(self, voter: Voter) -> None:
         self._voter = voter
         self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
+        self._votes = 0
         self.known: list[Layout] = []
 
     def learn(self, example: Example) -> None:
         """`known` is another list if this has made a layout, or widened one."""
-        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+        self._votes += 1
+        if self._votes <= _FIRST_VOTES or len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
             return
         key = self._key_of(example)
         wording = self._wordings[key] = self._wordings.pop(key, _Wording())

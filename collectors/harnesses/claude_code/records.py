@@ -46,7 +46,10 @@ class Usage(Struct, gc=False):
     @property
     def last_round(self) -> "Usage":
         """The top level adds up the rounds of a tool that ran on the server."""
-        return next((one for one in reversed(self.iterations or ()) if one.type == "message"), self)
+        for one in reversed(self.iterations) if self.iterations else ():
+            if one.type == "message":
+                return one
+        return self
 
     @property
     def prompt(self) -> int | None:

@@ -57,7 +57,9 @@ class Prefilter:
 
     def _commonest_hit(self, records: Sequence[bytes]) -> bytes | None:
         """A field's name that is a hit whatever stands around it."""
-        names = Counter(name for record in records for name in dict.fromkeys(_FIELD_NAME.findall(record[:500])))
+        names: Counter[bytes] = Counter(
+            name for record in records for name in dict.fromkeys(_FIELD_NAME.findall(record[:500]))
+        )
         for name, _ in names.most_common(_SAMPLED_RECORDS):
             if all(self._search(text, 0, len(text)) for text in (name, b" %s " % name, b"x%sx" % name)):
                 return name
@@ -77,7 +79,7 @@ def _records(data: bytes, find: _Find, start: int, end: int) -> dict[int, int]:
             start = line
         rest = rest_of_record(data, hit, end)
         assert rest is not None
-        records[start] = done = rest.end()
+        records[start] = done = rest.end("more" if rest["more"] else "first")
     return records
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
+from collectors.profiles import layouts
 from collectors.profiles.entries import Voter
 from collectors.profiles.layouts import Layouts
 from collectors.profiles.rules import Rule, rules_with
@@ -44,6 +45,7 @@ def read(path, rules=None, timezone=None):
 @pytest.fixture
 def read_both_ways(monkeypatch):
     """Gives the events, and how many records were voted on."""
+    monkeypatch.setattr(layouts, "_FIRST_VOTES", 0)
 
     def both(path, **options):
         votes, vote = [], Voter.vote
