@@ -277,7 +277,7 @@ class Monitor:
         run = run_in(self.spec.records.parent) if self.spec.records else None
         if run is not None and not run.has_ended and is_running(run.pid):
             return True
-        return any(writers_of(log.path) for log in self._files.logs() if log.role != "pm2.log")
+        return bool(writers_of(*(log.path for log in self._files.logs() if log.role != "pm2.log")))
 
     def _advance(self, now: float | None, *, to_end: bool) -> bool:
         sources = list(self._files.sources.values())

@@ -8,10 +8,10 @@ from pathlib import Path
 _PROC = Path("/proc")
 
 
-def writers_of(log: Path) -> list[int]:
-    """Those that have it open for writing. Only Linux says how a file was opened."""
-    wanted = os.path.realpath(log)
-    return [pid for pid in _pids() if any(_writes_to(link, wanted) for link in _links(pid))]
+def writers_of(*logs: Path) -> list[int]:
+    """Those that have any of them open for writing. Only Linux says how a file was opened."""
+    wanted = set(map(os.path.realpath, logs))
+    return [pid for pid in _pids() if wanted and any(_writes_to(link, wanted) for link in _links(pid))]
 
 
 def with_children(pid: int) -> list[int]:
@@ -49,8 +49,8 @@ def _links(pid: int) -> Iterator[Path]:
         yield from (_PROC / f"{pid}/fd").iterdir()
 
 
-def _writes_to(link: Path, wanted: str) -> bool:
+def _writes_to(link: Path, wanted: set[str]) -> bool:
     try:
-        return str(link.readlink()) == wanted and bool(link.lstat().st_mode & 0o200)
+        return str(link.readlink()) in wanted and bool(link.lstat().st_mode & 0o200)
     except OSError:
         return False
