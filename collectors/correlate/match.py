@@ -115,8 +115,7 @@ def _pair(index: _Index, buffer: list[Node]) -> list[int | None]:
                 ]
                 if node.observation.status_only and position + 1 < len(buffer):
                     free = [at for at in free if _may_answer(index.nodes[at], buffer[position + 1])]
-                free = [at for at in free if not _is_anothers(index.nodes[at], buffer, position)]
-                partners[position] = _best_partner(index, node, free)
+                partners[position] = _best_partner(index.nodes, free, buffer, position)
             if (partner := partners[position]) is not None:
                 taken.add(partner)
                 start = max(start, partner + 1)
@@ -153,10 +152,11 @@ def _share_a_mark(first: Observation, second: Observation) -> bool:
     )
 
 
-def _best_partner(index: _Index, node: Node, places: list[int]) -> int | None:
+def _best_partner(base: list[Node], places: list[int], buffer: list[Node], position: int) -> int | None:
     best, best_score = None, 0.0
     for at in places:
-        if (score := _score(index.nodes[at], node)) > best_score:
+        score = _score(base[at], buffer[position])
+        if score > best_score and not _is_anothers(base[at], buffer, position):
             best, best_score = at, score
     return best
 
