@@ -180,3 +180,10 @@ def test_every_built_in_rule_can_be_switched_off():
     ids = [rule.id for rule in built_in_list()]
     Path("turnwatch.toml").write_text(f"rules_off = {ids}\n")
     assert load_config(None).rules_off == set(ids)
+
+
+def test_a_log_that_is_not_understood_leads_to_doctor():
+    Path("wren.log").write_text("pondered the inbox\n" * 3)
+    said = turnwatch("report", "wren.log").stderr
+    assert "No model call was found. `turnwatch doctor`" in said
+    assert "No agent was found" not in said

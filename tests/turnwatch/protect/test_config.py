@@ -10,7 +10,7 @@ import pytest
 from tests.support.command import turnwatch, watcher
 from tests.support.waiting import wait_for
 from tests.support.webhook_server import Answer, WebhookServer
-from turnwatch.protect.services import Launchd, Systemd
+from turnwatch.protect.services import Launchd, Systemd, environment_with
 
 CONFIG = '# Mine.\n[agents.sol]\nlogs = ["sol.log"]\nworkspace = "."\n'
 ARMED = f'{CONFIG}[agents.sol.breaker]\nmode = "armed"\nreset = [{{ archive = "session.json" }}]\n'
@@ -181,6 +181,15 @@ def test_the_systemd_unit_is_quoted_and_replaces_nothing_for_good(commands):
     Systemd().remove()
     assert not unit.exists()
     assert [line.split()[1] for line in commands()] == ["daemon-reload", "enable", "restart", "disable"]
+
+
+def test_the_watcher_gets_the_proxy_settings_and_no_key_that_it_does_not_need(monkeypatch):
+    wanted = {"HTTP_PROXY": "http://127.0.0.1:9", "all_proxy": "http://127.0.0.1:9", "HOOK": "dummy"}
+    for name, value in (wanted | {"OPENAI_API_KEY": "dummy"}).items():
+        monkeypatch.setenv(name, value)
+    passed = environment_with(["HOOK"])
+    assert wanted.items() <= passed.items()
+    assert "OPENAI_API_KEY" not in passed
 
 
 def test_the_launchd_job_starts_at_login(commands):
