@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import re2
@@ -152,7 +152,7 @@ def _matcher_of_digits(rules: Rules, of_entries: tuple[str, ...]) -> Callable[[s
         if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern)):
             patterns.Add(b"(?m)" + pattern)  # so that many texts can be tried as one
     patterns.Compile()
-    return cast("Callable[[str], list[int] | None]", patterns.Match)
+    return lambda text: patterns.Match(text.encode(errors="replace"))
 
 
 def _give_role(vote: Vote, entry: ProfileEntry) -> None:

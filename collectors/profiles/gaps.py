@@ -23,9 +23,9 @@ _TOKEN = lazy(
     | [0-9]++ (?:[-/:T.,][0-9]++ | \ [0-9]{{2}}:[0-9]{{2}})* (?:Z\b | \+[0-9:]{{4,5}})? )"""
 )
 WHOLE = r"[1-9][0-9]{0,7}+"
+COUNTS = (WHOLE, r"[1-9][0-9]?(?:[0-9]|,[0-9]{3})?,[0-9]{3}")  # both stay below MAX_TOKENS
 _OF_ANY_LENGTH = (
-    WHOLE,
-    r"[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}",
+    *COUNTS,
     r"(?=[0.]*[1-9])[0-9]{1,10}\.[0-9]{1,20}",
     _UUID,
 )
@@ -101,7 +101,7 @@ def _gives(reader: Callable[[str], Any], column: Column, values: Sequence[Any]) 
             (read := reader(token)) == value and type(read) is type(value)
             for token, value in zip(column, values, strict=True)
         )
-    except ValueError:
+    except (ValueError, OverflowError):
         return False
 
 

@@ -7,7 +7,7 @@ other way, or whose numbers could change its meaning, does not fit and is voted 
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import compress, count, islice, product, repeat
+from itertools import compress, count, islice, product, repeat, starmap
 from operator import and_, eq, gt
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ from collectors.profiles.usage import MAX_TOKENS
 from collectors.profiles.votes import Vote
 
 _FIRST_VOTES = 40  # a stream with no more records than this is quicker to vote on than to learn
+_FREE_EXAMPLES = 400
+_VOTES_FOR_AN_EXAMPLE = 20  # after those, so that learning stays cheap where no wording lasts
 _ENOUGH_EXAMPLES = 5
 _MOST_TRIES = 12  # at one wording's layout
 _MOST_WORDINGS = 64
@@ -47,6 +49,9 @@ _NUMBERS = (
 _IDS = ("call_id", "session")
 _PLAIN_SIZES = range(100, MAX_TOKENS)  # a smaller one may be taken for something else
 _CODES = (Slot.STATUS, Slot.LEVEL, Slot.SUCCESS)
+_OUTPUTS = frozenset({Slot.OUTPUT, Slot.BARE_OUTPUT})
+_SORTS = (CACHES, INPUTS, _OUTPUTS, frozenset({Slot.TOTAL}))
+_WITHOUT_TOTAL = (CACHES | INPUTS) - {Slot.CACHE_BESIDE}
 _NO_STATUS = r"(?![45][0-9]{2}(?![0-9]))"
 _RANDOM = "a1b2c3d4e5f6"
 
@@ -115,14 +120,20 @@ class Layouts:
     def __init__(self, voter: Voter) -> None:
         self._voter = voter
         self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
-        self._votes = 0
+        self._votes = self._examples = 0
         self.known: list[Layout] = []
 
     def learn(self, example: Example) -> None:
         """`known` is another list if this has made a layout, or widened one."""
         self._votes += 1
-        if self._votes <= _FIRST_VOTES or len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+        if (
+            self._votes <= _FIRST_VOTES
+            or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
+        ):
             return
+        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+            return
+        self._examples += 1
         key = self._key_of(example)
         wording = self._wordings[key] = self._wordings.pop(key, _Wording())
         if len(self._wordings) > _MOST_WORDINGS:
@@ -147,9 +158,10 @@ class Layouts:
             token if slot in _CODES else gaps.pattern_of(token)
             for token, slot in zip(tokens, slots, strict=True)
         )
-        order = tuple(int(tokens[cache]) > int(tokens[fresh]) for cache, fresh in _compared(slots, tokens))
+        sizes = _sizes_compared(slots, tokens)
+        relations = _relations(sizes.values(), [tokens[at] for at in sizes])
         marks = tuple(self._voter.by_digits(example.words) or ())
-        return wording, kinds, order, marks, vote.role, vote.facts.status, vote.facts.model
+        return wording, kinds, relations, marks, vote.role, vote.facts.status, vote.facts.model
 
     def _forget_one(self) -> None:
         without_layout = (key for key, one in list(self._wordings.items())[:-1] if one.layout is None)
@@ -168,13 +180,23 @@ def _slots_in(wording: Sequence[str], vote: Vote) -> list[Slot | None]:
     return [Slot.STATUS if counts_calls(name) else slot_of(meanings.get(name, name)) for name in names]
 
 
-def _compared(slots: Sequence[Slot | None], tokens: Sequence[str]) -> list[tuple[int, int]]:
-    """Whether cached tokens are inside the input may depend on which of the two is larger."""
-    if Slot.TOTAL not in slots:
-        slots = [None if slot is Slot.CACHE_BESIDE else slot for slot in slots]
-    numbers = [(at, slot) for at, slot in enumerate(slots) if gaps.pattern_of(tokens[at]) == gaps.WHOLE]
-    caches, inputs = ([at for at, slot in numbers if slot in wanted] for wanted in (CACHES, INPUTS))
-    return list(product(caches, inputs))
+def _sizes_compared(slots: Sequence[Slot | None], tokens: Sequence[str]) -> dict[int, Slot]:
+    """The gaps whose numbers decide whether cached tokens are inside the input."""
+    deciding = CACHES | INPUTS | _OUTPUTS | {Slot.TOTAL} if Slot.TOTAL in slots else _WITHOUT_TOTAL
+    sizes = {
+        at: slot
+        for at, slot in enumerate(slots)
+        if slot is not None and slot in deciding and gaps.pattern_of(tokens[at]) in gaps.COUNTS
+    }
+    return {} if CACHES.isdisjoint(sizes.values()) or INPUTS.isdisjoint(sizes.values()) else sizes
+
+
+def _relations(slots: Iterable[Slot], tokens: Iterable[str]) -> tuple[bool, ...]:
+    """Whether a cache is larger than the input, and whether the total has room for it."""
+    sizes = [(slot, int(token.replace(",", ""))) for slot, token in zip(slots, tokens, strict=True)]
+    caches, inputs, outputs, totals = ([size for slot, size in sizes if slot in sort] for sort in _SORTS)
+    rests = (total - fresh - output for total, fresh, output in product(totals, inputs, outputs or [0]))
+    return (*starmap(gt, product(caches, inputs)), *starmap(eq, product(rests, (0, *caches))))
 
 
 def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
@@ -203,10 +225,8 @@ def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
         return None
     if _may_hide_a_fact(vote.facts, slots, [gaps.name_at_end(wording[at]) for at in numbers]):
         return None
-    conditions = [
-        _same_order(every[cache], every[fresh], columns)
-        for cache, fresh in _compared(slots, [column[0] for column in every])
-    ]
+    sizes = _sizes_compared(slots, [column[0] for column in every])
+    conditions = [_same_relations(sizes, every, columns)] if sizes else []
     if len({one.words for one in examples}) > 1:
         conditions.append(_same_rules_match(words, columns, voter))
     pattern = _pattern_of(wording, every, columns, has_failed=(vote.facts.status or 0) >= 400)
@@ -215,7 +235,7 @@ def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
 
 def _may_hide_a_fact(call: Draft, slots: Sequence[Slot | None], names: Sequence[str]) -> bool:
     """Whether a fact may follow from the numbers of these names, though it was the same in each example."""
-    has_output_left_over = Slot.TOTAL in slots and {Slot.OUTPUT, Slot.BARE_OUTPUT}.isdisjoint(slots)
+    has_output_left_over = Slot.TOTAL in slots and _OUTPUTS.isdisjoint(slots)
     is_in_measured_text = call.added is not None and any(
         slot_of(name) is None or is_quoted(name) for name in names
     )
@@ -297,15 +317,14 @@ def _same_rules_match(words: Formula, examples: Sequence[Column], voter: Voter) 
     return condition
 
 
-def _same_order(first: Column, second: Column, examples: Sequence[Column]) -> Formula:
-    """Either of the two may be a part of the wording."""
-    is_larger = int(first[0]) > int(second[0])
+def _same_relations(sizes: dict[int, Slot], every: Sequence[Column], examples: Sequence[Column]) -> Formula:
+    """Some of the sizes may be a part of the wording."""
+    compared = [every[at] for at in sizes]
+    expected = _relations(sizes.values(), [column[0] for column in compared])
 
     def condition(columns: Sequence[Column]) -> Iterable[bool]:
-        both = (
-            columns[examples.index(one)] if one in examples else repeat(one[0]) for one in (first, second)
-        )
-        return map(eq, map(gt, *(map(int, column) for column in both)), repeat(is_larger))
+        each = (columns[examples.index(one)] if one in examples else repeat(one[0]) for one in compared)
+        return (_relations(sizes.values(), row) == expected for row in zip(*each, strict=False))
 
     return condition
 

@@ -22,6 +22,8 @@ _CUES = (
     r'"(\w*(response|reply|answer|completion|model)\w*|role)"\s?:',
 )
 _FIELD_NAME = lazy(rb'[A-Za-z_]{6,30}"?[:=]')
+_COUNT_OF_TOKENS = lazy(rb'[Tt]okens?(?:_?[Cc]ount)?"?[:=] ?[0-9]')
+_LOOKED_AT_BYTES = 500  # at the start of a record
 _MANY_RECORDS = 100
 _SAMPLED_RECORDS = 8
 
@@ -42,7 +44,7 @@ class Prefilter:
         self._usual: bytes | None = None
 
     def records(self, data: bytes, start: int, end: int) -> list[tuple[int, int]]:
-        """Where each record with a hit starts and stops. Lines of mere words after its last hit are left out."""
+        """Where each record with a hit starts and stops."""
         usual = _records(data, partial(data.find, self._usual), start, end) if self._usual else {}
         rest = _blanked(data, usual) if usual else data
 
@@ -58,7 +60,9 @@ class Prefilter:
     def _commonest_hit(self, records: Sequence[bytes]) -> bytes | None:
         """A field's name that is a hit whatever stands around it."""
         names: Counter[bytes] = Counter(
-            name for record in records for name in dict.fromkeys(_FIELD_NAME.findall(record[:500]))
+            name
+            for record in records
+            for name in dict.fromkeys(_FIELD_NAME.findall(record[:_LOOKED_AT_BYTES]))
         )
         for name, _ in names.most_common(_SAMPLED_RECORDS):
             if all(self._search(text, 0, len(text)) for text in (name, b" %s " % name, b"x%sx" % name)):
@@ -79,7 +83,13 @@ def _records(data: bytes, find: _Find, start: int, end: int) -> dict[int, int]:
             start = line
         rest = rest_of_record(data, hit, end)
         assert rest is not None
-        records[start] = done = rest.end("more" if rest["more"] else "first")
+        done = rest.end("more" if rest["more"] else "first")
+        # Mere words under a count of tokens are the reply. Under an error, they may say whose error it is.
+        if done < rest.end() and not _COUNT_OF_TOKENS.search(
+            data, start, min(done, start + _LOOKED_AT_BYTES)
+        ):
+            done = rest.end()
+        records[start] = done
     return records
 
 

@@ -29,7 +29,7 @@ class Repeats:
         # The latest records by their time, kind and digits, which an edit tends to leave.
         # Each has its serial, and the time at which it was read.
         self._seen: dict[tuple[float, Kind | None, bytes], tuple[int, float | None]] = {}
-        self._unmarked: deque[_Unmarked] = deque(maxlen=_REMEMBERED)  # of the past, each later than the last
+        self._unmarked: deque[_Unmarked] = deque(maxlen=2 * _REMEMBERED)  # of the past, in order of time
         self.is_suspect = False  # the lines in hand are from a file that has been put in the log's place
 
     def after(self, progress: Progress, record: Facts, read_at: float | None) -> Progress:

@@ -200,3 +200,49 @@ def test_words_under_a_call_are_still_read_when_they_tell_of_an_error(tmp_path, 
     lines += ["2026-03-10T10:09:00: calling the model failed", "2026-03-10T10:09:00:   prompt is too long"]
     events, _ = read_both_ways(written(tmp_path, lines))
     assert events[-1].kind == "context_overflow"
+
+
+def test_half_an_emoji_is_read_like_any_text(tmp_path, read_both_ways):
+    call = '{{"time": {}, "msg": "call \\ud83d", "finish_reason": "stop", "prompt_tokens": {}}}'
+    events, _ = read_both_ways(
+        written(tmp_path, (call.format(1_773_000_000 + at, 900 + at) for at in range(20)))
+    )
+    assert [event.kind for event in events] == ["ok"] * 20
+
+
+def test_the_total_says_each_time_whether_the_cache_is_inside_the_input(tmp_path, read_both_ways):
+    call = "usage input_tokens={} cache_read_input_tokens=400 output_tokens=600 total_tokens={}"
+    lines = [call.format(9000 + at, 9600 + at) for at in range(20)] + [call.format(9100, 10_100)]
+    events, votes = read_both_ways(written(tmp_path, stamped(lines)))
+    assert [event.prompt_tokens for event in events[-3:]] == [9018, 9019, 9500]
+    assert votes < 15
+
+
+def test_a_count_that_is_too_large_stays_unknown(tmp_path, read_both_ways):
+    outputs = [*range(1000, 1020), 123_456_789, 1020]
+    lines = [f"finish=stop prompt_tokens={9000 + at} output_tokens={one:,}" for at, one in enumerate(outputs)]
+    events, _ = read_both_ways(written(tmp_path, stamped(lines)))
+    assert [event.output_tokens for event in events[-3:]] == [1019, None, 1020]
+
+
+def test_a_number_of_hundreds_of_digits_does_no_harm(tmp_path, read_both_ways):
+    lines = [f"finish=stop prompt_tokens=9000 n={10**400 + at} latency_ms={90 + at}" for at in range(20)]
+    events, _ = read_both_ways(written(tmp_path, stamped(lines)))
+    assert len(events) == 20
+
+
+def test_wordings_that_do_not_last_are_seldom_learned(tmp_path, monkeypatch):
+    made, make = [], layouts._layout_of
+    monkeypatch.setattr(layouts, "_layout_of", lambda *given: made.append(given) or make(*given))
+    tasks = ("".join(chr(97 + int(digit)) for digit in f"{at // 6:03}") for at in range(1500))
+    lines = (f"finish=stop prompt_tokens={900 + at} task={task}" for at, task in enumerate(tasks))
+    assert len(read(written(tmp_path, stamped(lines)))) == 1500
+    assert 0 < len(made) < 100
+
+
+def test_the_last_frame_of_a_traceback_says_whose_error_it_is(tmp_path):
+    frames = ['  File "/app/bot.py", line 9, in wake', "    r = call()"]
+    frames += ['  File "/v/site-packages/telegram/request.py", line 80, in send', "    raise err"]
+    lines = ["finish=stop prompt_tokens=900", "Traceback (most recent call last):", *frames]
+    events = read(written(tmp_path, stamped([*lines, "Exception: 429 Too Many Requests"])))
+    assert [event.kind for event in events if event.kind != "reading"] == ["ok"]

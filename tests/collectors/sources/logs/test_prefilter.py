@@ -42,9 +42,14 @@ def test_it_picks_the_same_records_once_it_knows_the_usual_field(prefix):
         assert records_in(data, practised) == records_in(data)
 
 
-def test_a_record_ends_with_its_last_field_or_hit():
-    kept = ["request failed", "  and so on", "  prompt is too long", "  code: 7"]
+def test_the_words_of_a_reply_are_left_out_of_its_call():
+    kept = [CALL, "  and so on", "  model: toy"]
     assert records_in(block(["[tool] grep finished", *kept, "  and so on", "bye"])) == [block(kept)]
+
+
+def test_the_words_under_an_error_are_kept():
+    kept = ["Error: 429 Too Many Requests", "  while sending to telegram"]
+    assert records_in(block([*kept, "bye"])) == [block(kept)]
 
 
 def test_a_field_that_is_a_hit_only_beside_other_words_is_not_taken_for_one():
