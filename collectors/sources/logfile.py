@@ -135,7 +135,7 @@ class LogFile:
 
     def newlines(self, start: int, end: int) -> int:
         blocks = (self._bytes(at, min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
-        return sum(map(newlines_in, blocks))
+        return sum(map(_lines_in, blocks))
 
     def read(self, *, to_end: bool, until: int | None = None) -> bytes:
         """The next whole lines. With `to_end`, a last line without a newline counts as whole.
@@ -166,7 +166,7 @@ class LogFile:
         whole = len(raw) == end and (end >= _MARK_BYTES or start == 0)
         tail_sum = zlib.crc32(raw[-_MARK_BYTES:]) if whole else self._tail_sum(start + end)
         head_sum = zlib.crc32(raw[:_MARK_BYTES].partition(b"\n")[0]) if start == 0 else self.place.head_sum
-        self.place = Place(start + end, self.place.line + newlines_in(data), head_sum, tail_sum)
+        self.place = Place(start + end, self.place.line + _lines_in(data), head_sum, tail_sum)
         return data
 
     def _long_line(self, data: bytes, newline: bytes, *, to_end: bool) -> tuple[bytes, int]:
@@ -231,7 +231,7 @@ def line_named(number: int) -> str:
     return f"line {number:,}" if number > 0 else "a line near its end"
 
 
-def newlines_in(data: bytes) -> int:
+def _lines_in(data: bytes) -> int:
     """`count` looks at every byte; `replace` leaps from one newline to the next."""
     return len(data) - len(data.replace(b"\n", b""))
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from collectors.parse.envelopes import Lines
 from collectors.parse.prefixes import is_continuation
-from collectors.sources.logfile import newlines_in
 from collectors.sources.logs.prefilter import Prefilter
 
 LOOK_BACK_BYTES = 32 << 10
@@ -81,9 +80,9 @@ class LineBuffer:
         """The unconsumed records before `end` in which the prefilter finds something."""
         data, counted, serial, records = self.data, self.start, self.serial, []
         for start, stop in prefilter.records(data, self.start, end):
-            serial, counted = serial + newlines_in(data[counted:start]), start
+            serial, counted = serial + data.count(b"\n", counted, start), start
             records.append(LineSpan(start, stop, serial))
-        return Skim(records, end, serial + newlines_in(data[counted:end]))
+        return Skim(records, end, serial + data.count(b"\n", counted, end))
 
     def records_between(self, start: int, end: int, most: int) -> int:
         count = 0
