@@ -34,7 +34,6 @@ class Bench:
 
 class Run(NamedTuple):
     wall_s: float
-    peak_mb: float
     out: str
     err: str
 
@@ -50,17 +49,21 @@ def scratch_env() -> Iterator[dict[str, str]]:
 def timed(command: Sequence[str | Path], **variables: str) -> Run:
     with scratch_env() as env, tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         began = time.perf_counter()
-        process = subprocess.Popen(
-            command, env=env | variables, cwd=env["HOME"], stdin=subprocess.DEVNULL, stdout=out, stderr=err
+        process = subprocess.run(
+            command,
+            env=env | variables,
+            cwd=env["HOME"],
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            check=False,
         )
-        _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         err.seek(0)
         if process.returncode:
             raise Void(f"{Path(command[0]).name} exited with {process.returncode}: {err.read()[-300:]}")
-        return Run(wall_s, usage.ru_maxrss * 1024 / 1e6, out.read(), err.read())
+        return Run(wall_s, out.read(), err.read())
 
 
 def expect(who: str, found: object, planted: object) -> None:

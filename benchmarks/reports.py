@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from statistics import median
 
@@ -17,6 +17,11 @@ from benchmarks.table import Pair
 _EVERY_ROW = (
     "import sqlite3, sys; print(sum(1 for _ in sqlite3.connect(sys.argv[1], uri=True).execute(sys.argv[2])))"
 )
+# A child's peak counts its parent's size, so the parent has to be small.
+_PEAK_MB = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6, file=sys.stderr)"""
 
 
 def pm2(bench: Bench) -> Iterator[Pair]:
@@ -77,14 +82,15 @@ def _read_every_row(load: Load) -> Run:
 
 def scale(bench: Bench) -> Iterator[Pair]:
     loads = bench.load("pm2"), bench.load("pm2", 10)
-    small, large = [report(loads[0]) for _ in range(bench.runs)], report(loads[1])
+    measured = partial(report, through=(sys.executable, "-c", _PEAK_MB))
+    small, large = [measured(loads[0]) for _ in range(bench.runs)], measured(loads[1])
     work = f"`report` on {bench.megabytes * 10:g} MB against {bench.megabytes:g} MB"
     yield Pair(f"{work}: time", large.wall_s, median(run.wall_s for run in small), "s", must=11)
-    yield Pair(f"{work}: memory", large.peak_mb, median(run.peak_mb for run in small), "MB", must=1.25)
+    yield Pair(f"{work}: memory", float(large.err), median(float(run.err) for run in small), "MB", must=1.25)
 
 
-def report(load: Load, *options: str) -> Run:
-    run = timed([TURNWATCH, "report", "--json", *options, load.folder])
+def report(load: Load, *options: str, through: Sequence[str] = ()) -> Run:
+    run = timed([*through, TURNWATCH, "report", "--json", *options, load.folder])
     counts = sum((Counter(agent["counts"]) for agent in json.loads(run.out)["agents"]), Counter())
     # A journal shows a reset only as a new session id, which is no event.
     resets = counts.pop("context_reset", 0) + counts.pop("compaction", 0)

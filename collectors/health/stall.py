@@ -80,8 +80,9 @@ class StallDetector:
             habit = f"; it usually makes one every {duration(median(gaps))}" if gaps else ""
             since = f" {counted(failures, 'call').capitalize()} failed since." if failures else ""
             since += said_of(recent[-1]) if recent[-1].has_failed else ""
+            summary = f"No good call for {duration(waited_s)}{habit}.{since}"
             self._raise(
-                IncidentKind.STALL, f"No good call for {duration(waited_s)}{habit}.{since}", now, good[-1:]
+                IncidentKind.STALL, summary, self._last_ok_at + timeout_s if is_first_look else now, good[-1:]
             )
 
     def end_stall(self, now: float) -> None:
@@ -103,14 +104,14 @@ class StallDetector:
             self._last_ok_at, self._alive = now, True
             self._end(IncidentKind.STALL, now)
 
-    def _raise(self, kind: IncidentKind, summary: str, now: float, events: Sequence[Event]) -> None:
+    def _raise(self, kind: IncidentKind, summary: str, start: float, events: Sequence[Event]) -> None:
         if kind in self._open:
             at = self._open[kind]
             self.incidents[at] = structs.replace(self.incidents[at], summary=summary)
             return
         number = 1 + sum(incident.kind is kind for incident in self.incidents)
         self._open[kind] = len(self.incidents)
-        self.incidents.append(Incident(kind, number, now, summary, ADVICE[kind], events=tuple(events)))
+        self.incidents.append(Incident(kind, number, start, summary, ADVICE[kind], events=tuple(events)))
 
     def _end(self, kind: IncidentKind, now: float) -> None:
         if (at := self._open.pop(kind, None)) is not None:

@@ -1,6 +1,8 @@
 """`turnwatch report` and `turnwatch events`."""
 
 import heapq
+import json
+import sys
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -80,7 +82,11 @@ def report(
     if accounts and not any(account.digest.counts for account in accounts):
         _warn_of_empty(span)
     if as_json:
-        say(forms.dumps({"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}, indent=2))
+        whole = {"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}
+        json.dump(
+            whole, sys.stdout, indent=2
+        )  # piece by piece, because a long past has thousands of incidents
+        say()
     elif accounts:
         page = MarkdownPage() if markdown else TerminalPage()
         write = write_summary if since and not (full or markdown) else write_agent

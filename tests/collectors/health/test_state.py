@@ -141,6 +141,12 @@ def test_a_stall_is_measured_from_the_last_good_call(strip, doing, first_look_s,
     assert [incident.kind for incident in detector.incidents] == ["stall"] * stalls
 
 
+def test_a_stall_that_is_found_at_the_start_began_when_the_call_was_overdue():
+    detector, past = StallDetector(600), events("......")
+    detector.watch_progress(past, None, past[-1].time, past[-1].time + 9000, running=True)
+    assert [incident.start for incident in detector.incidents] == [past[-1].time + 600]
+
+
 def test_notes_overflow_lasts_until_the_notes_shrink():
     detector = StallDetector(None)
     for now, tokens in enumerate((90, 110, 120, 80)):
