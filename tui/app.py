@@ -18,6 +18,7 @@ from tui import keys
 from tui.backend import Backend, Replay
 from tui.link import Link, explain
 from tui.main_screen import MainScreen
+from tui.panel import TALL_ROWS
 
 
 def _textual_theme(palette: Palette) -> Theme:
@@ -56,7 +57,7 @@ class Dashboard(App[None]):
     # Ctrl+C quits here, so a selection could not be copied; the terminal's own (shift and drag) can.
     ALLOW_SELECT = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (70, "-medium"), (120, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (20, "-regular"), (36, "-tall")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (20, "-regular"), (TALL_ROWS, "-tall")]  # noqa: RUF012
     # A field that is being typed in takes q before even a priority binding sees it.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(f"{keys.QUIT.key},ctrl+c", keys.QUIT.action, priority=True),

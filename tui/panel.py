@@ -12,6 +12,7 @@ from collectors.model.events import Incident
 from collectors.model.views import AgentView, Status, Verdict
 from tui.look import BLANK, stacked
 
+TALL_ROWS = 36
 _BORDER_ROWS = 2
 NOBODY = AgentSnapshot(AgentView("", Verdict(Status.UNKNOWN, "", "")), BreakerView())
 

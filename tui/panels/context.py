@@ -6,12 +6,11 @@ from collectors.model.phrases import duration, percent
 from collectors.model.views import CRITICAL_SHARE, WARN_SHARE, ContextView
 from tui import keys
 from tui.look import BLANK, BOLD, CRITICAL, DOT, MUTED, WARNING, bar, line, wrapped
-from tui.panel import Drawing, Room, Scene
+from tui.panel import TALL_ROWS, Drawing, Room, Scene
 from tui.panels.chart import chart, share_style
 from tui.panels.filling import parts_line
 
 _SHORTEST_BAR = 4
-_TALL = 36
 
 
 def draw_context(scene: Scene, room: Room) -> Drawing:
@@ -21,7 +20,7 @@ def draw_context(scene: Scene, room: Room) -> Drawing:
         lines += wrapped(
             line(("`turnwatch run` would show it, with no change to the agent.", MUTED)), room.width
         )
-    if context.parts and room.screen_height < _TALL:
+    if context.parts and room.screen_height < TALL_ROWS:
         lines.append(parts_line(context.parts))
     if room.height - len(lines) >= 8:
         lines.append(BLANK)

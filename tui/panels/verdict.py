@@ -25,12 +25,10 @@ from tui.look import (
     spread,
     wrapped,
 )
-from tui.panel import Drawing, Room, Scene
+from tui.panel import TALL_ROWS, Drawing, Room, Scene
 from tui.panels.incidents import incident_age, incident_line
 from tui.panels.now import doing, is_overdue, rates
 from tui.panels.sources import troubled
-
-_TALL = 36
 
 
 def draw_verdict(scene: Scene, room: Room) -> Drawing:
@@ -58,7 +56,7 @@ def draw_verdict(scene: Scene, room: Room) -> Drawing:
         lines += wrapped(line(verdict.detail), room.width, "  ", most) if verdict.detail else []
         lines += marked(("→", KEY), (verdict.advice, BOLD), room.width, most) if verdict.advice else []
         lines += [line("  ", now)] if scene.view.doing and now else []
-    if (is_well or room.screen_height >= _TALL) and (pace := rates(scene, room.width - 2)):
+    if (is_well or room.screen_height >= TALL_ROWS) and (pace := rates(scene, room.width - 2)):
         lines.append(line("  ", pace))
     if past is not None and scene.key_of(past) not in scene.dismissed:
         lines.append(spread(incident_line(past, scene.now), keys.DISMISS.hint, room.width))
