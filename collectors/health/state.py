@@ -16,7 +16,7 @@ from collectors.health.reset_history import ResetHistory
 from collectors.health.runaway import Runaway
 from collectors.health.session import LOOP_LENGTH
 from collectors.health.tracker import Health
-from collectors.health.verdict import verdict_of
+from collectors.health.verdict import RECENT_S, verdict_of
 from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind, Proof
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
@@ -116,6 +116,8 @@ class AgentState:
             health.advance(now)
         chart = tuple(self.chart)
         context = context_view(health.session, chart, runtime.window, runtime.estimated_tokens)
+        if context.full_in_s is not None and now - (chart[-1].time or now) > context.full_in_s + RECENT_S:
+            context = structs.replace(context, full_in_s=None)  # it has not kept up that pace
         incidents = tuple(health.incidents)
         if self._may_go_idle(runtime):
             incidents = tuple(ended_if_idle(one, health, now) for one in incidents)

@@ -7,6 +7,7 @@ import pytest
 
 from collectors.model.lesson import Figure, Lesson, Meaning
 from tests.support.command import reported
+from tests.support.marks import slow
 from tests.tui.driving import watching
 from turnwatch import teaching
 from turnwatch.config.follow import ConfigFollower
@@ -43,8 +44,8 @@ async def teach(user, *keys, sees):
     "shape",
     [
         "INFO pondered for 2.1s over {:,} crumbs",
-        "INFO pondered heft={}",
-        '{{"msg": "pondered", "load": {{"heft": {}}}}}',
+        slow("INFO pondered heft={}"),
+        slow('{{"msg": "pondered", "load": {{"heft": {}}}}}'),
     ],
 )
 async def test_calls_their_size_and_a_failure_are_taught_with_no_pattern_typed(shape):

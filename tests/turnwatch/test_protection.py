@@ -97,6 +97,7 @@ def says_everywhere(config, words):
     assert words in checked["agents"][0]["verdict"]
 
 
+@pytest.mark.slow
 def test_a_full_state_disk_is_told_before_any_trip_and_so_is_its_end(tmp_path, small_disk, monkeypatch):
     monkeypatch.setenv("TURNWATCH_HOME", str(small_disk / "state"))
     with WebhookServer() as hook:

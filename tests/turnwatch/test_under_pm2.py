@@ -154,6 +154,7 @@ def test_an_agent_whose_notes_alone_overflow_ends_locked(pm2, provider, discord,
     assert "CRITICAL sol" in turnwatch("check", "--config", config, code=2).stdout
 
 
+@pytest.mark.slow
 def test_a_prune_step_cures_notes_that_overflow(pm2, provider, discord, tmp_path):
     agent = RunningAgent(pm2, tmp_path / "sol", provider.url)
     steps = '[{ pm2 = "stop" }, { archive = "session.json" }, { prune = true }, { pm2 = "start" }]'

@@ -67,6 +67,11 @@ def test_an_incident_opens_once_for_each_episode(strip, expected):
     assert incidents(view_of(events(strip))) == expected
 
 
+def test_an_agent_that_has_long_been_quiet_fills_in_so_many_calls_but_at_no_known_time():
+    context = view_of(events("...", [1000, 2000, 3000]), window=10_000, after_s=86_400).context
+    assert (context.full_in_s, context.full_in_calls) == (None, 7)
+
+
 def test_a_loop_that_was_just_reset_is_not_to_be_reset_again():
     assert view_of(events(".!!!")).verdict.advice.startswith("Reset it")
     assert view_of(events(".!!!W")).verdict.advice == "It was reset at 23:54; wait for its next call."

@@ -51,6 +51,7 @@ def test_protect_edits_the_agents_own_config_and_shows_it_to_every_folder(home, 
     assert "sol: closed, armed" in turnwatch("breaker", "status").stdout
 
 
+@pytest.mark.slow
 def test_a_watcher_takes_up_an_edit_once_it_is_trusted_and_outlives_a_broken_one(home):
     config = agent_in(home, CONFIG)
     turnwatch("trust", "--yes")
