@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks.loads.calls import Call, finish_reason
+from benchmarks.loads.prose import WORDS
 
 
 class Shape(NamedTuple):
@@ -25,6 +26,10 @@ def _plain(call: Call, _: random.Random) -> list[str]:
 
 def _with_id(call: Call, rng: random.Random) -> list[str]:
     return [f"{_plain(call, rng)[0]} id: resp_{rng.getrandbits(96):024x}"]
+
+
+def _with_preview(call: Call, rng: random.Random) -> list[str]:
+    return [f'{_plain(call, rng)[0]} preview: "{" ".join(rng.choices(WORDS, k=6))}"']
 
 
 def _counts(call: Call) -> dict[str, int]:
@@ -59,4 +64,5 @@ SHAPES = {
     "json": Shape("a JSON line for a call", _json_line, _IN_JSON),
     "objects": Shape("a Node object of six lines for a call", _node_object, _IN_NODE),
     "rule": Shape("plain lines, and one rule of the user's", _plain, _IN_WORDS, _ONE_RULE),
+    "preview": Shape("the first words of the reply on each call's line", _with_preview, _IN_WORDS),
 }
