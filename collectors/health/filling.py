@@ -38,7 +38,7 @@ class Filling(Struct, frozen=True):
                 results += item.bytes
             else:
                 talk += item.bytes
-            if len(largest) < LARGEST_ITEMS or item.bytes > largest[-1].bytes:
+            if item.bytes > (largest[-1].bytes if len(largest) >= LARGEST_ITEMS else 0):
                 large = Item(item.what, item.bytes, call.turn, call.time)
                 largest = tuple(
                     sorted((*largest, large), key=attrgetter("bytes"), reverse=True)[:LARGEST_ITEMS]
