@@ -52,13 +52,8 @@ class _Index:
         self.nodes = nodes
         self.by_key: defaultdict[object, list[int]] = defaultdict(list)
         for is_ok in {_is_ok(node) for node in buffer}:
-            self.by_key[is_ok] = [
-                at
-                for at, node in enumerate(nodes)
-                if is_ok is None
-                or (node.kind is OK) is is_ok
-                or (node.observation.status_only and node.kind is OK)
-            ]
+            fits = (is_ok is None or _is_ok(node) in (None, is_ok) for node in nodes)
+            self.by_key[is_ok] = list(compress(count(), fits))
         observations = [node.observation for node in nodes]
         for name in _MARKS:
             mark_of = attrgetter(name)

@@ -54,3 +54,11 @@ def stamp_of_line(line: str) -> Stamp | None:
 def is_continuation(data: bytes, line_start: int) -> bool:
     """Whether the line belongs to the record above it: indented, blank, or closing a bracket."""
     return CONTINUATION.match(data, line_start) is not None
+
+
+def record_start(data: bytes, position: int, floor: int) -> int:
+    """Of the record that holds this position, but no earlier than `floor`."""
+    start = data.rfind(b"\n", floor, position) + 1 or floor
+    while start > floor and is_continuation(data, start):
+        start = data.rfind(b"\n", floor, start - 1) + 1 or floor
+    return start

@@ -21,6 +21,7 @@ from collectors.profiles.votes import Sign, Vote, vote_on
 
 _MAX_BYTES = 16_000
 _NUMBER_CHARS = frozenset("0123456789,.kM")
+# A pattern can tell numbers apart if it still has the second of these once the first is taken out.
 _OF_ANY_NUMBER = lazy(rb"\\x[0-2][0-9a-f]|\\d[+*]|\\W\{[\d,]+\}")
 _OF_DIGITS = lazy(rb"\d|\\d|digit|\\p")
 _SILENT = frozenset({Role.NOISE, Role.QUOTATION, Role.TOTAL})
@@ -115,7 +116,7 @@ class Voter:
         ]
 
     @cached_property
-    def by_digits(self) -> Callable[[str], list[int] | None]:
+    def match_digit_rules(self) -> Callable[[str], list[int] | None]:
         """Numbers the rules and entries that match a text, among those that can tell one number from another."""
         entries = self._own.with_pattern + self._shipped.with_pattern
         return _matcher_of_digits(self.rules, tuple(one.pattern or "" for one in entries))

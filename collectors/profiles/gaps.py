@@ -72,23 +72,21 @@ def text_formula(texts: Sequence[str], gaps: Sequence[Column]) -> Formula | None
     if len(set(wordings)) > 1:
         return None
     first, *others = (part.replace("%", "%%") for part in wordings[0])
-    layout, used = first, []
+    form, used = first, []
     for column, after in zip(zip(*tokens, strict=True), others, strict=True):
         if column in gaps:
             used.append(gaps.index(column))
         elif len(set(column)) > 1:
             return None
-        layout += ("%s" if column in gaps else column[0]) + after
+        form += ("%s" if column in gaps else column[0]) + after
     if not used:
         return lambda columns: repeat(texts[0])
-    return lambda columns: map(mod, repeat(layout), zip(*(columns[at] for at in used), strict=True))
+    return lambda columns: map(mod, repeat(form), zip(*(columns[at] for at in used), strict=True))
 
 
-def copy_formula(
-    values: Sequence[Any], gaps: Sequence[Column], readers: Iterable[Callable[[str], Any]] = _READERS
-) -> Formula | None:
+def copy_formula(values: Sequence[Any], gaps: Sequence[Column]) -> Formula | None:
     """For a value that one gap gives."""
-    for reader in readers:
+    for reader in _READERS:
         for at, column in enumerate(gaps):
             if _gives(reader, column, values):
                 return lambda columns: map(reader, columns[at])

@@ -7,7 +7,7 @@ other way, or whose numbers could change its meaning, does not fit and is voted 
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import compress, count, islice, product, repeat, starmap
+from itertools import compress, islice, product, repeat, starmap
 from operator import and_, eq, gt
 from typing import Any, NamedTuple
 
@@ -25,13 +25,6 @@ from collectors.profiles.slots import CACHES, INPUTS, Slot
 from collectors.profiles.usage import MAX_TOKENS
 from collectors.profiles.votes import Vote
 
-_FIRST_VOTES = 40  # a stream with no more records than this is quicker to vote on than to learn
-_FREE_EXAMPLES = 400
-_VOTES_FOR_AN_EXAMPLE = 20  # after those, so that learning stays cheap where no wording lasts
-_ENOUGH_EXAMPLES = 5
-_MOST_TRIES = 12  # at one wording's layout
-_MOST_WORDINGS = 64
-_LONGEST_CHARS = 2000
 # With any other fact, the value may decide what the record means.
 _SIZES = ("prompt", "gauge", "window")
 _NUMBERS = (
@@ -53,7 +46,7 @@ _OUTPUTS = frozenset({Slot.OUTPUT, Slot.BARE_OUTPUT})
 _SORTS = (CACHES, INPUTS, _OUTPUTS, frozenset({Slot.TOTAL}))
 _WITHOUT_TOTAL = (CACHES | INPUTS) - {Slot.CACHE_BESIDE}
 _NO_STATUS = r"(?![45][0-9]{2}(?![0-9]))"
-_RANDOM = "a1b2c3d4e5f6"
+_LIKE_A_KEY = "a1b2c3d4e5f6"
 
 
 class Example(NamedTuple):
@@ -108,69 +101,17 @@ class Layout(Struct, eq=False):
         return Found(fitting, facts, excerpts, self.stamp and list(self.stamp(columns))) if fitting else None
 
 
-class _Wording(Struct):
-    examples: list[Example] = []
-    tries: int = 0
-    layout: Layout | None = None
-
-
-class Layouts:
-    """Those of one stream."""
-
-    def __init__(self, voter: Voter) -> None:
-        self._voter = voter
-        self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
-        self._votes = self._examples = 0
-        self.known: list[Layout] = []
-
-    def learn(self, example: Example) -> None:
-        """`known` is another list if this has made a layout, or widened one."""
-        self._votes += 1
-        if (
-            self._votes <= _FIRST_VOTES
-            or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
-        ):
-            return
-        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
-            return
-        self._examples += 1
-        key = self._key_of(example)
-        wording = self._wordings[key] = self._wordings.pop(key, _Wording())
-        if len(self._wordings) > _MOST_WORDINGS:
-            self._forget_one()
-        if wording.tries >= _MOST_TRIES or any(one.text == example.text for one in wording.examples):
-            return
-        vote = structs.replace(example.vote, facts=structs.replace(example.vote.facts))
-        wording.examples.append(example._replace(vote=vote))
-        if len(wording.examples) < _ENOUGH_EXAMPLES:
-            return
-        wording.tries += 1
-        if (layout := _layout_of(wording.examples, self._voter)) is None:
-            wording.examples.pop(-1 if wording.layout else 0)
-        else:
-            wording.layout = layout
-            self._list_known()
-
-    def _key_of(self, example: Example) -> object:
-        wording, tokens = gaps.split(example.text)
-        vote, slots = example.vote, _slots_in(wording, example.vote)
-        kinds = tuple(
-            token if slot in _CODES else gaps.pattern_of(token)
-            for token, slot in zip(tokens, slots, strict=True)
-        )
-        sizes = _sizes_compared(slots, tokens)
-        relations = _relations(sizes.values(), [tokens[at] for at in sizes])
-        marks = tuple(self._voter.by_digits(example.words) or ())
-        return wording, kinds, relations, marks, vote.role, vote.facts.status, vote.facts.model
-
-    def _forget_one(self) -> None:
-        without_layout = (key for key, one in list(self._wordings.items())[:-1] if one.layout is None)
-        crowded = len(self.known) > _MOST_WORDINGS // 2
-        if self._wordings.pop(next(iter(self._wordings) if crowded else without_layout)).layout:
-            self._list_known()
-
-    def _list_known(self) -> None:
-        self.known = [one.layout for one in self._wordings.values() if one.layout is not None]
+def key_of(example: Example, voter: Voter) -> object:
+    """Examples with the same key may share a layout."""
+    wording, tokens = gaps.split(example.text)
+    vote, slots = example.vote, _slots_in(wording, example.vote)
+    kinds = tuple(
+        token if slot in _CODES else gaps.pattern_of(token) for token, slot in zip(tokens, slots, strict=True)
+    )
+    sizes = _sizes_compared(slots, tokens)
+    relations = _relations(sizes.values(), [tokens[at] for at in sizes])
+    marks = tuple(voter.match_digit_rules(example.words) or ())
+    return wording, kinds, relations, marks, vote.role, vote.facts.status, vote.facts.model
 
 
 def _slots_in(wording: Sequence[str], vote: Vote) -> list[Slot | None]:
@@ -199,7 +140,7 @@ def _relations(slots: Iterable[Slot], tokens: Iterable[str]) -> tuple[bool, ...]
     return (*starmap(gt, product(caches, inputs)), *starmap(eq, product(rests, (0, *caches))))
 
 
-def _layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
+def layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
     """None if the votes differ in a way that the gaps do not account for."""
     vote, wording = examples[-1].vote, gaps.split(examples[-1].text)[0]
     slots = _slots_in(wording, vote)
@@ -282,7 +223,7 @@ def _formulas_of(
 
 
 def _stamp_formula(stamps: Sequence[Stamp | None], columns: Sequence[Column]) -> Formula | None:
-    given = (at for at, column in zip(count(), columns) if list(map(stamp_of_value, column)) == stamps)
+    given = (at for at, column in enumerate(columns) if list(map(stamp_of_value, column)) == stamps)
     at = None if None in stamps else next(given, None)
     return None if at is None else lambda columns: columns[at]
 
@@ -305,14 +246,14 @@ def _are_alike(examples: Sequence[Example], *, has_stamp: bool) -> bool:
 def _same_rules_match(words: Formula, examples: Sequence[Column], voter: Voter) -> Formula:
     """A rule may match "failed: 429" and not "failed: 12"."""
     marks, marks_of_ones = (
-        voter.by_digits(next(iter(words(columns)))) for columns in (examples, [["1"]] * len(examples))
+        voter.match_digit_rules(next(iter(words(columns)))) for columns in (examples, [["1"]] * len(examples))
     )
 
     def condition(columns: Sequence[Column]) -> Iterable[bool]:
         texts = list(words(columns))
-        if marks == marks_of_ones and voter.by_digits("\n".join(texts)) == marks:
+        if marks == marks_of_ones and voter.match_digit_rules("\n".join(texts)) == marks:
             return repeat(True, len(texts))  # those rules match any number, and no other matches anywhere
-        return map(eq, map(voter.by_digits, texts), repeat(marks))
+        return map(eq, map(voter.match_digit_rules, texts), repeat(marks))
 
     return condition
 
@@ -332,7 +273,7 @@ def _same_relations(sizes: dict[int, Slot], every: Sequence[Column], examples: S
 def _is_shown_whole(shown: Formula, columns: Sequence[Column]) -> bool:
     """Tried with long numbers, and with ids that look as much like a key as they can."""
     worst = [
-        [(_RANDOM * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]
+        [(_LIKE_A_KEY * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]
         for token, *_ in columns
     ]
     text = next(iter(shown(worst)))

@@ -83,9 +83,8 @@ def report(
         _warn_of_empty(span)
     if as_json:
         whole = {"schema": forms.SCHEMA, "agents": [*map(forms.agent_json, accounts)]}
-        json.dump(
-            whole, sys.stdout, indent=2
-        )  # piece by piece, because a long past has thousands of incidents
+        # Piece by piece, because a long past has thousands of incidents.
+        json.dump(whole, sys.stdout, indent=2)
         say()
     elif accounts:
         page = MarkdownPage() if markdown else TerminalPage()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from collectors.model.events import CALLS, CONTEXT_SAMPLE, FAILED, PRODUCTIVE, Event, Incident, Kind, Proof
+from collectors.model.events import CALLS, CONTEXT_SAMPLE, FAILED, PRODUCTIVE, Event, Incident, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +44,7 @@ class Digest:
         self._runs: dict[tuple[str | None, bool], tuple[Kind, set[Kind]]] = {}
 
     def extend(self, events: Sequence[Event]) -> None:
-        guessed = Proof.GUESSED
-        events = [
-            event for event in events if event.kind is not CONTEXT_SAMPLE and event.proof is not guessed
-        ]
+        events = [event for event in events if event.kind is not CONTEXT_SAMPLE and not event.is_guess]
         if not self.span.is_everything:
             self.untimed += sum(event.time is None for event in events)
             events = [event for event in events if self.span.holds(event.time)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from collectors.parse.envelopes import Lines
-from collectors.parse.prefixes import is_continuation
+from collectors.parse.prefixes import is_continuation, record_start
 from collectors.sources.logs.prefilter import Prefilter
 
 LOOK_BACK_BYTES = 32 << 10
@@ -70,11 +70,7 @@ class LineBuffer:
         return self.origins[bisect_right(self.origins, serial, key=lambda origin: origin.serial) - 1]
 
     def last_record_start(self) -> int:
-        data, floor = self.data, self.start
-        start = data.rfind(b"\n", floor, len(data) - 1) + 1 or floor
-        while start > floor and is_continuation(data, start):
-            start = data.rfind(b"\n", floor, start - 1) + 1 or floor
-        return start
+        return record_start(self.data, len(self.data) - 1, self.start)
 
     def skim(self, prefilter: Prefilter, end: int) -> Skim:
         """The unconsumed records before `end` in which the prefilter finds something."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from collectors.model.patterns import lazy
-from collectors.parse.prefixes import CONTINUATION, REST_OF_RECORD
+from collectors.parse.prefixes import REST_OF_RECORD, is_continuation, record_start
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
 
@@ -72,16 +72,11 @@ class Prefilter:
 
 def _records(data: bytes, find: _Find, start: int, end: int) -> dict[int, int]:
     """Their stops by their starts."""
-    records, done, continues, rest_of_record = {}, start, CONTINUATION.match, REST_OF_RECORD.match
+    records, done = {}, start
     while done < end and (hit := find(done, end)) >= done:
-        line = data.rfind(b"\n", done, hit) + 1 or done
-        while continues(data, line):
-            if line == done:
-                break  # it belongs to the record before
-            line = data.rfind(b"\n", done, line - 1) + 1 or done
-        else:
-            start = line
-        rest = rest_of_record(data, hit, end)
+        if (line := record_start(data, hit, done)) > done or not is_continuation(data, line):
+            start = line  # or else the hit belongs to the record before
+        rest = REST_OF_RECORD.match(data, hit, end)
         assert rest is not None
         done = rest.end("more" if rest["more"] else "first")
         # Mere words under a count of tokens are the reply. Under an error, they may say whose error it is.

@@ -38,7 +38,7 @@ class Repeats:
         if time is None or record.timing is Timing.ARRIVAL:
             return Progress(latest)
         if read_at is None and (latest is None or time > latest):
-            return self.after_later([record])
+            return self.note_in_order([record])
         while self._unmarked and self._unmarked[-1][0] >= time:
             its_time, kind, evidence, serial = self._unmarked.pop()
             self._seen.setdefault(_mark(its_time, kind, evidence), (serial, None))
@@ -65,7 +65,7 @@ class Repeats:
         behind = (read_at, time) if read_at and latest and time < latest - _OUT_OF_ORDER_S else None
         return Progress(max(time, latest or time), behind=behind)
 
-    def after_later(self, records: Sequence[Facts]) -> Progress:
+    def note_in_order(self, records: Sequence[Facts]) -> Progress:
         """For records of the past that are each later than any before them, and so are no repeats."""
         self._unmarked.extend(map(_TO_MARK, records))
         return Progress(records[-1].time)

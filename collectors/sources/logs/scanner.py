@@ -15,7 +15,8 @@ from collectors.parse.prefixes import best_stamp, is_continuation, split_own_sta
 from collectors.parse.statements import TRACEBACK, Statement, statements_of
 from collectors.parse.timestamps import Clock, Stamp, Zone, stamp_of_value
 from collectors.profiles.entries import Voter
-from collectors.profiles.layouts import Example, Layouts
+from collectors.profiles.layout_learner import LayoutLearner
+from collectors.profiles.layouts import Example
 from collectors.profiles.profile import Instance, Series
 from collectors.profiles.record import Record, Setting, header_of, record_of_line
 from collectors.profiles.stats import SourceStats
@@ -23,9 +24,9 @@ from collectors.profiles.votes import NO_SIGN, Vote
 from collectors.sources.logs.calendar import times_of_day
 from collectors.sources.logs.lines import LineBuffer, LineSpan, Skim
 from collectors.sources.logs.lookback import Lookback, Quoted
-from collectors.sources.logs.lookup import Known, Lookup, vote_of
+from collectors.sources.logs.lookup import LookedUp, Lookup
 from collectors.sources.logs.repeats import Progress, Repeats
-from collectors.sources.logs.series import DROP_SHARE, following
+from collectors.sources.logs.series import DROP_SHARE, series_after
 from collectors.sources.logs.tracebacks import EXCEPTION, Traceback, ended_node, owner_of, traceback_of
 
 _LOOKS_FOR_A_STAMP = 3
@@ -77,27 +78,27 @@ class Scanner:
         """`crashes` is False where a supervisor's own log tells of them."""
         self.lookback = Lookback(lines, voter.rules)
         self.repeats = Repeats()
-        self._layouts = Layouts(voter)
+        self._learner = LayoutLearner(voter)
         self._lines, self._voter, self._zone = lines, voter, zone
         self._is_journal, self._crashes = is_journal, crashes
 
     def scan(self, state: ScanState, skim: Skim, *, whole_only: bool) -> Scanned:
         lines, done, found = self._lines, self._lines.start, Scanned([], [])
         spans, lookup, at = skim.records, Lookup(lines, skim.records, self._zone), 0
-        lookup.try_layouts(self._layouts.known)
+        lookup.try_layouts(self._learner.layouts)
         while at < len(spans):
-            span, known, count = spans[at], lookup.known[at], len(found.instances)
+            span, looked_up, count = spans[at], lookup.results[at], len(found.instances)
             self._count_midnights(state, done, span.start)
             done, at = span.stop, at + 1
             if span.start == lines.start and span.serial > 0 and is_continuation(lines.data, span.start):
                 continue  # the rest of a huge record
-            if known is not None and known[0].vote.says_nothing and not state.is_in_traceback:
+            if looked_up is not None and looked_up.layout.vote.says_nothing and not state.is_in_traceback:
                 continue
-            layouts = self._layouts.known
-            self._read_span(state, span, lookup.texts[at - 1], known, found, whole_only=whole_only)
-            if self._layouts.known is not layouts:
-                lookup.try_layouts((one for one in self._layouts.known if one not in layouts), at)
-            elif known is not None and len(found.instances) > count:
+            layouts = self._learner.layouts
+            self._read_span(state, span, lookup.texts[at - 1], looked_up, found, whole_only=whole_only)
+            if self._learner.layouts is not layouts:
+                lookup.try_layouts((one for one in self._learner.layouts if one not in layouts), at)
+            elif looked_up is not None and len(found.instances) > count:
                 at = self._follow_series(state, found.instances[-1], lookup, spans, at - 1)
         self._count_midnights(state, done, skim.end)
         return found
@@ -117,21 +118,21 @@ class Scanner:
         state: ScanState,
         span: LineSpan,
         text: str,
-        known: Known | None,
+        looked_up: LookedUp | None,
         found: Scanned,
         *,
         whole_only: bool,
     ) -> None:
         quote: Statement | None = None
         statements = list(statements_of(text))
-        is_simple = len(statements) == 1 and statements[0][::2] == (0, 0, True) and TRACEBACK not in text
+        is_simple = len(statements) == 1 and _is_plain(statements[0]) and TRACEBACK not in text
         for statement in statements:
             if quote is not None and _is_inside(quote, statement):
                 continue
             if whole_only and not statement.is_whole:
                 return
             quotes = self._read_statement(
-                state, span, statement, text, found, known=known, is_simple=is_simple
+                state, span, statement, text, found, looked_up=looked_up, is_simple=is_simple
             )
             quote = statement if quotes else None
         if TRACEBACK in text:
@@ -146,7 +147,7 @@ class Scanner:
         whole: str,
         found: Scanned,
         *,
-        known: Known | None,
+        looked_up: LookedUp | None,
         is_simple: bool,
     ) -> bool:
         """True if it ends in someone else's words. `is_simple` says that it is all of its record."""
@@ -160,15 +161,15 @@ class Scanner:
             of_model = chain.of_model if chain else owner_of(whole, self._voter.rules)
             record = structs.replace(record, setting=Setting(is_exception=True, of_model=of_model))
             vote = self._voter.vote(record)
-        elif known is not None:
-            vote = vote_of(known)
+        elif looked_up is not None:
+            vote = looked_up.vote()
         else:
             vote = self._voter.vote(record)
             vote.facts.is_stamped = own_stamp is not None
             if is_simple:
                 words = vote.words if record.fields is not None and vote.words else record.message
                 stamp = best_stamp(statement.supervisor_stamp, own_stamp or vote.stamp)
-                self._layouts.learn(Example(whole, statement.text, words, vote, stamp))
+                self._learner.learn(Example(whole, statement.text, words, vote, stamp))
         if chain is None and (vote := self._in_place(state, span, statement, record, vote)) is None:
             return False
         if is_exception and not vote.quotes:
@@ -261,7 +262,7 @@ class Scanner:
         if call.proof is Proof.GUESSED or vote.role not in (Role.CALL, Role.PART, *_IN_WORDS):
             return
         state.call_end = end
-        has_failed = _has_failed(call)
+        has_failed = _has_failed_or_is_blank(call)
         if vote.role in (Role.RESET, Role.COMPACTION):
             state.last_prompt = None
         elif call.prompt and call.reported_kind not in FAILED and not (call.subagent or call.on_wire):
@@ -280,17 +281,17 @@ class Scanner:
         is_past = self._lines.origins[-1].read_at is None
         if latest is None or not is_past or state.is_in_traceback or state.clock.dateless or leader.traceback:
             return at + 1
-        places, next_at = following(lookup.known, at, latest)
-        rows = [row for place in places if (row := lookup.known[place])]
-        if not rows or (stamp := stamp_of_value(rows[-1][2])) is None:
+        places, next_at = series_after(lookup.results, at, latest)
+        rows = [row for place in places if (row := lookup.results[place])]
+        if not rows or (stamp := stamp_of_value(rows[-1].stamp)) is None:
             return at + 1
-        leader.series = series = Series([row[0].vote for row in rows], [row[1] for row in rows])
+        leader.series = series = Series([row.layout.vote for row in rows], [row.facts for row in rows])
         ends = [self._lines.dropped + spans[place].stop for place in (at, *places)[-2:]]
         state.clock.read(stamp, self._zone)
-        state.progress = self.repeats.after_later(series.calls)
+        state.progress = self.repeats.note_in_order(series.calls)
         state.position, state.record_end, state.call_end = leader.last_position, ends[1], ends[1]
         state.last_prompt, state.prompt_ends = series.calls[-1].prompt, (ends[0], ends[1])
-        state.has_just_failed = _has_failed(series.calls[-1])
+        state.has_just_failed = _has_failed_or_is_blank(series.calls[-1])
         return next_at
 
     def _lines_before_drop(self, state: ScanState, span: LineSpan) -> Iterator[Instance]:
@@ -315,7 +316,11 @@ class Scanner:
                 yield span, statement, self._voter.vote(record_of_line(split_own_stamp(statement.text)[1]))
 
 
-def _has_failed(call: Facts) -> bool:
+def _is_plain(statement: Statement) -> bool:
+    return statement.is_whole and not (statement.line or statement.indent)
+
+
+def _has_failed_or_is_blank(call: Facts) -> bool:
     return call.reported_kind in FAILED or call.finish_absent or (call.text == 0 and not call.tools)
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
-from collectors.profiles import layouts
+from collectors.profiles import layout_learner
 from collectors.profiles.entries import Voter
-from collectors.profiles.layouts import Layouts
+from collectors.profiles.layout_learner import LayoutLearner
 from collectors.profiles.rules import Rule, rules_with
 
 CALLS = 150
@@ -45,7 +45,7 @@ def read(path, rules=None, timezone=None):
 @pytest.fixture
 def read_both_ways(monkeypatch):
     """Gives the events, and how many records were voted on."""
-    monkeypatch.setattr(layouts, "_FIRST_VOTES", 0)
+    monkeypatch.setattr(layout_learner, "_FIRST_VOTES", 0)
 
     def both(path, **options):
         votes, vote = [], Voter.vote
@@ -53,7 +53,7 @@ def read_both_ways(monkeypatch):
             patch.setattr(Voter, "vote", lambda voter, record: votes.append(record) or vote(voter, record))
             events = read(path, **options)
         with monkeypatch.context() as patch:
-            patch.setattr(Layouts, "learn", lambda *_: None)
+            patch.setattr(LayoutLearner, "learn", lambda *_: None)
             assert events == read(path, **options)
         return events, len(votes)
 
@@ -232,8 +232,8 @@ def test_a_number_of_hundreds_of_digits_does_no_harm(tmp_path, read_both_ways):
 
 
 def test_wordings_that_do_not_last_are_seldom_learned(tmp_path, monkeypatch):
-    made, make = [], layouts._layout_of
-    monkeypatch.setattr(layouts, "_layout_of", lambda *given: made.append(given) or make(*given))
+    made, make = [], layout_learner.layout_of
+    monkeypatch.setattr(layout_learner, "layout_of", lambda *given: made.append(given) or make(*given))
     tasks = ("".join(chr(97 + int(digit)) for digit in f"{at // 6:03}") for at in range(1500))
     lines = (f"finish=stop prompt_tokens={900 + at} task={task}" for at, task in enumerate(tasks))
     assert len(read(written(tmp_path, stamped(lines)))) == 1500

@@ -1,0 +1,65 @@
+"""Collect one stream's voted records by their wording, and keep a layout for each wording that recurs."""
+
+from msgspec import Struct, structs
+
+from collectors.profiles.entries import Voter
+from collectors.profiles.layouts import Example, Layout, key_of, layout_of
+
+_FIRST_VOTES = 40  # a stream with no more records than this is quicker to vote on than to learn
+_FREE_EXAMPLES = 400
+_VOTES_FOR_AN_EXAMPLE = 20  # after those, so that learning stays cheap where no wording lasts
+_ENOUGH_EXAMPLES = 5
+_MOST_TRIES = 12  # at one wording's layout
+_MOST_WORDINGS = 64
+_LONGEST_CHARS = 2000
+
+
+class _Wording(Struct):
+    examples: list[Example] = []
+    tries: int = 0
+    layout: Layout | None = None
+
+
+class LayoutLearner:
+    def __init__(self, voter: Voter) -> None:
+        self._voter = voter
+        self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
+        self._votes = self._examples = 0
+        self.layouts: list[Layout] = []
+
+    def learn(self, example: Example) -> None:
+        """`layouts` is another list if this has made a layout, or widened one."""
+        self._votes += 1
+        if (
+            self._votes <= _FIRST_VOTES
+            or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
+        ):
+            return
+        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+            return
+        self._examples += 1
+        key = key_of(example, self._voter)
+        wording = self._wordings[key] = self._wordings.pop(key, _Wording())
+        if len(self._wordings) > _MOST_WORDINGS:
+            self._forget_one()
+        if wording.tries >= _MOST_TRIES or any(one.text == example.text for one in wording.examples):
+            return
+        vote = structs.replace(example.vote, facts=structs.replace(example.vote.facts))
+        wording.examples.append(example._replace(vote=vote))
+        if len(wording.examples) < _ENOUGH_EXAMPLES:
+            return
+        wording.tries += 1
+        if (layout := layout_of(wording.examples, self._voter)) is None:
+            wording.examples.pop(-1 if wording.layout else 0)
+        else:
+            wording.layout = layout
+            self._list_layouts()
+
+    def _forget_one(self) -> None:
+        without_layout = (key for key, one in list(self._wordings.items())[:-1] if one.layout is None)
+        crowded = len(self.layouts) > _MOST_WORDINGS // 2
+        if self._wordings.pop(next(iter(self._wordings) if crowded else without_layout)).layout:
+            self._list_layouts()
+
+    def _list_layouts(self) -> None:
+        self.layouts = [one.layout for one in self._wordings.values() if one.layout is not None]
