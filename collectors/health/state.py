@@ -4,7 +4,6 @@ import copy
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
-from itertools import starmap
 from math import inf
 
 from msgspec import Struct, structs
@@ -13,11 +12,12 @@ from collectors.health.context import context_view, session_views
 from collectors.health.idle import as_history, ended_if_idle, is_idle_session
 from collectors.health.proof import Doubt, doubt_about
 from collectors.health.reset_history import ResetHistory
+from collectors.health.routine import count_routine, is_calm, routine_marks
 from collectors.health.runaway import Runaway
 from collectors.health.session import LOOP_LENGTH
 from collectors.health.tracker import Health
 from collectors.health.verdict import RECENT_S, verdict_of
-from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind, Proof
+from collectors.model.events import CONTEXT_RESET, CONTEXT_SAMPLE, Event, Incident, Kind
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
     AgentView,
@@ -78,30 +78,37 @@ class AgentState:
         self.chart: deque[ContextPoint] = deque(maxlen=CHART_POINTS)
 
     def extend(self, events: Sequence[Event]) -> None:
-        health, resets = self.health, self.resets
         self.events.extend([event for event in events if event.kind is not CONTEXT_SAMPLE])
-        points: list[tuple[float | None, int | None]] = []
-        guessed = Proof.GUESSED
-        for event in events:
-            kind, tokens = event.kind, event.prompt_tokens
-            if event.proof is guessed:
-                health.suspect(event)
-                continue
-            if kind is CONTEXT_RESET or resets.is_waking:
-                resets.apply(event)
-            else:
-                health.apply(event)
-            if event.subagent or kind in _NOT_ON_CHART:
-                continue
-            if kind is CONTEXT_RESET:
-                points.append((event.time, None))
-            elif (
-                tokens is not None
-                and (session := health.sessions.get(health.current))
-                and tokens == session.tokens
-            ):
-                points.append((event.time, tokens))
-        self.chart.extend(starmap(ContextPoint, points[-CHART_POINTS:]))
+        charted: list[Event] = []
+        at, routine = 0, routine_marks(events)
+        while at < len(events):
+            is_run = routine[at] and routine[at + 1]
+            if is_run and not self.resets.is_waking and is_calm(self.health, events[at - 1]):
+                last = routine.index(0, at) - 1
+                count_routine(self.health, last - at)
+                charted += events[at:last]
+                at = last
+            if self._apply(events[at]):
+                charted.append(events[at])
+            at += 1
+        self.chart.extend(
+            ContextPoint(event.time, None if event.kind is CONTEXT_RESET else event.prompt_tokens)
+            for event in charted[-CHART_POINTS:]
+        )
+
+    def _apply(self, event: Event) -> bool:
+        """True if it is a point on the chart."""
+        health, kind, tokens = self.health, event.kind, event.prompt_tokens
+        if event.is_guess:
+            health.suspect(event)
+            return False
+        if kind is CONTEXT_RESET or self.resets.is_waking:
+            self.resets.apply(event)
+        else:
+            health.apply(event)
+        if event.subagent or kind in _NOT_ON_CHART:
+            return False
+        return kind is CONTEXT_RESET or (tokens is not None and tokens == health.session.tokens)
 
     def copy(self) -> "AgentState":
         twin = copy.copy(self)
