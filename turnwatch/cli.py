@@ -9,6 +9,7 @@ import click
 
 from collectors.model.text import printable
 from turnwatch.errors import UserError
+from turnwatch.memory import keep_freed_blocks, loading
 
 _COMMANDS = {
     "dashboard": "dashboard",
@@ -46,7 +47,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}")
+        with loading():
+            module = import_module(f"turnwatch.commands.{_COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
 
@@ -79,6 +81,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an ASCII terminal gets question marks, not a traceback
             stream.reconfigure(errors="replace")
+    keep_freed_blocks()
     sys.exit(_run(sys.argv[1:], has_output=has_output))
 
 

@@ -15,6 +15,7 @@ import click
 from turnwatch.commands import options
 from turnwatch.config.follow import ConfigFollower
 from turnwatch.errors import UserError
+from turnwatch.memory import loading
 from turnwatch.pipe import take_keys_from_terminal
 from turnwatch.places import config_dir, state_dir
 
@@ -31,8 +32,9 @@ _SCREEN_EXIT_S = 10.0
 @options.read_only
 def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool) -> int:
     """The live dashboard; the same as no command."""
-    from turnwatch.live.backend import LiveBackend
-    from turnwatch.live.engine import Engine, Options
+    with loading():
+        from turnwatch.live.backend import LiveBackend
+        from turnwatch.live.engine import Engine, Options
 
     registry = options.registry_of(paths, config_file, live=True)
     engine = Engine(registry, Options(state_dir(), read_only), ConfigFollower(config_file))
@@ -64,7 +66,8 @@ def show(backend: "Backend", meanwhile: Callable[[], None] = lambda: None) -> in
     with ExitStack() as at_the_end:
         at_the_end.callback(backend.stop)
         meanwhile()
-        from tui.app import Dashboard
+        with loading():
+            from tui.app import Dashboard
 
         app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
         signal_codes = _quit_on_signals(app)
