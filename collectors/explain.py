@@ -9,7 +9,7 @@ from collectors.model.profile import Role
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
 from collectors.profiles.entries import Voter
 from collectors.profiles.record import record_of_line
-from collectors.profiles.rules import Mark, Rule, Rules, Sample
+from collectors.profiles.rules import CompiledRule, Mark, Rule, Rules, RuleSet, Sample
 
 _NO_EVENT = (Role.NOISE, Role.QUOTATION, Role.TOTAL, Role.PART, Role.REQUEST, Role.OTHER_SERVICE)
 _SILENCING = (Mark.QUOTE, Mark.ASIDE, Mark.OTHER_SERVICE, Mark.SIDE_SERVICE, Mark.TOTALS)
@@ -40,7 +40,7 @@ def unmet_samples(rule: Rule, rules: Rules) -> Iterator[str]:
     emitted = Kind(rule.emits) if rule.emits in set(Kind) else None
     for sample in (Sample(one) if isinstance(one, str) else one for one in rule.matches):
         found = judge(sample.line, rules)
-        if not _hits(rule, sample.line, rules) and emitted is None:
+        if not _hits(rule, sample.line) and emitted is None:
             yield f"the pattern does not match {sample.line!r}"
         elif rule.emits in _SILENCING and found.kind is not None:
             yield f"{sample.line!r} is still read as {found.kind}"
@@ -54,9 +54,9 @@ def unmet_samples(rule: Rule, rules: Rules) -> Iterator[str]:
     for line in rule.ignores:
         is_event = emitted is not None or rule.emits == Mark.STATUS
         kind = judge(line, rules).kind
-        if (kind is not None and emitted in (kind, None)) if is_event else _hits(rule, line, rules):
+        if (kind is not None and emitted in (kind, None)) if is_event else _hits(rule, line):
             yield f"{line!r} should be ignored, and is not"
 
 
-def _hits(rule: Rule, line: str, rules: Rules) -> bool:
-    return any(one.rule is rule for one in rules.matching(line.encode(errors="replace")))
+def _hits(rule: Rule, line: str) -> bool:
+    return bool(RuleSet([CompiledRule(rule)]).matching(line.encode(errors="replace")))

@@ -16,7 +16,7 @@ from collectors.parse.fields import Fields, parse_number, unpacked
 from collectors.profiles.names import MEANINGS
 from collectors.profiles.record import Record, template_of
 from collectors.profiles.recorded import vote_on_recorded
-from collectors.profiles.rules import DATA, Rules, re2_options, spelt_out
+from collectors.profiles.rules import DATA, Rules, re2_options, set_of, spelt_out
 from collectors.profiles.votes import Sign, Vote, vote_on
 
 _MAX_BYTES = 16_000
@@ -76,11 +76,7 @@ class _Search:
 
     @cached_property
     def _set(self) -> Any:
-        patterns = re2.Set.SearchSet(re2_options(capture=False))
-        for entry in self.with_pattern:
-            patterns.Add(entry.pattern)
-        patterns.Compile()
-        return patterns
+        return set_of(entry.pattern or "" for entry in self.with_pattern)
 
     def find(self, record: Record) -> ProfileEntry | None:
         if (fields := record.fields) is not None:
@@ -103,7 +99,11 @@ class Voter:
 
     def __init__(self, rules: Rules, own: Sequence[ProfileEntry] = ()) -> None:
         self.rules, self.own = rules, tuple(own)
-        self._own, self._shipped = _Search(own), _shipped(rules.off)
+        self._own = _Search(own)
+
+    @property
+    def _shipped(self) -> _Search:
+        return _shipped(self.rules.off)
 
     def cues(self) -> list[str]:
         """Patterns that between them find every line that an entry could be for."""
@@ -126,14 +126,11 @@ class Voter:
             return recorded
         template = template_of(record)
         entry = self._own.find(record) or self._own.by_template.get(template)
-        if entry is None and not self._has_own_rule(record):
+        if entry is None and not self.rules.own.matching(_bytes_of(record)):
             entry = self._shipped.find(record)
         vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)
         vote.template, vote.entry = template if entry is None or entry.template else entry.id, entry
         return vote
-
-    def _has_own_rule(self, record: Record) -> bool:
-        return bool(self.rules.own) and any(rule.is_own for rule in self.rules.matching(_bytes_of(record)))
 
     def _under(self, entry: ProfileEntry, record: Record) -> Vote:
         if entry.role in _SILENT:
@@ -148,11 +145,11 @@ class Voter:
 
 @cache
 def _matcher_of_digits(rules: Rules, of_entries: tuple[str, ...]) -> Callable[[str], list[int] | None]:
-    patterns = re2.Set.SearchSet(re2_options(capture=False))
-    for pattern in (*rules.patterns(), *map(str.encode, of_entries)):
-        if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern)):
-            patterns.Add(b"(?m)" + pattern)  # so that many texts can be tried as one
-    patterns.Compile()
+    patterns = set_of(
+        b"(?m)" + pattern  # so that many texts can be tried as one
+        for pattern in (*rules.patterns(), *map(str.encode, of_entries))
+        if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern))
+    )
     return lambda text: patterns.Match(text.encode(errors="replace"))
 
 

@@ -102,7 +102,8 @@ def _of_masked(text: str) -> str:
     words = masked[: stop.start() if stop else None].split()
     # The first name tells two statements apart. A finish reason cannot, because a cut call may lack it.
     if stop and words and (stop[0] == "=" or _is_name(words[-1], stop[0])):
-        keys = (key for key in _KEY.findall(masked, stop.start() - len(words.pop())) if not _is_finish(key))
+        named = _KEY.finditer(masked, stop.start() - len(words.pop()))
+        keys = (name[1] for name in named if not _is_finish(name[1]))
         words += [f"{key}=" for key in [next(keys, None)] if key]
     return " ".join([*_VARYING.sub("#", text[:end]).split(), *words[:_LEAD_WORDS]]).strip(" -|:") or "#"
 

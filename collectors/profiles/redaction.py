@@ -152,4 +152,4 @@ def _cut_after_arrow(text: str) -> str:
 
 
 def _tells_an_event(words: str) -> bool:
-    return any(rule.is_event for rule in built_in_rules().matching(words.encode(errors="replace")))
+    return bool(built_in_rules().events.matching(words.encode(errors="replace")))

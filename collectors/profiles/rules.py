@@ -4,7 +4,7 @@ RE2 takes time in proportion to the text whatever the pattern, so no rule and no
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cache, cached_property
 from itertools import product
@@ -86,6 +86,11 @@ _GROUPS = frozenset(
 _MAX_PROGRAM_SIZE = 5000
 _LINE_START = lazy(r"(?<![\[\\])\^")
 _WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY, Mark.OUTCOME)
+# These matter only once a record is known to be of some sort, so they are not tried on every one.
+_SELDOM_ASKED = frozenset(
+    {Mark.OUTCOME, Mark.REQUEST, Mark.OWN_CHECK, Mark.OVERFLOW_SIZE, Mark.COMPACTION_SIZE}
+    | {Mark.RESET_FULL, Mark.RESET_REQUESTED, Mark.RESET_STUCK}
+)
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
 
 
@@ -96,6 +101,15 @@ def re2_options(*, capture: bool) -> Any:
     options.never_capture = not capture
     options.max_mem = 32 << 20
     return options
+
+
+def set_of(patterns: Iterable[str | bytes]) -> Any:
+    """Its `Match` gives the numbers of the patterns that are found in a text, or None."""
+    compiled = re2.Set.SearchSet(re2_options(capture=False))
+    for pattern in patterns:
+        compiled.Add(pattern)
+    compiled.Compile()
+    return compiled
 
 
 def _loosened(pattern: str) -> bytes:
@@ -121,6 +135,13 @@ class CompiledRule:
             for name, index in self._pattern.groupindex.items()
         ]
 
+    @cached_property
+    def _unless(self) -> Any:
+        return self.rule.unless and set_of([_loosened(self.rule.unless)])
+
+    def is_vetoed_by(self, text: bytes) -> bool:
+        return bool(self._unless and self._unless.Match(text))
+
     def span(self, text: bytes) -> tuple[int, int]:
         start, end = self._pattern.search(text).span()
         return start, end
@@ -130,29 +151,36 @@ class CompiledRule:
         return {name: found[index].decode() for name, index in self._groups if found[index] is not None}
 
 
-class Rules:
-    def __init__(self, rules: Sequence[Rule], own: int = 0, off: frozenset[str] = frozenset()) -> None:
-        """The first `own` are the user's. `off` may name shipped profiles too."""
-        self.own, self.off = own, off
-        self.rules = tuple(rules)
-        self._compiled = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
-        self._set = re2.Set.SearchSet(re2_options(capture=False))
-        for rule in rules:
-            self._set.Add(_loosened(rule.pattern))
-        self._vetoes = {
-            index: self._set.Add(_loosened(rule.unless)) for index, rule in enumerate(rules) if rule.unless
-        }
-        self._set.Compile()
+class RuleSet:
+    """Rules that are tried in one pass. Compiled at first use."""
+
+    def __init__(self, rules: Iterable[CompiledRule]) -> None:
+        self._rules = list(rules)
+
+    @cached_property
+    def _set(self) -> Any:
+        return set_of(_loosened(one.rule.pattern) for one in self._rules)
 
     def matching(self, text: bytes) -> list[CompiledRule]:
         """In the order of the rules."""
-        hits = self._set.Match(text) or ()
-        count = len(self._compiled)
-        return [
-            self._compiled[index]
-            for index in sorted(hits)
-            if index < count and self._vetoes.get(index) not in hits
-        ]
+        if not (hits := self._rules and self._set.Match(text)):
+            return []
+        return [rule for index in sorted(hits) if not (rule := self._rules[index]).is_vetoed_by(text)]
+
+
+class Rules:
+    """In several sets, because the states of one automaton for them all would outgrow RE2's cache."""
+
+    def __init__(self, rules: Sequence[Rule], own: int = 0, off: frozenset[str] = frozenset()) -> None:
+        """The first `own` are the user's. `off` may name shipped profiles too."""
+        self.off, self.rules = off, tuple(rules)
+        self._compiled = every = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
+        self.own = RuleSet(every[:own])
+        self.events = RuleSet(one for one in every if one.is_event)
+        self.marks = RuleSet(one for one in every if not one.is_event and one.emits not in _SELDOM_ASKED)
+        self.seldom_asked = {
+            mark: RuleSet(one for one in every if one.emits == mark) for mark in _SELDOM_ASKED
+        }
 
     @cached_property
     def provider_names(self) -> Any:

@@ -16,9 +16,10 @@ _SPEECH_VERB = lazy(
 )
 # Without one of these outside the quotation marks, an error inside them is a title, a query or a remark.
 _SIGN_OF_TROUBLE = lazy(
-    r"(?i)err|fail|exception|warn|fatal|crit|oops|broke|could ?n[o']t|can ?not|can't|unable|reject|retry|http"
-    r"|[-=]>|[→❌💥✖✕✗⚠]|^\W*(?:[45]\d\d\W*)?$"
+    r"err|fail|exception|warn|fatal|crit|oops|broke|could ?n[o']t|can ?not|can't|unable|reject|retry|http"
+    r"|->|=>|→|❌|💥|✖|✕|✗|⚠"
 )
+_AT_MOST_A_STATUS = lazy(r"\W*(?:[45]\d\d\W*)?$")
 _MODEL_SPEAKS = lazy(r"(?i)\W*(?:assistant|ai|bot|agent|reply|answer|said|says|replied|answered)\b")
 _OPENS_REPLY = lazy(r"(?:\([^()\n]*\)|[^:=({\n]){0,60}?(?::|[-=]?>|→)(?:\s+|$)")
 _OPENS_FIELDS = lazy(r"[\w. ]{0,40}[({=]|\[|\d|\w+: ")
@@ -94,7 +95,8 @@ def _without_quotations(text: str) -> tuple[str, str | None]:
     quotations = list(_QUOTATION.finditer(text, 0, 4000))
     if not quotations:
         return text, None
-    reports_trouble = _SIGN_OF_TROUBLE.search(_QUOTATION.sub("", text[:4000])) is not None
+    outside = _QUOTATION.sub("", text[:4000]).lower()  # a search that ignores case takes ten times as long
+    reports_trouble = _SIGN_OF_TROUBLE.search(outside) or _AT_MOST_A_STATUS.match(outside)
     kept, position, first = [], 0, None
     for quotation in quotations:
         lead = text[position : quotation.start()]

@@ -1,5 +1,6 @@
 """What a harness's own words say happened."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from collectors.model.events import Kind, ResetCause
@@ -73,37 +74,39 @@ class Wording:
 
     def _set_text(self, text: bytes) -> None:
         self._text = text
-        self._matched = self._rules.matching(text)
-        self._marks = {rule.emits for rule in self._matched}
+        self._marks: dict[str, list[CompiledRule]] = {}
+        for rule in self._rules.marks.matching(text):
+            self._marks.setdefault(rule.emits, []).append(rule)
+
+    def _emitting(self, mark: Mark) -> Sequence[CompiledRule]:
+        """The rules that match."""
+        seldom = self._rules.seldom_asked.get(mark)
+        return self._marks.get(mark, ()) if seldom is None else seldom.matching(self._text)
 
     def has(self, mark: Mark) -> bool:
-        return mark in self._marks
+        return bool(self._emitting(mark))
 
     def cut_at(self, mark: Mark) -> tuple[str, str]:
         """Forget the text from the first match of `mark` on. Return what was before and after the match."""
         text = self._text
-        start, end = min(rule.span(text) for rule in self._matched if rule.emits == mark)
+        start, end = min(rule.span(text) for rule in self._emitting(mark))
         self._set_text(text[:start])
         return text[:start].decode(errors="replace"), text[end:].decode(errors="replace")
 
     def hit(self, mark: Mark) -> Hit | None:
         """The first match of a rule that emits it."""
-        if mark not in self._marks:
-            return None
-        hits = (self._hit(rule) for rule in self._matched if rule.emits == mark)
-        return min(hits, key=lambda hit: len(hit.before))
+        rules = self._emitting(mark)
+        return min(map(self._hit, rules), key=lambda hit: len(hit.before)) if rules else None
 
     def read_into(self, call: Draft, *, about_model: bool, about_other: bool) -> Hit | None:
         """`about_model` and `about_other` say what the rest of the record shows it to be about."""
-        if not self._marks:
-            return None
         self._measure(call, Mark.SIZE)
         about_model = about_model or self.has(Mark.MODEL) or self.has(Mark.PROVIDER)
         if self.has(Mark.ASIDE):
             self.cut_at(Mark.ASIDE)
         decisive = None
-        for rule in self._matched:
-            may_tell = rule.is_event and (call.reported_kind is None or rule.emits == Mark.STATUS)
+        for rule in self._rules.events.matching(self._text):
+            may_tell = call.reported_kind is None or rule.emits == Mark.STATUS
             if may_tell and self.applies(rule, about_model=about_model, about_other=about_other):
                 hit = self._hit(rule)
                 if not hit.is_tally:
@@ -138,7 +141,7 @@ class Wording:
             return False
         if self.has(Mark.SIDE_SERVICE):
             return True
-        other = min(one.span(self._text)[0] for one in self._matched if one.emits == Mark.OTHER_SERVICE)
+        other = min(one.span(self._text)[0] for one in self._emitting(Mark.OTHER_SERVICE))
         if other > rule.span(self._text)[1] + _NEAR_BYTES:
             return False  # a provider's long message may end with a link to GitHub
         # An agent that answers on Discord may log the model's errors under that name.
@@ -155,11 +158,7 @@ class Wording:
             call.reported_kind, call.is_weak = kind_of_status(status), True
 
     def _measure(self, call: Draft, mark: Mark) -> None:
-        if mark not in self._marks:
-            return
-        for rule in self._matched:
-            if rule.emits != mark:
-                continue
+        for rule in self._emitting(mark):
             for group, number in rule.groups(self._text).items():
                 field = _FIELD_OF_GROUP.get(group, group)
                 if field == "tokens":
