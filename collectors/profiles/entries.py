@@ -61,7 +61,8 @@ class _Search:
 
     def __init__(self, entries: Sequence[ProfileEntry]) -> None:
         self.by_template = {one.template: one for one in reversed(entries) if one.template is not None}
-        self.with_pattern = [one for one in entries if one.pattern is not None]
+        self._with_pattern = [one for one in entries if one.pattern is not None]
+        self.patterns = tuple(one.pattern or "" for one in self._with_pattern)
         self._with_where = [one for one in entries if one.where]
         self._for_names = lru_cache(maxsize=256)(self._that_may_fit)
 
@@ -76,15 +77,15 @@ class _Search:
 
     @cached_property
     def _set(self) -> Any:
-        return set_of(entry.pattern or "" for entry in self.with_pattern)
+        return set_of(self.patterns)
 
     def find(self, record: Record) -> ProfileEntry | None:
         if (fields := record.fields) is not None:
             for entry in self._for_names(tuple(fields)):
                 if all(_has(fields, path, wanted) for path, wanted in entry.where.items()):
                     return entry
-        hits = self._set.Match(_bytes_of(record)) if self.with_pattern else None
-        return self.with_pattern[min(hits)] if hits else None
+        hits = self._set.Match(_bytes_of(record)) if self.patterns else None
+        return self._with_pattern[min(hits)] if hits else None
 
 
 @cache
@@ -105,21 +106,19 @@ class Voter:
     def _shipped(self) -> _Search:
         return _shipped(self.rules.off)
 
-    def cues(self) -> list[str]:
-        """Patterns that between them find every line that an entry could be for."""
-        patterns = [one.pattern or "" for one in self._own.with_pattern + self._shipped.with_pattern]
+    def shipped_cues(self) -> tuple[str, ...]:
+        return self._shipped.patterns
+
+    def own_cues(self) -> tuple[str, ...]:
+        """Patterns that between them find every line that an entry of the user's could be for."""
         runs = [max(_runs_of_letters(template), key=len) for template in self._own.by_template]
-        return [
-            *patterns,
-            *map(re2.escape, runs),
-            *(["^\\{|: \\{"] if any(one.where for one in self.own) else []),
-        ]
+        of_objects = ["^\\{|: \\{"] if any(one.where for one in self.own) else []
+        return (*self._own.patterns, *map(re2.escape, runs), *of_objects)
 
     @cached_property
     def match_digit_rules(self) -> Callable[[str], list[int] | None]:
         """Numbers the rules and entries that match a text, among those that can tell one number from another."""
-        entries = self._own.with_pattern + self._shipped.with_pattern
-        return _matcher_of_digits(self.rules, tuple(one.pattern or "" for one in entries))
+        return _matcher_of_digits(self.rules, self._own.patterns + self._shipped.patterns)
 
     def vote(self, record: Record) -> Vote:
         if record.fields is not None and (recorded := vote_on_recorded(record.fields)) is not None:

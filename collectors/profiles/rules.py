@@ -66,7 +66,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 DATA = Path(__file__).with_name("data")
 _CLASS_OR_SPACE = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
 _WORD_LIST = lazy(r"<<(\w+)>>")
-_NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
+NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
     {
         "tokens",
@@ -84,8 +84,6 @@ _GROUPS = frozenset(
     }
 )
 _MAX_PROGRAM_SIZE = 5000
-_LINE_START = lazy(r"(?<![\[\\])\^")
-_WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY, Mark.OUTCOME)
 # These matter only once a record is known to be of some sort, so they are not tried on every one.
 _SELDOM_ASKED = frozenset(
     {Mark.OUTCOME, Mark.REQUEST, Mark.OWN_CHECK, Mark.OVERFLOW_SIZE, Mark.COMPACTION_SIZE}
@@ -112,7 +110,8 @@ def set_of(patterns: Iterable[str | bytes]) -> Any:
     return compiled
 
 
-def _loosened(pattern: str) -> bytes:
+def loosened(pattern: str) -> bytes:
+    """A rule's pattern as plain RE2."""
     return _CLASS_OR_SPACE.sub(lambda part: "[ _.-]?" if part[0][0] == " " else part[0], pattern).encode()
 
 
@@ -126,7 +125,7 @@ class CompiledRule:
 
     @cached_property
     def _pattern(self) -> Any:
-        return re2.compile(_loosened(self.rule.pattern), re2_options(capture=True))
+        return re2.compile(loosened(self.rule.pattern), re2_options(capture=True))
 
     @cached_property
     def _groups(self) -> list[tuple[str, int]]:
@@ -137,7 +136,7 @@ class CompiledRule:
 
     @cached_property
     def _unless(self) -> Any:
-        return self.rule.unless and set_of([_loosened(self.rule.unless)])
+        return self.rule.unless and set_of([loosened(self.rule.unless)])
 
     def is_vetoed_by(self, text: bytes) -> bool:
         return bool(self._unless and self._unless.Match(text))
@@ -159,7 +158,7 @@ class RuleSet:
 
     @cached_property
     def _set(self) -> Any:
-        return set_of(_loosened(one.rule.pattern) for one in self._rules)
+        return set_of(loosened(one.rule.pattern) for one in self._rules)
 
     def matching(self, text: bytes) -> list[CompiledRule]:
         """In the order of the rules."""
@@ -174,7 +173,7 @@ class Rules:
     def __init__(self, rules: Sequence[Rule], own: int = 0, off: frozenset[str] = frozenset()) -> None:
         """The first `own` are the user's. `off` may name shipped profiles too."""
         self.off, self.rules = off, tuple(rules)
-        self._compiled = every = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
+        self.compiled = every = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
         self.own = RuleSet(every[:own])
         self.events = RuleSet(one for one in every if one.is_event)
         self.marks = RuleSet(one for one in every if not one.is_event and one.emits not in _SELDOM_ASKED)
@@ -186,32 +185,18 @@ class Rules:
     def provider_names(self) -> Any:
         """Finds in a block that a provider or a model is named."""
         named = "|".join(rule.pattern for rule in self.rules if rule.emits == Mark.PROVIDER)
-        return re2.compile(_loosened(named or "\\bllm\\b"), re2_options(capture=False))
+        return re2.compile(loosened(named or "\\bllm\\b"), re2_options(capture=False))
 
     def patterns(self) -> list[bytes]:
         """In plain RE2."""
-        return [_loosened(one) for rule in self.rules for one in (rule.pattern, rule.unless) if one]
-
-    def searcher(self, cues: Sequence[str], exact: Sequence[str]) -> Any:
-        """One pattern for whole blocks, which finds every line that could make an event or move the gauge.
-
-        It matches from where it is put to the end of the first hit, which spares RE2 a search backwards.
-        `cues` are written like rules, and `exact` as plain RE2.
-        """
-        wanted = [one.rule.pattern for one in self._compiled if one.is_event or one.emits in _WORTH_A_LOOK]
-        patterns = [*(_loosened(one).decode() for one in [*wanted, *cues]), *exact]
-        union = _NAMED_GROUP.sub("(", "|".join(f"(?:{pattern})" for pattern in patterns))
-        union = _LINE_START.sub("", union)  # in a block, a stamp may stand before the line's own start
-        options = re2_options(capture=False)
-        options.never_nl = True
-        return re2.compile(rb"(?m)\C*?(?:%s)" % union.encode(), options)
+        return [loosened(one) for rule in self.rules for one in (rule.pattern, rule.unless) if one]
 
 
 def fault_in(rule: Rule) -> str | None:
     """Why a user's rule cannot be used."""
     for pattern in filter(None, (rule.pattern, rule.unless)):
         try:
-            compiled = re2.compile(_loosened(pattern), re2_options(capture=True))
+            compiled = re2.compile(loosened(pattern), re2_options(capture=True))
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
             return f"{why}. Patterns are RE2: no look-around and no back-references."
@@ -219,7 +204,7 @@ def fault_in(rule: Rule) -> str | None:
             return "it matches every line. Give the words to look for."
         if compiled.programsize > _MAX_PROGRAM_SIZE:
             return "it is too large to search quickly. Use smaller repeat counts."
-    groups = set(_NAMED_GROUP.findall(rule.pattern))
+    groups = set(NAMED_GROUP.findall(rule.pattern))
     if unknown := groups - _GROUPS:
         return f"there is no use for a group named {min(unknown)}. The names: {', '.join(sorted(_GROUPS))}."
     if rule.emits == Mark.STATUS and "status" not in groups:

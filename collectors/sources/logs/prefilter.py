@@ -3,24 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from collectors.model.patterns import lazy
 from collectors.parse.prefixes import REST_OF_RECORD, is_continuation, record_start
 from collectors.profiles.entries import Voter
-from collectors.profiles.rules import Rules
+from collectors.sources.logs.cues import searcher_for
 
-# Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
-_CUES = (
-    r'(finish|stop|done) reason|\b(finish|stop)"?\s?[=:]|end turn',
-    r'tok\w*\\?["\x27]?\s?[=:]|usage|eval count|n prompt|(prompt|input) size|\b(in|input|prompt|ctx)=\d',
-    r"(prompt|input|toks?|tokens):?\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
-    r"\dk?\x20(in|prompt|input)\b.*\d\S*\x20(out|comp)",
-    r"\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\b(text|content|reply|tool) (chars|len|length|calls)\b",
-    r'"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)=',
-    r"(?-i:[a-z]Error|Exception|Error:|FATAL|panic:|Traceback\x20\()",
-    r'"(\w*(response|reply|answer|completion|model)\w*|role)"\s?:',
-)
+_ANY_LINE = lazy(rb"\s*\S")
 _FIELD_NAME = lazy(rb'[A-Za-z_]{6,30}"?[:=]')
 _COUNT_OF_TOKENS = lazy(rb'[Tt]okens?(?:_?[Cc]ount)?"?[:=] ?[0-9]')
 _LOOKED_AT_BYTES = 500  # at the start of a record
@@ -40,7 +30,7 @@ class Prefilter:
     """
 
     def __init__(self, voter: Voter, *, every_line: bool) -> None:
-        self._search = _search_for(voter.rules, tuple(voter.cues()), every_line)
+        self._search: _Search = _ANY_LINE.match if every_line else searcher_for(voter).match
         self._usual: bytes | None = None
 
     def records(self, data: bytes, start: int, end: int) -> list[tuple[int, int]]:
@@ -93,9 +83,3 @@ def _blanked(data: bytes, records: dict[int, int]) -> bytearray:
     for start, stop in records.items():
         rest[start:stop] = b"\n" * (stop - start)
     return rest
-
-
-@cache
-def _search_for(rules: Rules, of_entries: tuple[str, ...], every_line: bool) -> _Search:
-    pattern: re.Pattern[bytes] = re.compile(rb"\s*\S") if every_line else rules.searcher(_CUES, of_entries)
-    return pattern.match
