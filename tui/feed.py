@@ -1,7 +1,11 @@
 """Carry a backend's snapshots from its thread to the screens that show it."""
 
+import threading
+
 from breaker.views import Snapshot
 from tui.scene_screen import SceneScreen
+
+_FIRST_WAIT_S = 0.05
 
 
 class Feed:
@@ -12,6 +16,12 @@ class Feed:
         self._newest: Snapshot | None = None
         self._delivery_due = False
         self._notices_seen: set[str] = set()
+        self._has_first = threading.Event()
+
+    def wait_for_first(self) -> Snapshot | None:
+        """Only for a moment. It spares laying out and painting an empty screen first."""
+        self._has_first.wait(_FIRST_WAIT_S)
+        return self._newest
 
     def publish(self, snapshot: Snapshot) -> None:
         for notice in snapshot.notices:
@@ -19,6 +29,7 @@ class Feed:
                 self._notices_seen.add(notice)
                 self._app.call_later(self._home.tell, notice)
         self._newest = snapshot
+        self._has_first.set()
         if not self._delivery_due:
             self._delivery_due = True
             self._app.call_later(self._deliver)

@@ -103,7 +103,10 @@ class MainScreen(Controls):
         yield Panel(draw_footer, id="keys")
 
     def on_mount(self) -> None:
-        self.link.start(self, Feed(self).publish, self.show_failure)
+        feed = Feed(self)
+        self.link.start(self, feed.publish, self.show_failure)
+        if (first := feed.wait_for_first()) is not None:
+            self.show(first)
 
     def commands(self) -> list[keys.Key]:
         acting = () if self.scene.snapshot.read_only else keys.ACTING

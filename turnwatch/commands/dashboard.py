@@ -40,7 +40,7 @@ def dashboard(paths: tuple[str, ...], config_file: Path | None, read_only: bool)
     engine = Engine(registry, Options(state_dir(), read_only), ConfigFollower(config_file))
     engine.check_history()
     backend = LiveBackend(engine)
-    return show(backend, meanwhile=backend.open)
+    return show(backend, first=backend.open)
 
 
 @click.command()
@@ -55,8 +55,8 @@ def demo(config_file: Path | None, read_only: bool) -> int:
         return show(LiveBackend(engine))
 
 
-def show(backend: "Backend", meanwhile: Callable[[], None] = lambda: None) -> int:
-    """`meanwhile` starts what may go on while the screen is being loaded."""
+def show(backend: "Backend", first: Callable[[], None] = lambda: None) -> int:
+    """`first` is called once there is known to be a terminal, before the screen is loaded."""
     if not sys.stdout.isatty():
         raise UserError(
             "The dashboard needs a terminal. Without one, use `turnwatch report` or `turnwatch watch`."
@@ -65,11 +65,11 @@ def show(backend: "Backend", meanwhile: Callable[[], None] = lambda: None) -> in
         take_keys_from_terminal()
     with ExitStack() as at_the_end:
         at_the_end.callback(backend.stop)
-        meanwhile()
         with loading():
+            first()
             from tui.app import Dashboard
 
-        app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
+            app = Dashboard(backend, themes_dir=config_dir() / "themes", choice_file=state_dir() / "theme")
         signal_codes = _quit_on_signals(app)
         at_the_end.callback(app.finish_actions)
         app.run()

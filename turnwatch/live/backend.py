@@ -43,22 +43,28 @@ if TYPE_CHECKING:
     from turnwatch.protect.flow import Protecting
 
 OnStep = Callable[[StepResult], None]
+_OPENING_S = 0.25
 
 
 class LiveBackend(Recall):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._publishers: SimpleQueue[Callable[[Snapshot], None]] = SimpleQueue()
+        self._is_open = threading.Event()
         self._thread = threading.Thread(target=self._run, name="engine")
 
     def open(self) -> None:
-        """Begin to read, while the screen is still being loaded. `stop` must follow."""
-        if self._thread.ident is None:
-            self._thread.start()
+        """Begin to read, before the screen is loaded. `stop` must follow.
+
+        It waits a moment, because two busy threads take longer than one after the other.
+        """
+        self._thread.start()
+        self._is_open.wait(_OPENING_S)
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
         self._publishers.put(publish)
-        self.open()
+        if self._thread.ident is None:
+            self._thread.start()
 
     def stop(self) -> None:
         self._engine.stop()
@@ -68,6 +74,7 @@ class LiveBackend(Recall):
 
     def _run(self) -> None:
         self._engine.open()
+        self._is_open.set()
         self._engine.run(self._publishers.get(), lambda *_: None)
 
     def raw_logs(self, agent: str) -> Sequence[LogTail]:
