@@ -1,7 +1,10 @@
 """Collect one stream's voted records by their wording, and keep a layout for each wording that recurs."""
 
+from collections import deque
+
 from msgspec import Struct, structs
 
+from collectors.profiles import gaps
 from collectors.profiles.entries import Voter
 from collectors.profiles.layouts import Example, Layout, key_of, layout_of
 
@@ -11,6 +14,7 @@ _VOTES_FOR_AN_EXAMPLE = 20  # after those, so that learning stays cheap where no
 _ENOUGH_EXAMPLES = 5
 _MOST_TRIES = 12  # at one wording's layout
 _MOST_WORDINGS = 64
+_MOST_NOISE = 200
 _LONGEST_CHARS = 2000
 
 
@@ -24,6 +28,7 @@ class LayoutLearner:
     def __init__(self, voter: Voter) -> None:
         self._voter = voter
         self._wordings: dict[object, _Wording] = {}  # the one that was voted on last comes last
+        self._noise: deque[int] = deque(maxlen=_MOST_NOISE)
         self._votes = self._examples = 0
         self.layouts: list[Layout] = []
 
@@ -35,7 +40,7 @@ class LayoutLearner:
             or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
         ):
             return
-        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt:
+        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt or self._is_new_noise(example):
             return
         self._examples += 1
         key = key_of(example, self._voter)
@@ -54,6 +59,13 @@ class LayoutLearner:
         else:
             wording.layout = layout
             self._list_layouts()
+
+    def _is_new_noise(self, example: Example) -> bool:
+        """Most of a tool's output comes only once, and is not worth a place among the wordings."""
+        if not example.vote.says_nothing or (wording := hash(gaps.split(example.text)[0])) in self._noise:
+            return False
+        self._noise.append(wording)
+        return True
 
     def _forget_one(self) -> None:
         without_layout = (key for key, one in list(self._wordings.items())[:-1] if one.layout is None)

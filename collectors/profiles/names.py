@@ -1,7 +1,10 @@
 """What a field or a column holds, going by its name. `finishReason` and `finish_reason` are one name."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
+
+import re2
 
 from collectors.model.patterns import lazy
 from collectors.profiles.measures import measure_of
@@ -63,8 +66,8 @@ _NAMES = {
     Slot.LOGGER: r"logger(name)?|name|module|mod|component|service|source|provider|url|host|scope|target",
     Slot.LEVEL: r"(log)?level(name)?|lvl|severity",
     Slot.DELTA: r"delta",
-    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|\w*messages|contents|\w*history"
-    r"|request([^s]\w*)?"
+    Slot.QUOTED: r"(user|system|human)(message|prompt|text|input|content)?|.*messages|contents|.*history"
+    r"|request([^s].*)?"
     r"|results?|stdout|stderr|args|arguments|command|cmd|query|preview|snippet|summary|question|task|title"
     r"|(prompt|input|result|tool)(text|json|preview|input|args)|notes|memory|transcript|observation|diff|subject",
 }
@@ -88,7 +91,6 @@ COUNTABLE = frozenset(
     | {Slot.REASONING_TOKENS, Slot.REASONING, Slot.REASONING_SIZE, Slot.TEXT_SIZE}
     | CACHES
 )
-_PATTERNS = [(slot, lazy(pattern)) for slot, pattern in _NAMES.items()]
 _SOMEONE_ELSES = frozenset(
     {Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.TOOLS, Slot.TOOL_RESULTS}
     | {Slot.BARE_INPUT, Slot.BARE_OUTPUT}
@@ -120,9 +122,17 @@ def slot_of(key: str) -> Slot | None:
     if (qualifier := before.rpartition(".")[2]).startswith(("cache", "reasoning")):
         last = f"{qualifier}_{last.removeprefix('input_')}"  # OpenTelemetry's cache_read.input_tokens
     name = "".join(filter(str.isalnum, last.lower()))
-    return next(
-        (slot for slot, pattern in _PATTERNS if name and pattern.fullmatch(name)), None
-    ) or measure_of(last)
+    hits = name and _patterns().Match(name)
+    return list(_NAMES)[min(hits)] if hits else measure_of(last)
+
+
+@cache
+def _patterns() -> Any:
+    patterns = re2.Set.FullMatchSet()
+    for pattern in _NAMES.values():
+        patterns.Add(pattern)
+    patterns.Compile()
+    return patterns
 
 
 @lru_cache(maxsize=4096)
