@@ -2,6 +2,7 @@
 
 import json
 import random
+import sysconfig
 from collections import Counter
 from pathlib import Path
 
@@ -35,10 +36,19 @@ def chatter(rng: random.Random, prose: Prose) -> str:
     )
 
 
+def tool_outputs() -> list[str]:
+    """Filler has fifty words. Real text has thousands, and many of them begin a rule's phrase."""
+    library = Path(sysconfig.get_path("stdlib"))
+    files = [*sorted(library.glob("*.py")), library / "pydoc_data/topics.py"]
+    lines = (line.strip() for file in files for line in file.read_text(encoding="utf-8").splitlines())
+    return [f"[tool] output: {line}" for line in lines if line]
+
+
 def write_pm2(shape: Shape, out: Path, size: int, now: float, rng: random.Random) -> Totals:
     """Calls go to the out log, except overflows, which go to the error log."""
     prose = Prose(rng)
     pool = [f"{chatter(rng, prose)}\n".encode() for _ in range(20_000)]
+    pool += [f"{line}\n".encode() for line in tool_outputs()] if shape.has_real_text else []
     totals: Totals = Counter()
     written = 0
     logs = out / "logs"

@@ -14,6 +14,7 @@ class Shape(NamedTuple):
     lines: Callable[[Call, random.Random], list[str]]
     phrases: tuple[str, str, str]  # by which lnav counts good, cut and exhausted calls
     config: str = ""
+    has_real_text: bool = False  # its tools print Python's own library and manual
 
 
 def _plain(call: Call, _: random.Random) -> list[str]:
@@ -65,4 +66,5 @@ SHAPES = {
     "objects": Shape("a Node object of six lines for a call", _node_object, _IN_NODE),
     "rule": Shape("plain lines, and one rule of the user's", _plain, _IN_WORDS, _ONE_RULE),
     "preview": Shape("the first words of the reply on each call's line", _with_preview, _IN_WORDS),
+    "varied": Shape("plain lines among real code and prose", _plain, _IN_WORDS, has_real_text=True),
 }
