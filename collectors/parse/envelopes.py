@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,12 +39,22 @@ def envelope_for(sample: bytes) -> "Envelope":
 
 def cleaned(data: bytes) -> bytes:
     if b"\x1b" in data:
-        data = _COLOUR.sub(b"", data)
+        data = b"".join(_without_colours(data))
     if b"\xc2" in data:  # the first byte of a no-break space, which alone is found ten times as fast
         data = data.replace(b"\xc2\xa0", b" ")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     return data.replace(b"\0", b"") if b"\0" in data else data
+
+
+def _without_colours(data: bytes) -> Iterator[bytes]:
+    """`find` leaps to the next coloured line far sooner than a pattern does."""
+    done = 0
+    while (start := data.find(b"\x1b", done)) >= 0:
+        yield data[done:start]
+        done = data.find(b"\n", start) + 1 or len(data)
+        yield _COLOUR.sub(b"", data[start:done])
+    yield data[done:]
 
 
 class Bare(Struct, tag=True):

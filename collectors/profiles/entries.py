@@ -22,7 +22,7 @@ from collectors.profiles.votes import Sign, Vote, vote_on
 _MAX_BYTES = 16_000
 _NUMBER_CHARS = frozenset("0123456789,.kM")
 # A pattern can tell numbers apart if it still has the second of these once the first is taken out.
-_OF_ANY_NUMBER = lazy(rb"\\x[0-2][0-9a-f]|\\d[+*]|\\W\{[\d,]+\}")
+_OF_ANY_NUMBER = lazy(rb"\\x[0-2][0-9a-f]|\\d[+*]|\\W\{[\d,]+\}|\)\{1\}")
 _OF_DIGITS = lazy(rb"\d|\\d|digit|\\p")
 _SILENT = frozenset({Role.NOISE, Role.QUOTATION, Role.TOTAL})
 _KINDS = {Role.RESET: Kind.CONTEXT_RESET, Role.COMPACTION: Kind.COMPACTION}

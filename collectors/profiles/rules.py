@@ -4,7 +4,7 @@ RE2 takes time in proportion to the text whatever the pattern, so no rule and no
 """
 
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import cache, cached_property
 from itertools import product
@@ -65,6 +65,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
 DATA = Path(__file__).with_name("data")
 _CLASS_OR_SPACE = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]| \??")
+_BRACKET_OR_BAR = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]|([()|])")
 _WORD_LIST = lazy(r"<<(\w+)>>")
 NAMED_GROUP = lazy(r"\(\?P<(\w+)>")
 _GROUPS = frozenset(
@@ -113,6 +114,18 @@ def set_of(patterns: Iterable[str | bytes]) -> Any:
 def loosened(pattern: str) -> bytes:
     """A rule's pattern as plain RE2."""
     return _CLASS_OR_SPACE.sub(lambda part: "[ _.-]?" if part[0][0] == " " else part[0], pattern).encode()
+
+
+def alternatives_of(pattern: str) -> Iterator[str]:
+    """Of a shipped pattern. A user's may set a flag in one that holds for the next."""
+    depth = start = 0
+    for part in _BRACKET_OR_BAR.finditer(pattern):
+        if part[1] != "|":
+            depth += (part[1] == "(") - (part[1] == ")")
+        elif not depth:
+            yield pattern[start : part.start()]
+            start = part.end()
+    yield pattern[start:]
 
 
 class CompiledRule:
@@ -188,8 +201,13 @@ class Rules:
         return re2.compile(loosened(named or "\\bllm\\b"), re2_options(capture=False))
 
     def patterns(self) -> list[bytes]:
-        """In plain RE2."""
-        return [loosened(one) for rule in self.rules for one in (rule.pattern, rule.unless) if one]
+        """In plain RE2, and as short as they can be made."""
+        return [
+            loosened(part)
+            for one in self.compiled
+            for pattern in filter(None, (one.rule.pattern, one.rule.unless))
+            for part in ([pattern] if one.is_own else alternatives_of(pattern))
+        ]
 
 
 def fault_in(rule: Rule) -> str | None:

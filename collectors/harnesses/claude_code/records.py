@@ -25,7 +25,8 @@ class Block(Struct, gc=False):
     @property
     def size(self) -> int:
         """Of a result. An image takes about as many tokens whatever its bytes."""
-        if len(self.content) < _IMAGE_BYTES or b'"base64"' not in (raw := bytes(self.content)):
+        is_only_text = len(self.content) < _IMAGE_BYTES or memoryview(self.content)[:1] == b'"'
+        if is_only_text or b'"base64"' not in (raw := bytes(self.content)):
             return len(self.content)
         return len(_ENCODED.sub(b" " * _IMAGE_BYTES, raw))
 
@@ -46,10 +47,9 @@ class Usage(Struct, gc=False):
     @property
     def last_round(self) -> "Usage":
         """The top level adds up the rounds of a tool that ran on the server."""
-        for one in reversed(self.iterations) if self.iterations else ():
-            if one.type == "message":
-                return one
-        return self
+        if not self.iterations:
+            return self
+        return next((one for one in reversed(self.iterations) if one.type == "message"), self)
 
     @property
     def prompt(self) -> int | None:

@@ -4,7 +4,6 @@ RE2 builds the states of its automaton as the text asks for them, at thousands o
 So the pattern is looser than the rules wherever that saves many states.
 """
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -12,7 +11,7 @@ import re2
 
 from collectors.model.patterns import lazy
 from collectors.profiles.entries import Voter
-from collectors.profiles.rules import NAMED_GROUP, Mark, Rules, loosened, re2_options
+from collectors.profiles.rules import NAMED_GROUP, Mark, Rules, alternatives_of, loosened, re2_options
 
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
 _CUES = (
@@ -28,7 +27,6 @@ _CUES = (
 _WORTH_A_LOOK = (Mark.SIZE, Mark.REQUEST, Mark.REPLY, Mark.OUTCOME)
 _LINE_START = lazy(r"(?<![\[\\])\^")
 _COUNTED_GAP = lazy(r"(?<!\\)\.\{0,\d+\}")
-_BRACKET_OR_BAR = lazy(r"\\.|\[(?:\\.|[^\]\\])*\]|([()|])")
 _MOST_MEMORY = 96 << 20  # a third of it is for states, which varied prose and code need 20 MB of
 
 
@@ -40,7 +38,7 @@ def searcher_for(voter: Voter) -> Any:
 @cache
 def _searcher(rules: Rules, of_shipped_entries: tuple[str, ...], of_own_entries: tuple[str, ...]) -> Any:
     wanted = [one for one in rules.compiled if one.is_event or one.emits in _WORTH_A_LOOK]
-    of_rules = _alternatives("|".join([*_CUES, *(one.rule.pattern for one in wanted if not one.is_own)]))
+    of_rules = alternatives_of("|".join([*_CUES, *(one.rule.pattern for one in wanted if not one.is_own)]))
     # RE2 shares the starts of alternatives only where they stand side by side.
     shipped = "|".join([loosened("|".join(sorted(of_rules))).decode(), *of_shipped_entries])
     shipped = _COUNTED_GAP.sub(".*", shipped.replace("){1}", "){0}"))  # see the head of rules.toml
@@ -50,14 +48,3 @@ def _searcher(rules: Rules, of_shipped_entries: tuple[str, ...], of_own_entries:
     options = re2_options(capture=False)
     options.never_nl, options.max_mem = True, _MOST_MEMORY
     return re2.compile(rb"(?m)\C*?(?:%s)" % union.encode(), options)
-
-
-def _alternatives(pattern: str) -> Iterator[str]:
-    depth = start = 0
-    for part in _BRACKET_OR_BAR.finditer(pattern):
-        if part[1] != "|":
-            depth += (part[1] == "(") - (part[1] == ")")
-        elif not depth:
-            yield pattern[start : part.start()]
-            start = part.end()
-    yield pattern[start:]
