@@ -9,9 +9,12 @@ _ESCAPES = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@
 # C0 and C1 controls but newline and tab, bidirectional overrides, and halves of surrogate pairs.
 _CONTROLS = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BACKTICKS = lazy("`+")
-_SECRET_HINT = lazy(
-    r"sk-|aiza|gh[pousr]_|xox|akia|eyj|bearer|basic |key|secret|cookie|passw|token\b|://|authoriz"
+# Looking for each of these in turn takes a fraction of the time of one pattern.
+_SECRET_HINTS = (
+    *("sk-", "aiza", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "xox", "akia", "eyj", "bearer", "basic "),
+    *("key", "secret", "cookie", "passw", "://", "authoriz"),
 )
+_ONE_TOKEN = lazy(r"token\b")
 _SECRETS = lazy(
     r"""(?x)
       \b(?:sk-|gh[pousr]_|xox[a-z]-|AIza|AKIA|eyJ)[\w.*-]{12,}
@@ -53,7 +56,8 @@ def inline_code(text: str) -> str:
 
 def mask_secrets(text: str) -> str:
     """Hide API keys, tokens, passwords, cookies and webhook addresses, by their labels and by their shape."""
-    if _SECRET_HINT.search(text.lower()):
+    lowered = text.lower()
+    if any(map(lowered.__contains__, _SECRET_HINTS)) or _ONE_TOKEN.search(lowered):
         text = _SECRETS.sub(
             lambda found: f"{found[found.lastgroup] if found.lastgroup else ''}{HIDDEN}", text
         )

@@ -146,9 +146,13 @@ def _scalar(token: re.Match[str], kind: str | None) -> Any:
     if kind == "number":
         return parse_number(token["number"])
     if kind == "string":
-        return token["string"][1:-1].replace("\\n", "\n")
+        return unescaped(token["string"][1:-1])
     word = (token["enum"] or token["word"] or "").rstrip(".")
     return _WORDS.get(word.lower(), word)
+
+
+def unescaped(quoted: str) -> str:
+    return quoted.replace("\\n", "\n")
 
 
 def _store(level: _Level, key: str | None, value: Any) -> None:

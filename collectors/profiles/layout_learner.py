@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from collectors.profiles import gaps
 from collectors.profiles.entries import Voter
-from collectors.profiles.layouts import Example, Layout, key_of, layout_of
+from collectors.profiles.layouts import LONGEST_CHARS, Example, Layout, key_of, layout_of
 
 _FIRST_VOTES = 40  # a stream with no more records than this is quicker to vote on than to learn
 _FREE_EXAMPLES = 400
@@ -15,7 +15,6 @@ _ENOUGH_EXAMPLES = 5
 _MOST_TRIES = 12  # at one wording's layout
 _MOST_WORDINGS = 64
 _MOST_NOISE = 200
-_LONGEST_CHARS = 2000
 
 
 class _Wording(Struct):
@@ -40,9 +39,10 @@ class LayoutLearner:
             or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
         ):
             return
-        if len(example.text) > _LONGEST_CHARS or example.vote.excerpt or self._is_new_noise(example):
+        if len(example.text) > LONGEST_CHARS or example.vote.excerpt or self._is_new_noise(example):
             return
         self._examples += 1
+        example = example if self._voter.own else example.with_free_text_marked()
         key = key_of(example, self._voter)
         wording = self._wordings[key] = self._wordings.pop(key, _Wording())
         if len(self._wordings) > _MOST_WORDINGS:

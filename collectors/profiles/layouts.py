@@ -1,12 +1,13 @@
 """Read a record by looking it up, once enough records in the same words have been voted on.
 
-A layout is one exact wording, with gaps where its numbers and ids have been seen to change. It knows which
-gap gives which fact, because that held for each example. Nothing is assumed: a record that differs in any
+A layout is one exact wording, with gaps where its numbers, ids and free text have been seen to change. It
+knows which gap gives which fact, because that held for each example. Nothing is assumed: a record that differs in any
 other way, or whose numbers could change its meaning, does not fit and is voted on.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import compress, islice, product, repeat, starmap
 from operator import and_, eq, gt
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from collectors.model.observation import Draft
 from collectors.model.profile import Role
 from collectors.model.text import EXCERPT_CHARS, excerpt
 from collectors.parse.timestamps import Stamp, stamp_of_value
-from collectors.profiles import gaps
+from collectors.profiles import free_text, gaps
 from collectors.profiles.entries import Voter
+from collectors.profiles.free_text import MARK
 from collectors.profiles.gaps import Column, Formula
 from collectors.profiles.names import counts_calls, is_quoted, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, Slot
@@ -46,6 +48,8 @@ _OUTPUTS = frozenset({Slot.OUTPUT, Slot.BARE_OUTPUT})
 _SORTS = (CACHES, INPUTS, _OUTPUTS, frozenset({Slot.TOTAL}))
 _WITHOUT_TOTAL = (CACHES | INPUTS) - {Slot.CACHE_BESIDE}
 _NO_STATUS = r"(?![45][0-9]{2}(?![0-9]))"
+LONGEST_CHARS = 2000  # of a record that has a layout
+_NOT_TOO_LONG = rf"(?!(?s:.{{{LONGEST_CHARS}}}))"
 _LIKE_A_KEY = "a1b2c3d4e5f6"
 
 
@@ -57,6 +61,19 @@ class Example(NamedTuple):
     words: str  # the part that rules are tried on
     vote: Vote
     stamp: Stamp | None  # the one that gives its time
+    is_json: bool
+
+    def with_free_text_marked(self) -> "Example":
+        """A profile's entry may read anything in a record, so with one nothing is free."""
+        vote = self.vote
+        if vote.role is not Role.CALL or not vote.facts.has_facts or vote.quotes or vote.entry:
+            return self
+        marks = {text: f"{MARK}{text}{MARK}" for text in free_text.texts_in(self.shown, vote.words)}
+        return self._replace(
+            text=free_text.replaced(self.text, marks),
+            shown=free_text.replaced(self.shown, marks),
+            words=free_text.replaced(self.words, dict.fromkeys(marks, "")),
+        )
 
 
 class Found(NamedTuple):
@@ -68,10 +85,14 @@ class Found(NamedTuple):
     stamps: Column | None  # as they are written; None if no one gap gives the time
 
 
+_ReplyFormula = Callable[[Sequence[Column]], dict[str, list[Any]]]  # for the facts that a reply's text gives
+
+
 class Layout(Struct, eq=False):
     vote: Vote  # on one of its examples
     pattern: re.Pattern[str]
     facts: dict[str, Formula]
+    reply: _ReplyFormula | None
     shown: Formula
     is_shown_whole: bool  # whatever is in the gaps, there is nothing to mask or to cut
     stamp: Formula | None
@@ -87,6 +108,7 @@ class Layout(Struct, eq=False):
         fitting = list(compress(places, matches))
         self.uses += len(fitting)
         facts = {name: list(formula(columns)) for name, formula in self.facts.items()}
+        facts |= self.reply(columns) if self.reply else {}
         fits: Iterable[bool] = repeat(True, len(fitting))
         for condition in self.conditions:
             fits = map(and_, fits, condition(columns))
@@ -153,7 +175,10 @@ def layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
         if column in columns and gaps.pattern_of(column[0]) == gaps.WHOLE
     }
     counts = [column for at, column in numbers.items() if slots[at] in CACHES | INPUTS]
-    facts = _formulas_of([one.vote.facts for one in examples], columns, counts)
+    lengths = [column for at, column in numbers.items() if slots[at] is Slot.TEXT_SIZE]
+    reply = _reply_formula(examples, columns, lengths)
+    explained = free_text.FACTS_OF_A_REPLY if reply else ()
+    facts = _formulas_of([one.vote.facts for one in examples], columns, counts, explained)
     shown = gaps.text_formula([one.shown for one in examples], columns)
     words = gaps.text_formula([one.words for one in examples], columns)
     stamp = _stamp_formula([one.stamp for one in examples], columns)
@@ -164,14 +189,16 @@ def layout_of(examples: Sequence[Example], voter: Voter) -> Layout | None:
         or not _are_alike(examples, has_stamp=stamp is not None)
     ):
         return None
-    if _may_hide_a_fact(vote.facts, slots, [gaps.name_at_end(wording[at]) for at in numbers]):
+    if _may_hide_a_fact(
+        vote.facts, slots, [] if reply else [gaps.name_at_end(wording[at]) for at in numbers]
+    ):
         return None
     sizes = _sizes_compared(slots, [column[0] for column in every])
     conditions = [_same_relations(sizes, every, columns)] if sizes else []
     if len({one.words for one in examples}) > 1:
         conditions.append(_same_rules_match(words, columns, voter))
     pattern = _pattern_of(wording, every, columns, has_failed=(vote.facts.status or 0) >= 400)
-    return Layout(vote, pattern, facts, shown, _is_shown_whole(shown, columns), stamp, conditions)
+    return Layout(vote, pattern, facts, reply, shown, _is_shown_whole(shown, columns), stamp, conditions)
 
 
 def _may_hide_a_fact(call: Draft, slots: Sequence[Slot | None], names: Sequence[str]) -> bool:
@@ -190,7 +217,7 @@ def _pattern_of(
     parts, seen = [re.escape(wording[0])], set()
     for column, after in zip(every, wording[1:], strict=True):
         if column not in columns:
-            parts.append(re.escape(column[0]))
+            parts.append(re.escape(column[0].strip(MARK)))
         elif column in seen:
             parts.append(f"(?P=gap{columns.index(column)})")
         else:
@@ -199,17 +226,34 @@ def _pattern_of(
             )
         seen.add(column)
         parts.append(re.escape(after))
-    return re.compile("".join(parts))
+    has_free_text = any(gaps.is_free_text(column[0]) for column in columns)
+    return re.compile(_NOT_TOO_LONG * has_free_text + "".join(parts))
+
+
+def _reply_formula(
+    examples: Sequence[Example], columns: Sequence[Column], lengths: Sequence[int]
+) -> _ReplyFormula | None:
+    """For the gap of free text that is the reply, if one is. `lengths` are the gaps that state its length."""
+    in_json = examples[0].is_json
+
+    def formula(at: int, given: Sequence[Column]) -> dict[str, list[Any]]:
+        stated = (max(map(int, row), default=0) for row in zip(*(given[one] for one in lengths), strict=True))
+        return free_text.facts_of_replies(given[at], stated if lengths else repeat(0), in_json=in_json)
+
+    facts = {name: [getattr(one.vote.facts, name) for one in examples] for name in free_text.FACTS_OF_A_REPLY}
+    unmarked = [[token.strip(MARK) for token in column] for column in columns]
+    texts = (at for at, column in enumerate(columns) if gaps.is_free_text(column[0]))
+    return next((partial(formula, at) for at in texts if formula(at, unmarked) == facts), None)
 
 
 def _formulas_of(
-    calls: Sequence[Draft], columns: Sequence[Column], counts: Sequence[int]
+    calls: Sequence[Draft], columns: Sequence[Column], counts: Sequence[int], explained: Sequence[str]
 ) -> dict[str, Formula] | None:
-    """`counts` are the gaps that a prompt's size may be the sum of."""
+    """For all facts but the `explained`. `counts` are the gaps that a prompt's size may be the sum of."""
     formulas = {}
     rows = map(structs.astuple, calls)
     for name, values in zip(Draft.__struct_fields__, zip(*rows, strict=True), strict=True):
-        if all(value == values[0] for value in values):
+        if name in explained or all(value == values[0] for value in values):
             continue
         if None in values or name not in (*_NUMBERS, *_IDS):
             return None
@@ -229,12 +273,15 @@ def _stamp_formula(stamps: Sequence[Stamp | None], columns: Sequence[Column]) ->
 
 
 def _are_alike(examples: Sequence[Example], *, has_stamp: bool) -> bool:
-    """In all but their facts. Numbers of unknown name matter only in a call that has no size."""
+    """In all but their facts. Numbers of unknown name matter only in a call that has no size, and the lengths
+    of texts only if one is empty.
+    """
 
     def rest_of(vote: Vote) -> Vote:
         numbers = vote.numbers if vote.role is Role.CALL and not vote.facts.prompt else {}
+        texts = dict.fromkeys(vote.texts, 1) if all(vote.texts.values()) else vote.texts
         return structs.replace(
-            vote, facts=Draft(), words="", numbers=numbers, stamp=vote.stamp and first.stamp
+            vote, facts=Draft(), words="", numbers=numbers, texts=texts, stamp=vote.stamp and first.stamp
         )
 
     first = examples[0].vote

@@ -25,7 +25,7 @@ class Block(Struct, gc=False):
     @property
     def size(self) -> int:
         """Of a result. An image takes about as many tokens whatever its bytes."""
-        is_only_text = len(self.content) < _IMAGE_BYTES or memoryview(self.content)[:1] == b'"'
+        is_only_text = len(self.content) < _IMAGE_BYTES or memoryview(self.content)[0] == ord('"')
         if is_only_text or b'"base64"' not in (raw := bytes(self.content)):
             return len(self.content)
         return len(_ENCODED.sub(b" " * _IMAGE_BYTES, raw))

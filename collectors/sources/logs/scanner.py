@@ -169,7 +169,9 @@ class Scanner:
             if is_simple:
                 words = vote.words if record.fields is not None and vote.words else record.message
                 stamp = best_stamp(statement.supervisor_stamp, own_stamp or vote.stamp)
-                self._learner.learn(Example(whole, statement.text, words, vote, stamp))
+                self._learner.learn(
+                    Example(whole, statement.text, words, vote, stamp, record.fields is not None)
+                )
         if chain is None and (vote := self._in_place(state, span, statement, record, vote)) is None:
             return False
         if is_exception and not vote.quotes:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from collectors.model.profile import ProfileEntry, Role
 from collectors.model.spec import AgentSpec
 from collectors.monitor import Monitor
 from collectors.profiles import layout_learner
@@ -31,11 +32,67 @@ SHAPES = {
     "syslog": "{syslog} box bot[77]: finish_reason={finish} prompt_tokens={prompt} output_tokens={output}",
     "no stamps": "finish_reason={finish} prompt_tokens={prompt} output_tokens={output}",
 }
+WITH_FREE_TEXT = {
+    "a preview": 'finish_reason=stop prompt_tokens={prompt} output_tokens=9 preview: "{text}"',
+    "a bare quotation": 'done "{text}" finish_reason=stop prompt_tokens={prompt}',
+    "a reply and its length": 'finish_reason=stop prompt_tokens={prompt} text_chars={length} reply="{text}"',
+    "Node's object": "result {{ finishReason: 'stop', promptTokens: {prompt}, text: '{text}' }}",
+    "JSON": '{{"msg": "model call", "finish_reason": "stop", "prompt_tokens": {prompt}, "content": {json}}}',
+    "JSON of unknown names": '{{"stop_reason": "end_turn", "input_tokens": {prompt}, "gist": {json}}}',
+    "JSON with a question": '{{"prompt": {json}, "finish": "stop", "prompt_tokens": {prompt}, "reply": {json}}}',
+}
+PLAIN_WORDS = (
+    "the",
+    "inbox",
+    "is",
+    "empty",
+    "so",
+    "I",
+    "wrote",
+    "a",
+    "note",
+    "naïve",
+    "日本語",
+    "(twice)",
+    "100%",
+)
+ODD_TEXTS = (
+    *(
+        "",
+        " ",
+        "ok",
+        "It's done, isn't it",
+        'He said "no" twice',
+        "two\nlines",
+        "C:\\temp\\new",
+        "  indented so",
+    ),
+    *(
+        "RateLimitError: slow down",
+        "429 Too Many Requests",
+        "API Error: 400 prompt is too long",
+        "context reset",
+    ),
+    *(
+        "finish_reason=length prompt_tokens=5",
+        '{"finish_reason": "length"}',
+        "[1, 2]",
+        "a { brace",
+        "len(text)=4",
+    ),
+    *(
+        "<think>hm hm</think>",
+        "Traceback (most recent call last):",
+        "my key is sk-abcdefghijklmnop1234",
+        "x " * 2100,
+    ),
+    *("tool output: ls", "\u001b[31mred text", "half \ud83d emoji", "claude-sonnet-4 is here", "%s and %d"),
+)
 
 
-def read(path, rules=None, timezone=None):
+def read(path, rules=None, **settings):
     events = []
-    spec = AgentSpec("sol", logs=(path,), timezone=timezone)
+    spec = AgentSpec("sol", logs=(path,), **settings)
     with closing(Monitor(spec, None, events.extend, rules)) as monitor:
         while monitor.catch_up(to_end=True):
             pass
@@ -107,6 +164,47 @@ def test_most_of_a_night_is_looked_up_and_nothing_changes(tmp_path, read_both_wa
     events, votes = read_both_ways(written(tmp_path, night(SHAPES[shape], random.Random(seed))))
     assert len(events) > CALLS * 0.9
     assert votes < CALLS * 0.6
+
+
+def with_free_text(shape, texts, rng):
+    for at, text in enumerate(texts):
+        escaped = text.encode(errors="replace").decode().replace("\n", "\\n")
+        length = len(text) + rng.choice((1, 300, 300, -1)) if text else 0
+        yield shape.format(prompt=900 + at, text=escaped, json=json.dumps(text), length=length)
+
+
+def prose(rng):
+    return " ".join(rng.choices(PLAIN_WORDS, k=rng.randint(3, 9)))
+
+
+@pytest.mark.parametrize("shape", WITH_FREE_TEXT)
+def test_a_line_with_free_text_is_looked_up_whatever_the_text_says(tmp_path, read_both_ways, shape):
+    rng = random.Random(1)
+    odd = [*ODD_TEXTS, *(f"{prose(rng)} {text} {prose(rng)}" for text in ODD_TEXTS)]
+    texts = [*(prose(rng) for _ in range(CALLS)), *odd]
+    events, votes = read_both_ways(
+        written(tmp_path, stamped(with_free_text(WITH_FREE_TEXT[shape], texts, rng)))
+    )
+    assert [event.kind for event in events[:CALLS]] == ["ok"] * CALLS
+    assert votes < len(odd) + CALLS / 3
+
+
+def test_a_short_reply_is_measured_though_all_before_it_were_cut_to_one_length(tmp_path, read_both_ways):
+    rng = random.Random(1)
+    texts = [*(f"{prose(rng)} and so on and on"[:19] + "…" for _ in range(20)), "all done"]
+    events, votes = read_both_ways(
+        written(tmp_path, stamped(with_free_text(WITH_FREE_TEXT["JSON"], texts, rng)))
+    )
+    assert [event.added[0].bytes for event in events[-2:]] == [20, 8]
+    assert votes < 15
+
+
+def test_a_users_entry_may_look_into_free_text(tmp_path, read_both_ways):
+    rng, entry = random.Random(1), ProfileEntry(Role.RESET, pattern='preview: "good night')
+    texts = [*(prose(rng) for _ in range(20)), "good night to all"]
+    path = written(tmp_path, stamped(with_free_text(WITH_FREE_TEXT["a preview"], texts, rng)))
+    events, _ = read_both_ways(path, profile=(entry,))
+    assert events[-1].kind == "context_reset"
 
 
 def test_a_journal_of_json_lines_is_looked_up_too(tmp_path, read_both_ways):

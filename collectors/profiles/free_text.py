@@ -1,0 +1,51 @@
+"""Free text is a quoted value in a call's record that no rule is tried on, such as the start of the reply.
+
+A layout may have a gap for it. Only plain prose fits the gap: whatever could be read as an object, an error or
+a traceback is voted on.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from collectors.model.observation import Draft
+from collectors.model.patterns import lazy
+from collectors.parse.fields import decode_json, unescaped
+from collectors.profiles.content import measure
+from collectors.profiles.names import slot_of
+from collectors.profiles.slots import Slot
+from collectors.profiles.values import START_OF_ERROR
+
+MARK = "\0"  # stands on both sides of it in a layout's examples. No log's text has one
+_PROSE = (
+    r"""(?:[^\\"'(){}\[\]<>“”\x00-\x1f]++|\)|(?<!len)(?<!Traceback\ )\(|\\[nt]|\\u(?!00[0-7])[0-9a-f]{4}"""
+)
+FREE_TEXT = (
+    rf"""(?![\s,:;.)]|\\[nt]|{START_OF_ERROR})(?=[^"]*?[^\s"']\ )"""
+    rf"""(?:(?<=[^\\]"){_PROSE}|'|\\")++(?=")|(?<=\W'){_PROSE})++(?='))"""
+)
+FACTS_OF_A_REPLY = ("text", "added", "reply_sum")
+_QUOTED = lazy(rf"""(?:(?<![\w.])([\w.]++)["']?\s?[:=]\s?)?["']({FREE_TEXT})["']""")
+_SLOTS = (None, Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.BARE_INPUT, Slot.BARE_OUTPUT)
+_COMPARED_CHARS = 20
+
+
+def texts_in(record: str, words: str) -> Iterator[str]:
+    """`words` are those of the record that rules were tried on."""
+    for name, text in _QUOTED.findall(record):
+        if slot_of(name) in _SLOTS and text.partition("\\")[0][:_COMPARED_CHARS] not in words:
+            yield text
+
+
+def replaced(record: str, texts: Mapping[str, str]) -> str:
+    for (old, new), quote in product(texts.items(), "\"'"):
+        record = record.replace(f"{quote}{old}{quote}", f"{quote}{new}{quote}")
+    return record
+
+
+def facts_of_replies(texts: Sequence[str], sizes: Iterable[int], *, in_json: bool) -> dict[str, list[Any]]:
+    """`sizes` are the lengths that their records state, or zeros."""
+    calls = [Draft(text=size) for size, _ in zip(sizes, texts, strict=False)]
+    for call, text in zip(calls, texts, strict=True):
+        measure(call, decode_json(f'"{text}"') if in_json else unescaped(text))
+    return {name: [getattr(call, name) for call in calls] for name in FACTS_OF_A_REPLY}
