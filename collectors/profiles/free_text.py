@@ -1,7 +1,7 @@
 """Free text is a quoted value in a call's record that no rule is tried on, such as the start of the reply.
 
-A layout may have a gap for it. Only plain prose fits the gap: whatever could be read as an object, an error or
-a traceback is voted on.
+A layout may have a gap for it. Only plain prose fits the gap: whatever could be read as a single word, an
+object, a time, an error or a traceback is voted on.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,13 +17,11 @@ from collectors.profiles.slots import Slot
 from collectors.profiles.values import START_OF_ERROR
 
 MARK = "\0"  # stands on both sides of it in a layout's examples. No log's text has one
-_PROSE = (
-    r"""(?:[^\\"'(){}\[\]<>“”\x00-\x1f]++|\)|(?<!len)(?<!Traceback\ )\(|\\[nt]|\\u(?!00[0-7])[0-9a-f]{4}"""
-)
-FREE_TEXT = (
-    rf"""(?![\s,:;.)]|\\[nt]|{START_OF_ERROR})(?=[^"]*?[^\s"']\ )"""
-    rf"""(?:(?<=[^\\]"){_PROSE}|'|\\")++(?=")|(?<=\W'){_PROSE})++(?='))"""
-)
+_PLAIN = r"""[^\\"'({}\[\]<>“”\x00-\x1f]++|(?<!len)(?<!Traceback )\(|\\[nt]|\\u(?!00[0-7])[0-9a-f]{4}"""
+_STARTS_AS_PROSE = rf"(?![\s,:;.)]|\\[nt]|{START_OF_ERROR}|[^:]{{,30}}\d:\d\d)"
+_IN_DOUBLE_QUOTES = rf"""(?<=[^\\]")(?=[^" ]*+ )(?:{_PLAIN}|'|\\")++(?=")"""
+_IN_SINGLE_QUOTES = rf"(?<=\W')(?=[^' ]*+ )(?:{_PLAIN})++(?=')"
+FREE_TEXT = f"{_STARTS_AS_PROSE}(?:{_IN_DOUBLE_QUOTES}|{_IN_SINGLE_QUOTES})"
 FACTS_OF_A_REPLY = ("text", "added", "reply_sum")
 _QUOTED = lazy(rf"""(?:(?<![\w.])([\w.]++)["']?\s?[:=]\s?)?["']({FREE_TEXT})["']""")
 _SLOTS = (None, Slot.QUOTED, Slot.REPLY, Slot.CONTENT, Slot.REASONING, Slot.BARE_INPUT, Slot.BARE_OUTPUT)

@@ -37,6 +37,7 @@ WITH_FREE_TEXT = {
     "a bare quotation": 'done "{text}" finish_reason=stop prompt_tokens={prompt}',
     "a reply and its length": 'finish_reason=stop prompt_tokens={prompt} text_chars={length} reply="{text}"',
     "Node's object": "result {{ finishReason: 'stop', promptTokens: {prompt}, text: '{text}' }}",
+    "Python's dict": "{{'finish_reason': 'stop', 'prompt_tokens': {prompt}, 'reply': '{text}', 'tools': 'a, b'}}",
     "JSON": '{{"msg": "model call", "finish_reason": "stop", "prompt_tokens": {prompt}, "content": {json}}}',
     "JSON of unknown names": '{{"stop_reason": "end_turn", "input_tokens": {prompt}, "gist": {json}}}',
     "JSON with a question": '{{"prompt": {json}, "finish": "stop", "prompt_tokens": {prompt}, "reply": {json}}}',
@@ -86,7 +87,14 @@ ODD_TEXTS = (
         "my key is sk-abcdefghijklmnop1234",
         "x " * 2100,
     ),
-    *("tool output: ls", "\u001b[31mred text", "half \ud83d emoji", "claude-sonnet-4 is here", "%s and %d"),
+    *(
+        "tool output: ls",
+        "\u001b[31mred text",
+        "half \ud83d emoji",
+        "claude-sonnet-4 is here",
+        "%s and %d",
+        "Jan 5, 2026 10:00:00 it was",
+    ),
 )
 
 
