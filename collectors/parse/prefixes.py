@@ -1,11 +1,12 @@
 """What stands before the words of a line: a supervisor's prefix, then the program's own stamp."""
 
 import re
+from functools import lru_cache
 
 from collectors.model.patterns import lazy
 from collectors.parse.timestamps import STAMP, DatePart, Stamp, parse_stamp
 
-_APP = r"(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| )?"
+_APP = r"(?:(?=[^|\n]{0,200}+\|)(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| ))?"
 # PM2's stamp, which can stack; `docker logs -t`; journalctl and syslog. All of them keep the indentation.
 _SUPERVISOR_PREFIX = (
     rf"{_APP}(?:(?:(\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d|{STAMP}):(?: |$))++"
@@ -46,6 +47,7 @@ def best_stamp(supervisor_prefix: str | None, own: Stamp | None) -> Stamp | None
     return (parse_stamp(supervisor_prefix) if supervisor_prefix else None) or own
 
 
+@lru_cache(maxsize=256)  # each record without a stamp asks about the lines above it
 def stamp_of_line(line: str) -> Stamp | None:
     supervisor_prefix, body = split_supervisor_prefix(line)
     return parse_stamp(supervisor_prefix) if supervisor_prefix else split_own_stamp(body)[0]

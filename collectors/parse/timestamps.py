@@ -28,10 +28,11 @@ _ZONE = r"z\b| ?(?:utc|gmt)(?:[-+]\d\d:?\d\d)?| ?[-+]\d\d:?\d\d(?!\d)"
 _SECONDS = r":\d\d(?:[.,:]\d{1,9})?"
 _BEFORE_PM = "(?: |\u202f)?"  # JavaScript's toLocaleString() writes a narrow space
 _AFTER_TIME = rf"(?:{_BEFORE_PM}[ap]m\b)?(?:{_ZONE})?"
+_MAY_BE_A_STAMP = r"(?=\w[^:\n]{0,44}+:\d)"  # a quick way out for most text
 # No groups, so that other patterns can embed it. A time alone needs seconds, to tell it from prose.
 STAMP = (
-    rf"(?i:(?:{_DATE})(?:[t_:]|,? |,? - )\d\d?:\d\d(?:{_SECONDS})?{_AFTER_TIME}(?: 20\d\d\b)?"
-    rf"|\d\d?:\d\d{_SECONDS}{_AFTER_TIME})"
+    rf"(?i:{_MAY_BE_A_STAMP}(?:(?:{_DATE})(?:[t_:]|,? |,? - )\d\d?:\d\d(?:{_SECONDS})?{_AFTER_TIME}(?: 20\d\d\b)?"
+    rf"|\d\d?:\d\d{_SECONDS}{_AFTER_TIME}))"
 )
 _PARTS = lazy(
     rf"(?:(?P<date>{_DATE})(?:[t_:]|,? |,? - ))?(?P<hour>\d\d?):(?P<minute>\d\d)"

@@ -69,7 +69,7 @@ class Wording:
 
     def __init__(self, text: str, rules: Rules) -> None:
         self._rules = rules
-        text = _WRAPPED.sub(" ", text[:_MAX_BYTES]) if "\n" in text else text
+        text = _WRAPPED.sub(" ", text[:_MAX_BYTES]) if "\n        " in text else text
         self._set_text(text[:_MAX_BYTES].encode(errors="replace"))
 
     def _set_text(self, text: bytes) -> None:

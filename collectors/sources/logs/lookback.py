@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import islice
 
 from collectors.model.views import Activity
@@ -85,7 +86,12 @@ class Lookback:
                 yield stamp_of_line(line), later, is_cure(body)
 
     def _quotes(self, text: str) -> bool:
-        return read_sentence(text, self._rules).quotes
+        return _ends_in_a_quotation(text, self._rules)
+
+
+@lru_cache(maxsize=_QUOTE_LINES)  # each line of a long message asks about those above it
+def _ends_in_a_quotation(text: str, rules: Rules) -> bool:
+    return read_sentence(text, rules).quotes
 
 
 def _are_together(earlier: str, later: str) -> bool:
