@@ -32,13 +32,15 @@ ODDITIES = (
     {"size_is_inferred": True},
     {"added": (Item("reply", 90),)},
     {"makeup": Makeup(system=900)},
+    {"kind": Kind.CONTEXT_OVERFLOW, "prompt_tokens": 182_000},
 )
 
 
 def night(rng):
-    oddities, prompt, usual = rng.sample(ODDITIES, 3), 9_000, rng.choice(({}, {}, {}, *ODDITIES))
-    for stretch in range(12):
-        odd = rng.choice(({}, *oddities)) if stretch % 2 else {}
+    """Ordinary stretches and odd ones by turns. It is short, so that no later stretch hides a fault."""
+    oddities, prompt, usual = rng.sample(ODDITIES, 2), 9_000, rng.choice(({}, rng.choice(ODDITIES)))
+    for stretch in range(rng.choice((3, 3, 5))):
+        odd = rng.choice(oddities) if stretch % 2 else {}
         for at in range(rng.randint(1, 6)):
             prompt = prompt // 2 if rng.random() < 0.05 else prompt + rng.randint(0, 30)
             facts = {"kind": Kind.OK, "prompt_tokens": prompt, "output_tokens": 9} | usual | odd
@@ -46,7 +48,7 @@ def night(rng):
 
 
 def test_a_night_at_once_is_the_same_as_event_by_event():
-    for seed in range(600):
+    for seed in range(4000):
         rng = random.Random(seed)
         events, spec = list(night(rng)), AgentSpec("sol", tokens_per_hour=rng.choice((None, None, 90_000)))
         at_once, by_one = AgentState(spec), AgentState(spec)

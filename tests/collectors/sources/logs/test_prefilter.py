@@ -1,11 +1,12 @@
 """What the prefilter has learned of a stream makes it quicker, and must change nothing else."""
 
 import random
+import re
 
 import pytest
 
 from collectors.profiles.entries import Voter
-from collectors.profiles.rules import built_in_rules
+from collectors.profiles.rules import Rule, alternatives_of, built_in_list, built_in_rules, rules_with
 from collectors.sources.logs.prefilter import Prefilter
 
 CALL = "done finish_reason=stop prompt_tokens=900"
@@ -56,3 +57,25 @@ def test_a_field_that_is_a_hit_only_beside_other_words_is_not_taken_for_one():
     prefilter = Prefilter(Voter(built_in_rules()), every_line=False)
     assert len(records_in(block(["remark: prompt is too long"] * 200), prefilter)) == 200
     assert records_in(block(["remark: all is well"]), prefilter) == []
+
+
+@pytest.mark.parametrize(
+    "rule", [rule for rule in built_in_list() if "){1}" in rule.pattern], ids=lambda rule: rule.id
+)
+def test_only_the_start_of_an_alternative_is_left_out_of_the_search(rule):
+    """Left out of the middle, it would make the search miss what the rule matches."""
+    for alternative in alternatives_of(rule.pattern):
+        start, mark, rest = alternative.partition("){1}")
+        if mark:
+            assert start.startswith("(")
+            assert re.compile(start[1:])  # its brackets are balanced without the first
+            assert "){1}" not in rest
+    for sample in rule.matches:
+        assert records_in(block([getattr(sample, "line", sample)]))
+
+
+def test_a_users_own_pattern_is_searched_for_as_it_is_written():
+    rules = rules_with((Rule("own.1", "context_overflow", "(?-i)BRAIN (is){1} full|MIND gone"),))
+    lines = ["BRAIN is full", "MIND gone", "mind gone", "BRAIN full"]
+    found = records_in(block(lines), Prefilter(Voter(rules), every_line=False))
+    assert found == [b"BRAIN is full\n", b"MIND gone\n"]
