@@ -56,9 +56,8 @@ class AgentFiles:
                     for other in self.logs():
                         source.tail.skip_if_copy_of(other.tail)
                 self.sources[path] = source
-        for path in spec.journals:
-            if path not in self.sources:
-                self.sources[path] = self._journal(path)
+        if spec.journal is not None and spec.journal not in self.sources:
+            self.sources[spec.journal] = self._journal(spec.journal)
         if spec.records is not None and spec.records not in self.sources:
             self.sources[spec.records] = self._log(spec.records, is_journal=True)
         for path in (path for pattern in spec.histories for path in expand(pattern)):
@@ -108,7 +107,7 @@ class AgentFiles:
             return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 and is_own else []
         matches = {pattern: expand(pattern) for pattern in spec.logs}
         self.unmatched = [pattern for pattern, paths in matches.items() if not paths]
-        paths = [path for paths in matches.values() for path in paths if path not in spec.journals]
+        paths = [path for paths in matches.values() for path in paths if path != spec.journal]
         # A live file's tail reads its rotated copies too. One copy, named alone, is read alone.
         return list(
             dict.fromkeys(
@@ -131,7 +130,7 @@ class AgentFiles:
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
         return JournalSource(
-            path, mapping_of(self.spec) if path in self.spec.journals else ColumnMap(), self.voter, self._zone
+            path, mapping_of(self.spec) if path == self.spec.journal else ColumnMap(), self.voter, self._zone
         )
 
     def _first_start(self) -> float | None:

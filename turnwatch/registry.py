@@ -8,7 +8,7 @@ from msgspec import structs
 
 from breaker.settings import BreakerSettings
 from collectors.discovery.hosts import Hosts, Program
-from collectors.discovery.paths import agents_in, later_days_of, listing_of
+from collectors.discovery.paths import agents_in, listing_of
 from collectors.discovery.runs import agents_of, with_records
 from collectors.discovery.under_pm2 import agents_under, find_histories, find_journal, linked_to_pm2
 from collectors.harnesses.registry import agents_at, found_in, harness_of, harnesses, usual_agents
@@ -93,16 +93,10 @@ class AgentRegistry:
         return self.with_journal(agents[0])
 
     def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
-        """With the journal that was found for it, if any, and with its journal's later days."""
-        spec = self._with_found_journal(agent.spec, search=search)
-        if spec.journal is not None and not self.paths:
-            spec = structs.replace(spec, later_journals=later_days_of(spec.journal))
-        return AgentConfig(spec, agent.breaker)
-
-    def _with_found_journal(self, spec: AgentSpec, *, search: bool) -> AgentSpec:
         """An agent that is known only by its PM2 name may keep a journal in its folder."""
+        spec = agent.spec
         if spec.journal is not None or spec.logs or spec.harness or spec.pm2 is None:
-            return spec
+            return agent
         if search and spec.name not in self._journals:
             home = self._home(spec.pm2_home)
             if found := find_journal(spec, home):
@@ -110,7 +104,8 @@ class AgentRegistry:
             elif not spec.histories:
                 self._histories[spec.name] = find_histories(spec, home)
         histories = spec.histories or self._histories.get(spec.name, ())
-        return structs.replace(spec, journal=self._journals.get(spec.name), histories=histories)
+        spec = structs.replace(spec, journal=self._journals.get(spec.name), histories=histories)
+        return AgentConfig(spec, agent.breaker)
 
     def named(self, name: str) -> AgentConfig:
         return self.with_journal(pick(name, self.agents()))

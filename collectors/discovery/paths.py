@@ -22,7 +22,6 @@ from collectors.sources.sqlite import is_sqlite
 from collectors.sources.walk import files_under, is_journal_name, is_log_name
 
 _DEPTH = 5
-_LATER_DAYS = 7
 _DATE_IN_NAME = lazy(r"[-_.]?\d{4}-?\d\d-?\d\d(?:[-_T]\d[\d_-]*)?")
 _SAYS_NOTHING = frozenset(
     {"logs", "log", "data", "var", "state", "db", ".pm2"}
@@ -62,16 +61,6 @@ def listing_of(paths: Sequence[Path]) -> object:
     """Changes when `agents_in` may have something new to say."""
     files = [file for path in paths for file in (files_under(path, _DEPTH) if path.is_dir() else [path])]
     return [(file, _growth(file)) for file in files if _may_matter(file)]
-
-
-def later_days_of(journal: Path) -> tuple[Path, ...]:
-    """The last few files beside it whose names differ from its own only in a later date."""
-    undated = _DATE_IN_NAME.sub("", journal.name)
-    if undated == journal.name:
-        return ()
-    later = (path for path in files_under(journal.parent, 1) if path.name > journal.name)
-    dated = (path for path in later if path.name != undated and _DATE_IN_NAME.sub("", path.name) == undated)
-    return tuple(sorted(dated)[-_LATER_DAYS:])
 
 
 def _may_matter(file: Path) -> bool:

@@ -44,7 +44,7 @@ class JournalEntry(NamedTuple):
 
 def records_of(spec: AgentSpec) -> Iterator[JournalEntry]:
     """Raises NoJournal."""
-    path = next(reversed(spec.journals or spec.histories), None)
+    path = spec.journal or next(reversed(spec.histories), None)
     if path is None:
         raise NoJournal(
             f"{one_line(spec.name)} has no journal, and logs do not hold whole turns. "
