@@ -125,7 +125,7 @@ class Voter:
             return recorded
         template = template_of(record)
         entry = self._own.find(record) or self._own.by_template.get(template)
-        if entry is None and not self.rules.own.matching(_bytes_of(record)):
+        if entry is None and not self.rules.own_rules.matching(_bytes_of(record)):
             entry = self._shipped.find(record)
         vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)
         vote.template, vote.entry = template if entry is None or entry.template else entry.id, entry

@@ -318,7 +318,9 @@ def _same_relations(sizes: dict[int, Slot], every: Sequence[Column], examples: S
 
 
 def _is_shown_whole(shown: Formula, columns: Sequence[Column]) -> bool:
-    """Tried with long numbers, and with ids that look as much like a key as they can."""
+    """Free text may hold a key. The rest is tried with long numbers, and ids that look like keys."""
+    if any(gaps.is_free_text(token) for token, *_ in columns):
+        return False
     worst = [
         [(_LIKE_A_KEY * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]
         for token, *_ in columns

@@ -187,7 +187,7 @@ class Rules:
         """The first `own` are the user's. `off` may name shipped profiles too."""
         self.off, self.rules = off, tuple(rules)
         self.compiled = every = [CompiledRule(rule, is_own=at < own) for at, rule in enumerate(rules)]
-        self.own = RuleSet(every[:own])
+        self.own_rules = RuleSet(every[:own])
         self.events = RuleSet(one for one in every if one.is_event)
         self.marks = RuleSet(one for one in every if not one.is_event and one.emits not in _SELDOM_ASKED)
         self.seldom_asked = {

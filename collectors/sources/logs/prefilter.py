@@ -1,6 +1,5 @@
 """The search that picks out of a block the few lines that are worth parsing."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,9 +16,7 @@ _LOOKED_AT_BYTES = 500  # at the start of a record
 _MANY_RECORDS = 100
 _SAMPLED_RECORDS = 8
 
-# Each works between two offsets. A search's match ends where the first hit does.
-_Search = Callable[[bytes | bytearray, int, int], re.Match[bytes] | None]
-_Find = Callable[[int, int], int]
+_Find = Callable[[int, int], int]  # gives the place of the first hit between two offsets, or -1
 
 
 class Prefilter:
@@ -30,18 +27,14 @@ class Prefilter:
     """
 
     def __init__(self, voter: Voter, *, every_line: bool) -> None:
-        self._search: _Search = _ANY_LINE.match if every_line else searcher_for(voter).match
+        self._search = _any_line if every_line else searcher_for(voter).find
         self._usual: bytes | None = None
 
     def records(self, data: bytes, start: int, end: int) -> list[tuple[int, int]]:
         """Where each record with a hit starts and stops."""
         usual = _records(data, partial(data.find, self._usual), start, end) if self._usual else {}
         rest = _blanked(data, usual) if usual else data
-
-        def find(start: int, end: int) -> int:
-            return hit.end() - 1 if (hit := self._search(rest, start, end)) else -1
-
-        others = _records(data, find, start, end)
+        others = _records(data, partial(self._search, rest), start, end)
         if len(others) > max(len(usual), _MANY_RECORDS):
             sampled = list(others.items())[:: len(others) // _SAMPLED_RECORDS]
             self._usual = self._commonest_hit([data[first:stop] for first, stop in sampled])
@@ -55,9 +48,13 @@ class Prefilter:
             for name in dict.fromkeys(_FIELD_NAME.findall(record[:_LOOKED_AT_BYTES]))
         )
         for name, _ in names.most_common(_SAMPLED_RECORDS):
-            if all(self._search(text, 0, len(text)) for text in (name, b" %s " % name, b"x%sx" % name)):
+            if all(self._search(text, 0, len(text)) >= 0 for text in (name, b" %s " % name, b"x%sx" % name)):
                 return name
         return None
+
+
+def _any_line(data: bytes | bytearray, start: int, end: int) -> int:
+    return hit.end() - 1 if (hit := _ANY_LINE.match(data, start, end)) else -1
 
 
 def _records(data: bytes, find: _Find, start: int, end: int) -> dict[int, int]:

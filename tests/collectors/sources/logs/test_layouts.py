@@ -93,6 +93,7 @@ ODD_TEXTS = (
         "half \ud83d emoji",
         "claude-sonnet-4 is here",
         "%s and %d",
+        "\u00a0 \u3000",
         "Jan 5, 2026 10:00:00 it was",
     ),
 )

@@ -74,6 +74,22 @@ def test_only_the_start_of_an_alternative_is_left_out_of_the_search(rule):
         assert records_in(block([getattr(sample, "line", sample)]))
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        'INFO invoice generated text=""',
+        'WARN ocr timeout, text: ""',
+        'INFO request: GET /x content=""',
+        '{"gen_ai.request.model": "house-1"}',
+        f"the model {'x' * 90} is done",
+    ],
+)
+def test_a_line_with_only_the_end_of_a_rules_phrase_is_not_picked(line):
+    """Its fields would be joined to the call before it, which would then seem to have no text."""
+    hits = [f"{line} prompt is too long", "summary generated", f"{line} prompt_tokens=9"]
+    assert records_in(block([line, hits[0], line, line, *hits[1:], line])) == [block([hit]) for hit in hits]
+
+
 def test_a_users_own_pattern_is_searched_for_as_it_is_written():
     rules = rules_with((Rule("own.1", "context_overflow", "(?-i)BRAIN (is){1} full|MIND gone"),))
     lines = ["BRAIN is full", "MIND gone", "mind gone", "BRAIN full"]
