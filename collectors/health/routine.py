@@ -12,10 +12,10 @@ from collectors.model.events import OK, Event, Proof
 _NO_TURNS = Turns()
 
 
-def routine_marks(events: Sequence[Event]) -> bytes:
+def routine_flags(events: Sequence[Event]) -> bytes:
     """1 for each good call that tells of nothing but a larger prompt than the event before. A 0 ends them."""
     guessed = Proof.GUESSED
-    marks = [
+    flags = [
         call.kind is OK
         and (before.prompt_tokens or inf) < (call.prompt_tokens or 0)
         and call.session == before.session
@@ -26,7 +26,7 @@ def routine_marks(events: Sequence[Event]) -> bytes:
         and not (call.reply_digest or call.tool_digest or call.answered_digest)
         for before, call in pairwise(events)
     ]
-    return b"\0%s\0" % bytes(marks)
+    return b"\0%s\0" % bytes(flags)
 
 
 def is_calm(health: Health, last: Event) -> bool:

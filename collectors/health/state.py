@@ -12,7 +12,7 @@ from collectors.health.context import context_view, session_views
 from collectors.health.idle import as_history, ended_if_idle, is_idle_session
 from collectors.health.proof import Doubt, doubt_about
 from collectors.health.reset_history import ResetHistory
-from collectors.health.routine import count_routine, is_calm, routine_marks
+from collectors.health.routine import count_routine, is_calm, routine_flags
 from collectors.health.runaway import Runaway
 from collectors.health.session import LOOP_LENGTH
 from collectors.health.tracker import Health
@@ -80,7 +80,7 @@ class AgentState:
     def extend(self, events: Sequence[Event]) -> None:
         self.events.extend([event for event in events if event.kind is not CONTEXT_SAMPLE])
         charted: list[Event] = []
-        at, routine = 0, routine_marks(events)
+        at, routine = 0, routine_flags(events)
         while at < len(events):
             is_run = routine[at] and routine[at + 1]
             if is_run and not self.resets.is_waking and is_calm(self.health, events[at - 1]):

@@ -16,7 +16,7 @@ from collectors.profiles.names import slot_of
 from collectors.profiles.slots import Slot
 from collectors.profiles.values import START_OF_ERROR
 
-MARK = "\0"  # stands on both sides of it in a layout's examples. No log's text has one
+FENCE = "\0"  # stands on both sides of it in a layout's examples. No log's text has one
 _PLAIN = r"""[^\\"'({}\[\]<>“”\x00-\x1f]++|(?<!len)(?<!Traceback )\(|\\[nt]|\\u(?!00[0-7])[0-9a-f]{4}"""
 _ESCAPED_BLANK = r"\\[nt]|\\u(?:0085|00a0|1680|20[0-2][0-9a-f]|205f|3000)"
 _STARTS_AS_PROSE = rf"(?![\s,:;.)]|{_ESCAPED_BLANK}|{START_OF_ERROR}|[^:]{{,30}}\d:\d\d)"

@@ -12,14 +12,14 @@ from typing import Any
 
 from collectors.model.patterns import lazy
 from collectors.parse.fields import parse_number
-from collectors.profiles.free_text import FREE_TEXT, MARK
+from collectors.profiles.free_text import FENCE, FREE_TEXT
 
 Column = Sequence[str]
 Formula = Callable[[Sequence[Column]], Iterable[Any]]  # from the columns of the gaps
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TOKEN = lazy(
-    rf"""(?x)( {MARK}[^{MARK}]*{MARK} | {_UUID}
+    rf"""(?x)( {FENCE}[^{FENCE}]*{FENCE} | {_UUID}
     | (?<![A-Za-z0-9]) (?=[A-Za-z]*+[0-9]) (?![0-9]++(?![A-Za-z])) (?:[A-Za-z0-9]{{16,}} | [0-9a-f]{{6,}}\b)
     | [0-9]++ (?:[-/:T.,][0-9]++ | \ [0-9]{{2}}:[0-9]{{2}})* (?:Z\b | \+[0-9:]{{4,5}})? )"""
 )
@@ -39,7 +39,7 @@ _MOST_ADDED = 3
 
 
 def split(text: str) -> tuple[tuple[str, ...], list[str]]:
-    """The wording, and the numbers, times, ids and marked texts that stand between its parts."""
+    """The wording, and the numbers, times, ids and fenced texts that stand between its parts."""
     parts = _TOKEN.split(text)
     return tuple(parts[::2]), parts[1::2]
 
@@ -59,7 +59,7 @@ def pattern_of(token: str) -> str:
 
 
 def is_free_text(token: str) -> bool:
-    return token.startswith(MARK)
+    return token.startswith(FENCE)
 
 
 def is_id(token: str) -> bool:
@@ -85,9 +85,9 @@ def text_formula(texts: Sequence[str], gaps: Sequence[Column]) -> Formula | None
             used.append(gaps.index(column))
         elif len(set(column)) > 1:
             return None
-        form += ("%s" if column in gaps else column[0].strip(MARK).replace("%", "%%")) + after
+        form += ("%s" if column in gaps else column[0].strip(FENCE).replace("%", "%%")) + after
     if not used:
-        return lambda columns: repeat(texts[0].replace(MARK, ""))
+        return lambda columns: repeat(texts[0].replace(FENCE, ""))
     return lambda columns: map(mod, repeat(form), zip(*(columns[at] for at in used), strict=True))
 
 

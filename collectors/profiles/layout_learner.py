@@ -42,7 +42,7 @@ class LayoutLearner:
         if len(example.text) > LONGEST_CHARS or example.vote.excerpt or self._is_new_noise(example):
             return
         self._examples += 1
-        example = example if self._voter.own else example.with_free_text_marked()
+        example = example if self._voter.own else example.with_free_text_fenced()
         key = key_of(example, self._voter)
         wording = self._wordings[key] = self._wordings.pop(key, _Wording())
         if len(self._wordings) > _MOST_WORDINGS:

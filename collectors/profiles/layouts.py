@@ -1,8 +1,8 @@
 """Read a record by looking it up, once enough records in the same words have been voted on.
 
 A layout is one exact wording, with gaps where its numbers, ids and free text have been seen to change. It
-knows which gap gives which fact, because that held for each example. Nothing is assumed: a record that differs in any
-other way, or whose numbers could change its meaning, does not fit and is voted on.
+knows which gap gives which fact, because that held for each example. Nothing is assumed: a record that
+differs in any other way, or whose numbers could change its meaning, does not fit and is voted on.
 """
 
 import re
@@ -20,7 +20,7 @@ from collectors.model.text import EXCERPT_CHARS, excerpt
 from collectors.parse.timestamps import Stamp, stamp_of_value
 from collectors.profiles import free_text, gaps
 from collectors.profiles.entries import Voter
-from collectors.profiles.free_text import MARK
+from collectors.profiles.free_text import FENCE
 from collectors.profiles.gaps import Column, Formula
 from collectors.profiles.names import counts_calls, is_quoted, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, Slot
@@ -63,16 +63,16 @@ class Example(NamedTuple):
     stamp: Stamp | None  # the one that gives its time
     is_json: bool
 
-    def with_free_text_marked(self) -> "Example":
+    def with_free_text_fenced(self) -> "Example":
         """A profile's entry may read anything in a record, so with one nothing is free."""
         vote = self.vote
         if vote.role is not Role.CALL or not vote.facts.has_facts or vote.quotes or vote.entry:
             return self
-        marks = {text: f"{MARK}{text}{MARK}" for text in free_text.texts_in(self.shown, vote.words)}
+        fenced = {text: f"{FENCE}{text}{FENCE}" for text in free_text.texts_in(self.shown, vote.words)}
         return self._replace(
-            text=free_text.replaced(self.text, marks),
-            shown=free_text.replaced(self.shown, marks),
-            words=free_text.replaced(self.words, dict.fromkeys(marks, "")),
+            text=free_text.replaced(self.text, fenced),
+            shown=free_text.replaced(self.shown, fenced),
+            words=free_text.replaced(self.words, dict.fromkeys(fenced, "")),
         )
 
 
@@ -217,7 +217,7 @@ def _pattern_of(
     parts, seen = [re.escape(wording[0])], set()
     for column, after in zip(every, wording[1:], strict=True):
         if column not in columns:
-            parts.append(re.escape(column[0].strip(MARK)))
+            parts.append(re.escape(column[0].strip(FENCE)))
         elif column in seen:
             parts.append(f"(?P=gap{columns.index(column)})")
         else:
@@ -241,9 +241,9 @@ def _reply_formula(
         return free_text.facts_of_replies(given[at], stated if lengths else repeat(0), in_json=in_json)
 
     facts = {name: [getattr(one.vote.facts, name) for one in examples] for name in free_text.FACTS_OF_A_REPLY}
-    unmarked = [[token.strip(MARK) for token in column] for column in columns]
+    bare = [[token.strip(FENCE) for token in column] for column in columns]
     texts = (at for at, column in enumerate(columns) if gaps.is_free_text(column[0]))
-    return next((partial(formula, at) for at in texts if formula(at, unmarked) == facts), None)
+    return next((partial(formula, at) for at in texts if formula(at, bare) == facts), None)
 
 
 def _formulas_of(
@@ -273,8 +273,9 @@ def _stamp_formula(stamps: Sequence[Stamp | None], columns: Sequence[Column]) ->
 
 
 def _are_alike(examples: Sequence[Example], *, has_stamp: bool) -> bool:
-    """In all but their facts. Numbers of unknown name matter only in a call that has no size, and the lengths
-    of texts only if one is empty.
+    """In all but their facts.
+
+    Numbers of unknown name matter only in a call that has no size, and texts' lengths only if one is empty.
     """
 
     def rest_of(vote: Vote) -> Vote:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-import re2
-
 from collectors.model.patterns import lazy
 from collectors.profiles.measures import measure_of
+from collectors.profiles.rules import set_of
 from collectors.profiles.slots import CACHES, Slot
 
 _WHEN = r"(at|time|ts|timestamp|on)?(ms|ns|us|s|utc|iso|unix|epoch|unixnano)?"
@@ -128,11 +127,7 @@ def slot_of(key: str) -> Slot | None:
 
 @cache
 def _patterns() -> Any:
-    patterns = re2.Set.FullMatchSet()
-    for pattern in _NAMES.values():
-        patterns.Add(pattern)
-    patterns.Compile()
-    return patterns
+    return set_of(f"^(?:{pattern})$" for pattern in _NAMES.values())
 
 
 @lru_cache(maxsize=4096)
