@@ -52,7 +52,8 @@ class _Index:
         self.nodes = nodes
         self.by_key: defaultdict[object, list[int]] = defaultdict(list)
         for is_ok in {_is_ok(node) for node in buffer}:
-            self.by_key[is_ok] = _places_that_may_be(nodes, is_ok=is_ok)
+            fits = (is_ok is None or _is_ok(node) in (None, is_ok) for node in nodes)
+            self.by_key[is_ok] = list(compress(count(), fits))
         observations = [node.observation for node in nodes]
         for name in _MARKS:
             mark_of = attrgetter(name)
@@ -83,14 +84,6 @@ class _Index:
 def _is_ok(node: Node) -> bool | None:
     """None where a 200 is all that is known, so that it may have gone either way."""
     return None if node.observation.status_only and node.kind is OK else node.kind is OK
-
-
-def _places_that_may_be(nodes: list[Node], *, is_ok: bool | None) -> list[int]:
-    if is_ok is None:
-        return list(range(len(nodes)))
-    if is_ok:
-        return [at for at, node in enumerate(nodes) if node.kind is OK]
-    return [at for at, node in enumerate(nodes) if node.kind is not OK or node.observation.status_only]
 
 
 def _keys(node: Node) -> list[object]:

@@ -7,21 +7,20 @@ from math import inf
 from collectors.health.filling import EMPTY
 from collectors.health.repetition import Turns
 from collectors.health.tracker import Health
-from collectors.model.events import OK, Event, Proof
+from collectors.model.events import OK, Event
 
 _NO_TURNS = Turns()
 
 
 def routine_flags(events: Sequence[Event]) -> bytes:
     """1 for each good call that tells of nothing but a larger prompt than the event before. A 0 ends them."""
-    guessed = Proof.GUESSED
     flags = [
         call.kind is OK
         and (before.prompt_tokens or inf) < (call.prompt_tokens or 0)
         and call.session == before.session
         and call.model == before.model
         and call.window == before.window
-        and call.proof is not guessed
+        and not call.is_guess
         and not (call.subagent or call.is_summary or call.added or call.makeup or call.setup)
         and not (call.reply_digest or call.tool_digest or call.answered_digest)
         for before, call in pairwise(events)

@@ -125,11 +125,14 @@ class Voter:
             return recorded
         template = template_of(record)
         entry = self._own.find(record) or self._own.by_template.get(template)
-        if entry is None and not self.rules.own_rules.matching(_bytes_of(record)):
+        if entry is None and not self._has_own_rule(record):
             entry = self._shipped.find(record)
         vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)
         vote.template, vote.entry = template if entry is None or entry.template else entry.id, entry
         return vote
+
+    def _has_own_rule(self, record: Record) -> bool:
+        return bool(self.rules.own_rules and self.rules.own_rules.matching(_bytes_of(record)))
 
     def _under(self, entry: ProfileEntry, record: Record) -> Vote:
         if entry.role in _SILENT:
@@ -146,7 +149,7 @@ class Voter:
 def _matcher_of_digits(rules: Rules, of_entries: tuple[str, ...]) -> Callable[[str], list[int] | None]:
     patterns = set_of(
         b"(?m)" + pattern  # so that many texts can be tried as one
-        for pattern in (*rules.patterns(), *map(str.encode, of_entries))
+        for pattern in (*rules.alternatives(), *map(str.encode, of_entries))
         if _OF_DIGITS.search(_OF_ANY_NUMBER.sub(b"", pattern))
     )
     return lambda text: patterns.Match(text.encode(errors="replace"))

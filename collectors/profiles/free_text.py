@@ -44,7 +44,7 @@ def replaced(record: str, texts: Mapping[str, str]) -> str:
 
 def facts_of_replies(texts: Sequence[str], sizes: Iterable[int], *, in_json: bool) -> dict[str, list[Any]]:
     """`sizes` are the lengths that their records state, or zeros."""
-    calls = [Draft(text=size) for size, _ in zip(sizes, texts, strict=False)]
+    calls = [Draft(text=size) for size in sizes]
     for call, text in zip(calls, texts, strict=True):
         measure(call, decode_json(f'"{text}"') if in_json else unescaped(text))
     return {name: [getattr(call, name) for call in calls] for name in FACTS_OF_A_REPLY}

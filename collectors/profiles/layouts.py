@@ -237,8 +237,8 @@ def _reply_formula(
     in_json = examples[0].is_json
 
     def formula(at: int, given: Sequence[Column]) -> dict[str, list[Any]]:
-        stated = (max(map(int, row), default=0) for row in zip(*(given[one] for one in lengths), strict=True))
-        return free_text.facts_of_replies(given[at], stated if lengths else repeat(0), in_json=in_json)
+        stated = [max((int(given[one][row]) for one in lengths), default=0) for row in range(len(given[at]))]
+        return free_text.facts_of_replies(given[at], stated, in_json=in_json)
 
     facts = {name: [getattr(one.vote.facts, name) for one in examples] for name in free_text.FACTS_OF_A_REPLY}
     bare = [[token.strip(FENCE) for token in column] for column in columns]

@@ -111,8 +111,8 @@ def set_of(patterns: Iterable[str | bytes]) -> Any:
     return compiled
 
 
-def loosened(pattern: str) -> bytes:
-    """A rule's pattern as plain RE2."""
+def in_plain_re2(pattern: str) -> bytes:
+    """In a rule, a space also matches `_`, `-`, `.` or nothing."""
     return _CLASS_OR_SPACE.sub(lambda part: "[ _.-]?" if part[0][0] == " " else part[0], pattern).encode()
 
 
@@ -138,7 +138,7 @@ class CompiledRule:
 
     @cached_property
     def _pattern(self) -> Any:
-        return re2.compile(loosened(self.rule.pattern), re2_options(capture=True))
+        return re2.compile(in_plain_re2(self.rule.pattern), re2_options(capture=True))
 
     @cached_property
     def _groups(self) -> list[tuple[str, int]]:
@@ -149,7 +149,7 @@ class CompiledRule:
 
     @cached_property
     def _unless(self) -> Any:
-        return self.rule.unless and set_of([loosened(self.rule.unless)])
+        return self.rule.unless and set_of([in_plain_re2(self.rule.unless)])
 
     def is_vetoed_by(self, text: bytes) -> bool:
         return bool(self._unless and self._unless.Match(text))
@@ -169,9 +169,12 @@ class RuleSet:
     def __init__(self, rules: Iterable[CompiledRule]) -> None:
         self._rules = list(rules)
 
+    def __len__(self) -> int:
+        return len(self._rules)
+
     @cached_property
     def _set(self) -> Any:
-        return set_of(loosened(one.rule.pattern) for one in self._rules)
+        return set_of(in_plain_re2(one.rule.pattern) for one in self._rules)
 
     def matching(self, text: bytes) -> list[CompiledRule]:
         """In the order of the rules."""
@@ -198,12 +201,12 @@ class Rules:
     def provider_names(self) -> Any:
         """Finds in a block that a provider or a model is named."""
         named = "|".join(rule.pattern for rule in self.rules if rule.emits == Mark.PROVIDER)
-        return re2.compile(loosened(named or "\\bllm\\b"), re2_options(capture=False))
+        return re2.compile(in_plain_re2(named or "\\bllm\\b"), re2_options(capture=False))
 
-    def patterns(self) -> list[bytes]:
-        """In plain RE2, and as short as they can be made."""
+    def alternatives(self) -> list[bytes]:
+        """Of every `pattern` and `unless`, in plain RE2. A user's are kept whole."""
         return [
-            loosened(part)
+            in_plain_re2(part)
             for one in self.compiled
             for pattern in filter(None, (one.rule.pattern, one.rule.unless))
             for part in ([pattern] if one.is_own else alternatives_of(pattern))
@@ -214,7 +217,7 @@ def fault_in(rule: Rule) -> str | None:
     """Why a user's rule cannot be used."""
     for pattern in filter(None, (rule.pattern, rule.unless)):
         try:
-            compiled = re2.compile(loosened(pattern), re2_options(capture=True))
+            compiled = re2.compile(in_plain_re2(pattern), re2_options(capture=True))
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
             return f"{why}. Patterns are RE2: no look-around and no back-references."

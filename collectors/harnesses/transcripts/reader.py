@@ -3,7 +3,6 @@
 import io
 import zlib
 from collections import Counter
-from functools import lru_cache, partial
 
 from msgspec import Struct
 
@@ -21,7 +20,6 @@ _MAX_UNKNOWN_TYPES = 50
 _COMPARED_BYTES = 1024  # at each end of a result
 _LONGEST_CALL_S = 1800.0
 _UNDECODABLE = (ValueError, RecursionError)  # msgspec's errors are ValueErrors
-_tool_name = lru_cache(maxsize=256)(partial(one_line, limit=60))
 
 
 class Page:
@@ -140,7 +138,7 @@ class Reader(Struct):
     def note_tool(self, call: Draft, name: str, arguments: bytes, tool_id: str = "") -> None:
         if not call.tools:
             self.tool_sum, self.tool_results, self.tool_ids, call.tool_names = 0, 0, (), ()
-        name = _tool_name(name)
+        name = one_line(name, 60)
         call.tool_names, self.tool_ids = (*(call.tool_names or ()), name), (*self.tool_ids, tool_id)
         call.add(Item(f"{name} call", len(arguments)))
         call.tools, call.tool_digest = (call.tools or 0) + 1, None

@@ -13,7 +13,15 @@ import re2
 
 from collectors.model.patterns import lazy
 from collectors.profiles.entries import Voter
-from collectors.profiles.rules import NAMED_GROUP, Mark, Rules, alternatives_of, loosened, re2_options, set_of
+from collectors.profiles.rules import (
+    NAMED_GROUP,
+    Mark,
+    Rules,
+    alternatives_of,
+    in_plain_re2,
+    re2_options,
+    set_of,
+)
 
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
 _CUES = (
@@ -70,12 +78,12 @@ def _searcher(rules: Rules, of_shipped_entries: tuple[str, ...], of_own_entries:
     return Searcher(
         _in_plain_parts(_CUES),
         [*_in_plain_parts(one.rule.pattern for one in wanted if not one.is_own), *of_shipped_entries],
-        [*(loosened(one.rule.pattern).decode() for one in wanted if one.is_own), *of_own_entries],
+        [*(in_plain_re2(one.rule.pattern).decode() for one in wanted if one.is_own), *of_own_entries],
     )
 
 
 def _in_plain_parts(patterns: Iterable[str]) -> list[str]:
-    return [loosened(part).decode() for pattern in patterns for part in alternatives_of(pattern)]
+    return [in_plain_re2(part).decode() for pattern in patterns for part in alternatives_of(pattern)]
 
 
 def _roughened(pattern: str) -> str:
