@@ -152,7 +152,7 @@ def _scalar(token: re.Match[str], kind: str | None) -> Any:
 
 
 def unescaped(quoted: str) -> str:
-    return quoted.replace("\\n", "\n")
+    return quoted.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'")
 
 
 def _store(level: _Level, key: str | None, value: Any) -> None:

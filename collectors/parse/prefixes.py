@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from collectors.model.patterns import lazy
-from collectors.parse.timestamps import STAMP, DatePart, Stamp, parse_stamp
+from collectors.parse.timestamps import STAMP, DatePart, Stamp, parse_stamp, stamp_of_value
 
 _APP = r"(?:(?=[^|\n]{0,200}+\|)(?:\d+\|\S[^|\n]{0,40}\| |PM2 +\| |[\w.-]+[-_]\d+ +\| ))?"
 # PM2's stamp, which can stack; `docker logs -t`; journalctl and syslog. All of them keep the indentation.
@@ -14,7 +14,14 @@ _SUPERVISOR_PREFIX = (
     rf"|({STAMP}) (?:\S+ )?[\w@.-]+\[[\w.]+\]: )?+"
 )
 _PREFIXED = lazy(_SUPERVISOR_PREFIX)
-_OWN_STAMP = lazy(rf"(?:\[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}?)??\[?({STAMP})\]?(?: ?[-|:] | {{1,2}}|$)")
+LEVELS = r"TRACE|DEBUG|DBG|INFO|INF|NOTICE|SUCCESS|WARN(?:ING)?|WRN|ERROR|ERR|FATAL|CRITICAL"
+_OWN_STAMP = lazy(
+    rf"""(?x)
+    (?: \[?[A-Za-z]{{3,8}}\]?[ :|-]{{1,4}}? | [A-Z],\  | \[\w+\]\ \d+\ +-\  )??  # a level, or a name and a pid
+    \[? ((?-x:{STAMP}) | (?<=\[)1\d{{9}}(?:\d{{3}}|\.\d+)?(?=\])) (?:\ \#\d+(?=\]))? \]?
+    (?: \ ?[-|:]\  | \ {{1,2}} | $ | (?<=\])(?=\[)
+      | [\t|;,:] (?=.{{0,40}}\b(?i:{LEVELS})\b) )  # with no level it may be a row of a table"""
+)
 # A quick way out for most lines: after PM2's stamp, something that cannot begin another stamp.
 _PLAINLY_NEW = r"....-..-..T..:..:..: (?:[\[{]|[A-Za-z]++[^ ,.])"
 _PLAINLY_MORE = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d: [ }]"
@@ -36,7 +43,7 @@ def split_supervisor_prefix(line: str) -> tuple[str | None, str]:
 
 def split_own_stamp(body: str) -> tuple[Stamp | None, str]:
     own = _OWN_STAMP.match(body)
-    stamp = parse_stamp(own[1]) if own else None
+    stamp = stamp_of_value(own[1]) if own else None
     return (stamp, body[own.end() :]) if own and stamp else (None, body)
 
 

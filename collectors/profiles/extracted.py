@@ -46,6 +46,7 @@ _NAMES_A_CALL = lazy(r"(?i)llm|model.?(?:call|resp)|completion|generation|infere
 _SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*")
 _COST = lazy(r"(?i)(?:call_?|response_?)?cost(?:_?usd)?|usd")
 _SECONDS = lazy(r"(?i)(?:duration|latency|elapsed|took)_?(?:s|secs?|seconds)")
+_IS_A_SENTENCE = lazy(r"[=\n]|: .* ")
 _SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
@@ -220,6 +221,8 @@ class ExtractedFields:
     def _time(self, slot: Slot, key: str, value: Any) -> None:
         if self._depth > 1 and self.stamps:
             return
+        if isinstance(value, dict):  # loguru gives it in two forms
+            value = value.get("timestamp", value)
         if (stamp := stamp_of_value(value)) is not None:
             self.stamps.setdefault(slot, stamp)
         elif slot is Slot.END_TIME and value is None:
@@ -405,6 +408,8 @@ class ExtractedFields:
             self.speaker = value
         elif isinstance(value, str) and self._in_own_data and not self._in_error:
             self._note_word(value)
+        elif isinstance(value, str) and _IS_A_SENTENCE.search(value):  # structlog calls its message the event
+            self._message(value)
         elif isinstance(value, str):
             self.is_chunk = self.is_chunk or value in ("chat.completion.chunk", "message_start")
             (self.errors if self._in_error else self.labels).append(value)

@@ -7,19 +7,23 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from collectors.model.patterns import lazy
-from collectors.parse.fields import Fields, decode_json, unpacked
-from collectors.profiles.names import is_envelope, slot_of
+from collectors.parse.fields import Fields, decode_json, parse, unpacked
+from collectors.parse.prefixes import LEVELS
+from collectors.profiles.names import is_envelope, is_quoted, slot_of
 from collectors.profiles.slots import TIMES, Slot
 
-_LEVELS = r"TRACE|DEBUG|DBG|INFO|INF|NOTICE|SUCCESS|WARN(?:ING)?|WRN|ERROR|ERR|FATAL|CRITICAL"
 _HEADER = lazy(
     rf"""(?x) [\s|:-]*+
-    (?: (?: (?:[\w./-]++ | \[[^\]]{{0,40}}\]) [\s|:-]++ ){{0,3}}? [\[<(]? (?P<level>{_LEVELS}) \b\ *[\]>)]?
-      | (?:\[[^\]]{{0,40}}\]\ ){{0,2}} (?i: \[ (?P<bracketed>{_LEVELS}) \ *\] | (?P<bare>info|debug|warn): ) )
+    (?: (?: (?:[\w./-]++ | \[[^\]]{{0,40}}\]) [\s|:-]++ ){{0,3}}? [\[<(]? (?P<level>{LEVELS}) \b\ *[\]>)]?
+      | (?:\[[^\]]{{0,40}}\]\ ){{0,2}} (?i: \[ (?P<bracketed>{LEVELS}) \ *\] | (?P<bare>info|debug|warn): ) )
     [\s|:-]*+
     (?: \(\d+\):?\ + | [\w.:/<>-]++\ +[-|]\ + | \w++[.:][\w.:]*:\ ? | (?<=:)\w++:
       | (?!assistant|user|reply|response|error)[a-z][a-z_-]*+:\ (?=\D) | \[[^\]]{{0,60}}\]:?\ * ){{0,3}}"""
 )
+_SOURCE_PLACE = lazy(r"((?:\S+\s+){0,3}?\S+\.(?:py|[cm]?[jt]s|go|rs|rb)):\d+:?\s+")
+# `INFO:root:` before a field's name, and `INFO` before a speaker's. `ERROR` may begin a sentence.
+_RUNS_INTO_MESSAGE = lazy(rf"(?:{LEVELS}):[\w.]+:(?:\d+:)?(?=\S)|(?:\S+ ){{0,2}}?(?:INFO|DEBUG)\s+(?=[A-Z])")
+_LOGFMT = lazy(r"""(?:(?:time|ts|timestamp)=(?:"[^"]*"|'[^']*'|\S+) )?(?:level|lvl)=\S+ (?:\w+=\S+ )*?(?:msg|event)=""")
 _TROUBLE_LEVELS = {"WARN": 1, "WRN": 1, "ERR": 2, "FATAL": 2, "CRIT": 2}
 _VARYING = lazy(
     r"https?://\S+|(?<=model )\w+-[\w./-]+"
@@ -76,6 +80,23 @@ def header_of(text: str) -> Header:
     if (found := _HEADER.match(text, 0, _LEAD_CHARS)) is None:
         return Header()
     return Header(found.end(), trouble_of(found["level"] or found["bracketed"] or found["bare"]))
+
+
+def with_plain_header(record: Record) -> str:
+    """The line, with nothing in its logger's part that could be read as a part of the message."""
+    text = record.text
+    if not (record.is_stamped or header_of(text).end):
+        return text
+    if place := _SOURCE_PLACE.match(text):  # `llm.py:429:` is neither a status nor a line of grep's
+        text = f"{place[1]} | {text[place.end() :]}"
+    if bare := _RUNS_INTO_MESSAGE.match(text):
+        text = f"{bare[0].rstrip(': ')} | {text[bare.end() :]}"
+    return text
+
+
+def logfmt_fields(text: str) -> Fields | None:
+    """Of a line such as `time=… level=INFO msg="…"`, which is an object in all but its brackets."""
+    return parse(text, is_quoted)[0] if _LOGFMT.match(text) else None
 
 
 def trouble_of(level: str) -> int:

@@ -17,7 +17,7 @@ from collectors.profiles.content import told_in
 from collectors.profiles.doubt import is_doubtful, is_only_an_error, is_recalled
 from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.labels import label_of_table, read_labels
-from collectors.profiles.record import Record, header_of, trouble_of
+from collectors.profiles.record import Record, header_of, logfmt_fields, trouble_of, with_plain_header
 from collectors.profiles.rules import Mark, Rules
 from collectors.profiles.sentence import read_sentence
 from collectors.profiles.slots import Slot
@@ -83,13 +83,13 @@ class Vote(Struct):
 
 def vote_on(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool = False) -> Vote:
     """`about_model` is for a record that a profile has placed already."""
-    if record.fields is None:
+    if (fields := logfmt_fields(record.text) if record.fields is None else record.fields) is None:
         return _of_text(record, rules, slots, about_model=about_model)
-    return _of_fields(record, record.fields, rules, slots, about_model=about_model)
+    return _of_fields(record, fields, rules, slots, about_model=about_model)
 
 
 def _of_text(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool) -> Vote:
-    sentence = read_sentence(record.text, rules)
+    sentence = read_sentence(with_plain_header(record), rules)
     found = ExtractedFields(sentence.fields, slots)
     if found.someone_else_speaks:
         return Vote(Role.QUOTATION, quotes=True)

@@ -15,7 +15,7 @@ EXCEPTION = lazy(r"(?:Uncaught )?(?:[\w.]*(?:Error|Exception)(?: ?\[\w+\])?(?::|
 _CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
 # A project's own folder may be named for a provider, and says nothing about any one frame.
 _FOLDERS = lazy(
-    r"""(?<![^\s"'(/\\])(?=[^\s"'(/\\]*+[/\\])(?:[^\s"'(]*[/\\](?:(?:site|dist)-packages|node_modules)[/\\]"""
+    r"""(?<![^\s"'(])(?=[^\s"'(/\\]*+[/\\])(?:[^\s"'(]*[/\\](?:(?:site|dist)-packages|node_modules)[/\\]"""
     r"""|[^\s"'(]*[/\\](?=[^\s"'(/\\]+[":]))"""
 )
 _FROM_THE_TOP = lazy(
