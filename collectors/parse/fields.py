@@ -41,6 +41,8 @@ _TOKENS = lazy(rf"""(?x)
 _WORDS: dict[str, object] = {"true": True, "false": False} | dict.fromkeys(
     ("null", "none", "undefined", "nil", "<nil>", "n/a", "-", "?", "missing", "<none>", "")
 )
+# What shows that `None`, `-` or `0` is the first word of a text, and not a lack of one.
+_GOES_ON = lazy(rf"(?x) \  (?!(?:{_KEY})(?:\ *=|:|\ \d)) (?!tok|char|byte|word|call|block) \**[^\W\d]{{2}}")
 _SCALES = {"k": 1_000, "K": 1_000, "M": 1_000_000}
 
 
@@ -129,6 +131,11 @@ def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
             value = level.value(text[start : token.start()].rpartition("[")[2] if not level.items else "")
         else:
             value = _scalar(token, kind)
+            if not value and key is not None and kind != "string" and is_quoted(key):
+                if kind == "key" and _is_label(token):
+                    continue
+                if _GOES_ON.match(text, token.end()):
+                    value = token["word"] or token["number"]
         _store(stack[-1], key, value)
         if key is not None and kind in ("string", "close") and is_quoted(key):
             cuts.append((start, token.end()))
@@ -138,6 +145,14 @@ def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
         if level.key is not None and is_quoted(level.key):
             cuts.append((level.start, len(text)))
     return stack[0].fields, _without(text, cuts)
+
+
+def _is_label(token: re.Match[str]) -> bool:
+    """For a name with no value: `response: tokens=9` or `reply=Note: hi`. An empty value would leave a blank more."""
+    separator, following = token.string[token.end("key") : token.end()], token.string[token.end() :][:1]
+    if following == "\n":
+        return separator == ":"
+    return (following.isalpha() or following == "_") and separator in (":", ": ", "=", " = ", " : ")
 
 
 def _scalar(token: re.Match[str], kind: str | None) -> Any:

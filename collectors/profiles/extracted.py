@@ -65,6 +65,7 @@ class ExtractedFields:
         self.has_cost = False
         self.has_latency = False
         self.unnamed_model: str | None = None  # a value that looks like a model's name
+        self.has_bare_output = False  # a field named `output`, which a tool has as often as a model
         self.ending_is_in_output = False
         self._in_own_data = False
         self.call = Draft()
@@ -87,6 +88,7 @@ class ExtractedFields:
         self.stamps: dict[Slot | None, Stamp] = {}
         self._tool_calls: Any = None
         self._tool_results: Any = None
+        self._is_ollamas = False  # it ends a tool call with `done_reason: stop` and no text
         self._depth = 0
         self._in_error = False
         self._has_reasoning_tokens = False
@@ -126,6 +128,10 @@ class ExtractedFields:
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
+        call = self.call
+        if call.finish is not None and call.text == 0 and call.tools is None:
+            call.tools = 1 if self.names_tool else None
+            call.text = None if self._is_ollamas and call.finish == "stop" else 0
         if self._tool_calls and self._tool_results:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
             if not any(item.is_result for item in self.call.added or ()):
@@ -145,8 +151,9 @@ class ExtractedFields:
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
             if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
-            if key == "stop" and ("max_tokens" in value or "temperature" in value):
-                continue  # a request's stop sequences
+            self._is_ollamas |= slot is Slot.FINISH and key.startswith("done")
+            if _only_seems_to_be(slot, key, value):
+                continue
             # Gemini's SDKs give None for a count of zero.
             count = (
                 (0 if item is None and key.startswith("candidates") else count_of(item))
@@ -283,7 +290,7 @@ class ExtractedFields:
             measure(self.call, value)
 
     def _output(self, value: Any) -> None:
-        had_ending = self.call.has_ending
+        had_ending, self.has_bare_output = self.call.has_ending, True
         self._reply(value)
         self.ending_is_in_output = self.ending_is_in_output or (self.call.has_ending and not had_ending)
 
@@ -469,3 +476,11 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
+
+
+def _only_seems_to_be(slot: Slot | None, key: str, fields: Fields) -> bool:
+    if slot is Slot.BARE_OUTPUT and fields.get(key) is None:  # in `in=None out=None`, the usage is missing
+        return any(
+            one is None and slot_of(str(name)) in {*INPUTS, Slot.PROMPT} for name, one in fields.items()
+        )
+    return key == "stop" and ("max_tokens" in fields or "temperature" in fields)  # a request's stop sequences

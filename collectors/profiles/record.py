@@ -23,7 +23,9 @@ _HEADER = lazy(
 _SOURCE_PLACE = lazy(r"((?:\S+\s+){0,3}?\S+\.(?:py|[cm]?[jt]s|go|rs|rb)):\d+:?\s+")
 # `INFO:root:` before a field's name, and `INFO` before a speaker's. `ERROR` may begin a sentence.
 _RUNS_INTO_MESSAGE = lazy(rf"(?:{LEVELS}):[\w.]+:(?:\d+:)?(?=\S)|(?:\S+ ){{0,2}}?(?:INFO|DEBUG)\s+(?=[A-Z])")
-_LOGFMT = lazy(r"""(?:(?:time|ts|timestamp)=(?:"[^"]*"|'[^']*'|\S+) )?(?:level|lvl)=\S+ (?:\w+=\S+ )*?(?:msg|event)=""")
+_LOGFMT = lazy(
+    r"""(?:(?:time|ts|timestamp)=(?:"[^"]*"|'[^']*'|\S+) )?(?:level|lvl)=\S+ (?:\w+=\S+ )*?(?:msg|event)="""
+)
 _TROUBLE_LEVELS = {"WARN": 1, "WRN": 1, "ERR": 2, "FATAL": 2, "CRIT": 2}
 _VARYING = lazy(
     r"https?://\S+|(?<=model )\w+-[\w./-]+"

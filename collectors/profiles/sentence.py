@@ -6,6 +6,7 @@ from collectors.model.patterns import lazy
 from collectors.parse import fields as loose
 from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.names import is_quoted, slot_of
+from collectors.profiles.record import header_of
 from collectors.profiles.rules import Mark, Rules
 from collectors.profiles.wording import Wording
 
@@ -53,7 +54,9 @@ def read_sentence(text: str, rules: Rules) -> Sentence:
         return Sentence(fields, own_words, wording)
     before, after = wording.cut_at(Mark.QUOTE)
     if _MODEL_SPEAKS.match(own_words, len(before)):
-        if _PAIR_FIRST.match(after):  # "[assistant] finish_reason=stop" is a tag, not a speaker
+        # In "[assistant] finish_reason=stop" it is a tag, and in "[INFO] bot: usage in=900" a logger's name.
+        is_logger = header_of(text).end and own_words[len(before) :].partition(":")[0].islower()
+        if _PAIR_FIRST.match(after) or (is_logger and ExtractedFields(fields).call.prompt):
             return Sentence(fields, own_words, wording)
         if facts := _TRAILING_FACTS.search(after[-200:]):  # "bot: Good morning! (stop, 900 in / 12 out)"
             before += facts[0]

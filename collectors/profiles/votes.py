@@ -34,6 +34,7 @@ _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _LABEL = lazy(r"\[|\W{1,4}\w+(?: \w+){0,3}:|[A-Z]+(?: [A-Z]+){0,3}:")
 _PAYLOAD = lazy(r"(?i)(?:(?<=response)|(?<=reply)|(?<=answer)|(?<=for)|(?<=decision)): |(?<=回复)|(?<=回答)")
+_NAMES_A_REPLY = lazy(r"(?i)llm|model|assistant|completion|reply|response|answer|text|think")
 _LEAD_CHARS, _NAMED_KEYS = 200, 14
 _LOGGERS_OWN = frozenset({"level", "time", "pid", "hostname"})
 _PROSE_CHARS = 200
@@ -206,6 +207,8 @@ class _Judge:
         self._read_figures()
         about_model = about_model or wording.has(Mark.MODEL) or wording.has(Mark.PROVIDER)
         is_ours = not (found.about_other or wording.has(Mark.OTHER_SERVICE) or wording.has(Mark.SIDE_SERVICE))
+        if found.has_bare_output and not (about_model or found.has_prompt_text or found.names_a_call):
+            call.text = call.added = call.reply_sum = None
         vote = Vote(facts=call, words=self.words, texts=found.texts, numbers=found.numbers)
         if found.labels or found.errors or call.status or found.success is not None:
             vote.in_flight = read_labels(
@@ -334,7 +337,18 @@ class _Judge:
         if has_size:
             return Role.SIZE
         measured = (call.text, call.tools, call.output, call.reasoning, call.thought)
-        return Role.PART if measured != (None,) * 5 or 0 in self.found.texts.values() else Role.NOISE
+        is_blank = call.text == 0 or 0 in self.found.texts.values()
+        if is_blank and self._is_of_something_else():
+            return Role.NOISE
+        return Role.PART if is_blank or measured != (None,) * 5 else Role.NOISE
+
+    def _is_of_something_else(self) -> bool:
+        """A command that prints nothing, just after a call, does not show that the model said nothing."""
+        found, wording = self.found, self.wording
+        if found.model_speaks or wording.has(Mark.PROVIDER) or any(map(_NAMES_A_REPLY.search, found.labels)):
+            return False
+        is_named = found.labels or found.names_tool or found.about_other or wording.has(Mark.OTHER_SERVICE)
+        return bool(is_named or self.call.status or found.has_bare_output)
 
     def _weigh(self, vote: Vote, hit: Hit | None, reply: str | None) -> None:
         call, wording = self.call, self.wording

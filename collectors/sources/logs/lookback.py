@@ -10,7 +10,7 @@ from collectors.parse.activity import activity_of, is_cure, is_work
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
 from collectors.parse.statements import Statement
 from collectors.parse.timestamps import Stamp, parse_stamp
-from collectors.profiles.record import header_of
+from collectors.profiles.record import Record, header_of, with_plain_header
 from collectors.profiles.rules import Rules
 from collectors.profiles.sentence import read_sentence
 from collectors.sources.logs.lines import LineBuffer, LineSpan
@@ -91,7 +91,7 @@ class Lookback:
 
 @lru_cache(maxsize=_QUOTE_LINES)  # each line of a long message asks about those above it
 def _ends_in_a_quotation(text: str, rules: Rules) -> bool:
-    return read_sentence(text, rules).quotes
+    return read_sentence(with_plain_header(Record(text)), rules).quotes
 
 
 def _are_together(earlier: str, later: str) -> bool:
