@@ -32,6 +32,7 @@ from collectors.model.views import (
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules, built_in_rules
 from collectors.sight import is_held_back, sight_of
+from collectors.sources.logs.reader import Said
 from collectors.sources.logs.source import LogSource
 from collectors.sources.paths import size_of
 from collectors.sources.pm2.home import Pm2Home
@@ -61,7 +62,7 @@ class Monitor:
         self._stall_detector: StallDetector | None = None
         self._interactive = False
         self._seen: Sight | None = None
-        self._from_files: tuple[float | None, Activity | None, float | None] | None = None
+        self._from_files: tuple[float | None, Said | None] | None = None
 
     @property
     def spec(self) -> AgentSpec:
@@ -182,7 +183,8 @@ class Monitor:
 
     def view(self, now: float) -> AgentView:
         spec, state = self.spec, self._correlator.state
-        last_record_at, doing, since = self._latest()
+        last_record_at, said = self._latest()
+        doing, since = (said.activity, said.time) if said else (None, None)
         is_current = since is not None and now - since < _LONGEST_JOB_S
         session = size_of([spec.session]) if spec.session else None
         runtime = RuntimeInfo(
@@ -242,31 +244,42 @@ class Monitor:
     def _tail_of(self, path: Path) -> Tail | None:
         return next((log.tail for log in self._files.logs() if log.path == path), None)
 
-    def _latest(self) -> tuple[float | None, Activity | None, float | None]:
-        """When the agent last wrote, what it is doing, and since when."""
+    def _latest(self) -> tuple[float | None, Said | None]:
+        """When the agent last wrote, and what it is doing."""
         if self._from_files is None:
             written = (source.written_at for source in self._files.sources.values())
-            doing, since = self._activity() or (None, None)
-            self._from_files = max(filter(None, written), default=None), doing, since
+            self._from_files = max(filter(None, written), default=None), self._activity()
             self._interactive = self._is_interactive()
         return self._from_files
 
     def _watch_for_stalls(self, now: float) -> None:
         if (detector := self._stall_detector) is None:
             return
-        last_record_at, doing, since = self._latest()
-        if doing is Activity.AWAITING:  # a run that was ended there leaves the same trace
-            doing = since = None
+        last_record_at, said = self._latest()
+        if said and said.activity is Activity.AWAITING:  # a run that was ended there leaves the same trace
+            said = None
         is_bare_harness = self.spec.harness and not self.spec.is_host
-        if is_bare_harness and not self.spec.stall_after and not _may_be_hanging(since, now):
+        if (
+            is_bare_harness
+            and not self.spec.stall_after
+            and not _may_be_hanging(said.time if said else None, now)
+        ):
             detector.end_stall(now)  # its sessions end without a word, so silence is no fault
         elif any(view.state is SourceState.UNREADABLE for view in self._with_run_trouble([], now)):
             detector.end_stall(now)
         else:
             process, events = self._process(), tuple(self._correlator.state.events)
             running = process is None or process.state == "online"
+            health = self._correlator.state.health
             detector.watch_progress(
-                events, doing, last_record_at, now, running=running, is_there=self._is_there
+                events,
+                said.activity if said else None,
+                last_record_at,
+                now,
+                running=running,
+                is_there=self._is_there,
+                sleep_s=said.length_s if said else None,
+                has_raised=health.last_error not in (None, health.last_ok),
             )
         detector.watch_notes(self._notes(), now)
 
@@ -294,24 +307,24 @@ class Monitor:
         session = self._correlator.state.health.current or None
         return self._has_backlog or self._files.harness.is_interactive(self.spec, session)
 
-    def _activity(self) -> tuple[Activity, float | None] | None:
+    def _activity(self) -> Said | None:
         if (since := self._correlator.timeline.calling_since) is not None:
-            return Activity.CALLING, since
+            return Said(Activity.CALLING, since)
         if told := next(filter(None, (source.activity() for source in self._files.of_harness)), None):
-            return told
+            return Said(*told)
         readers = ((log, reader) for log in self._files.logs() for reader in log.readers.values())
         said = [(activity, log) for log, reader in readers if (activity := reader.activity())]
         if not said:
             return None
-        latest, log = max(said, key=lambda one: one[0][1] or 0)
+        latest, log = max(said, key=lambda one: one[0].time or 0)
         last = self._correlator.state.health.last_event
-        if last is None or last.time is None or latest[1] is None:
+        if last is None or last.time is None or latest.time is None:
             return latest
-        if latest[0] is Activity.COMPACTING and last.kind in FAILED and self._wrote_since(log, last):
-            return latest if latest[1] >= last.time - 1 else None
+        if latest.activity is Activity.COMPACTING and last.kind in FAILED and self._wrote_since(log, last):
+            return latest if latest.time >= last.time - 1 else None
         # Within a second, a failure is taken to be the outcome, logged to the other stream.
-        is_answered = latest[0] is not Activity.SLEEPING and last.kind in FAILED | {Kind.COMPACTION}
-        return None if latest[1] < last.time - 1 or (is_answered and latest[1] <= last.time) else latest
+        is_answered = latest.activity is not Activity.SLEEPING and last.kind in FAILED | {Kind.COMPACTION}
+        return None if latest.time < last.time - 1 or (is_answered and latest.time <= last.time) else latest
 
     def _wrote_since(self, log: LogSource, event: Event) -> bool:
         """Whether a log was written no earlier than the logs that an event was found in."""

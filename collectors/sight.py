@@ -1,13 +1,16 @@
-"""Whether an agent's files would have shown a good call between its failures."""
+"""What an agent's files show between its failures, and whether they would have shown a good call there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import inf
 
 from collectors.model.events import Event
 from collectors.model.views import ProcessView, Sight
+from collectors.parse.activity import is_cure, is_fallback, is_recovery, is_trim, is_work
 from collectors.sources.logs.source import LogSource
 from collectors.sources.writers import buffers_its_output, with_children, writers_of
 
 _BEFORE_S, _AFTER_S = 2.0, 0.9  # what is written this close to a failure is a part of its wake
+_LONG_QUIET_S = 600.0
 
 
 def sight_of(
@@ -23,8 +26,15 @@ def sight_of(
     counts = [
         count for log in own if last_ok is None and (count := _failures_since_work(log, failures)) is not None
     ]
+    said = [line for log in own for line in _lines_since_first(log, failures)]
     return Sight(
-        last_ok is not None, any(is_held_back(log, process) for log in others), min(counts, default=None)
+        shows_success=last_ok is not None,
+        may_be_buffered=any(is_held_back(log, process) for log in others),
+        failures_since_work=min(counts, default=None),
+        failures_since_recovery=min((later for text, later in said if is_recovery(text)), default=None),
+        failures_since_trim=max((later for text, later in said if is_trim(text)), default=None),
+        is_falling_back=any(is_fallback(text) for text, _ in said),
+        old_failures=_count_old(own, failures, last_ok),
     )
 
 
@@ -38,13 +48,38 @@ def is_held_back(log: LogSource, process: ProcessView | None) -> bool:
 
 def _failures_since_work(log: LogSource, failures: Sequence[Event]) -> int | None:
     times = [failure.time for failure in failures if failure.time is not None]
-    texts = [failure.evidence[0].text for failure in failures if failure.evidence]
-    has_them = any(one.path == str(log.path) for failure in failures for one in failure.evidence)
-    for reader in log.readers.values():
-        for time, later_failures, is_cure in reader.work(texts):
-            if has_them and (time is None or is_cure):
-                return later_failures
-            moment = time or log.tail.written_at or 0
-            if is_cure or not any(-_BEFORE_S <= moment - other <= _AFTER_S for other in times):
-                return sum(other > moment for other in times) if times else None
+    has_them = _is_in(log, failures)
+    for time, text, later_failures, is_failure in _lines_among(log, failures):
+        if not (cures := is_cure(text)) and (is_failure or not is_work(text)):
+            continue
+        if has_them and (time is None or cures):
+            return later_failures
+        moment = time or log.tail.written_at or 0
+        if cures or not any(-_BEFORE_S <= moment - other <= _AFTER_S for other in times):
+            return sum(other > moment for other in times) if times else None
     return None
+
+
+def _lines_since_first(log: LogSource, failures: Sequence[Event]) -> Iterator[tuple[str, int]]:
+    """Each with how many of the failures came after it."""
+    has_them = _is_in(log, failures)
+    for time, text, later, _ in _lines_among(log, failures):
+        count = max(later, sum((one.time or -inf) > (time or inf) for one in failures))
+        if (has_them or time) and count < len(failures):
+            yield text, count
+
+
+def _lines_among(log: LogSource, failures: Sequence[Event]) -> Iterator[tuple[float | None, str, int, bool]]:
+    texts = [failure.evidence[0].text for failure in failures if failure.evidence]
+    return (line for reader in log.readers.values() for line in reader.lines_among(texts))
+
+
+def _is_in(log: LogSource, events: Sequence[Event]) -> bool:
+    return any(one.path == str(log.path) for event in events for one in event.evidence)
+
+
+def _count_old(logs: Sequence[LogSource], failures: Sequence[Event], last_ok: Event | None) -> int:
+    """With no stamps, an error log's last lines are put after every good call, however long ago they were."""
+    times = [log.written_before_start or 0 for log in logs if last_ok and _is_in(log, [last_ok])]
+    quiet = [log for log in logs if (log.written_before_start or inf) < max(times, default=0) - _LONG_QUIET_S]
+    return sum(one.time is None and any(_is_in(log, [one]) for log in quiet) for one in failures)

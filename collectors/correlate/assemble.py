@@ -75,7 +75,7 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
     if assembly.ahead is not None and role in (Role.CALL, Role.ERROR):
         piece = structs.replace(piece, observation=_summed(new, assembly.ahead))
         assembly = structs.replace(assembly, ahead=None)
-    if _is_anothers(assembly, piece):
+    if _is_anothers(assembly, piece) or _recalls_last_good_call(assembly, piece):
         return assembly
     if (at := _call_for(assembly, piece)) is not None:
         calls = (*assembly.calls[:at], _extended(assembly.calls[at], piece), *assembly.calls[at + 1 :])
@@ -185,6 +185,16 @@ def _is_anothers(assembly: Assembly, piece: Piece) -> bool:
         and is_near
         and (not assembly.calls or assembly.calls[-1].position < position)
     )
+
+
+def _recalls_last_good_call(assembly: Assembly, piece: Piece) -> bool:
+    """A program may print its usage at the end of every turn, even of one that failed."""
+    if not (piece.is_stale and piece.role is Role.CALL and assembly.calls):
+        return False
+    last, new = assembly.calls[-1].observation, piece.observation
+    apart_s = _apart_s(last, new)
+    is_at_once = apart_s is not None and apart_s <= max(new.resolution_s, _OVERTAKEN_S)
+    return is_at_once and last.reported_kind in FAILED and new.reported_kind in (None, Kind.OK)
 
 
 def _call_for(assembly: Assembly, piece: Piece) -> int | None:

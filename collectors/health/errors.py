@@ -6,6 +6,7 @@ from collectors.model.events import Event, Kind
 from collectors.model.patterns import lazy
 from collectors.model.phrases import clock, sentence
 from collectors.model.text import one_line
+from collectors.model.waits import LENGTH_OF_TIME, seconds_in
 
 _MESSAGE_CHARS = 200
 _MESSAGE_FIELD = lazy(
@@ -19,9 +20,8 @@ _INTRODUCTION = lazy(
 )
 _STATUS_FIRST = lazy(r"^(?:HTTP )?[45]\d\d\W+")
 _IDS = lazy(r"\S*\d\S*")
-_UNITS_S = {"ms": 0.001, "mi": 60, "m": 60, "s": 1, "h": 3600, "d": 86_400}
-_AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|mi|m(?!o)|s|h|d)[a-z]*"
-_WAIT = lazy(rf"(?i)(?:again|retry|resets?|wait)[ _-]?(?:in|after|delay)\W{{1,4}}~?((?:{_AMOUNT}[ ,]*)+)")
+_YEAR_S = 366 * 86_400
+_WAIT = lazy(rf"(?i)(?:again|retry|resets?|wait)[ _-]?(?:in|after|delay)\W{{1,4}}~?({LENGTH_OF_TIME})")
 _MOMENT = lazy(
     r"(?i)(?:resets?|again|lifts|renews|access)(?: at| on)? "
     r"((?:\w{3,9} )?\d[\w:/, +-]{0,40}?(?: ?\([\w/ ]+\))?)(?=[.;\"'\\|]|$)"
@@ -87,9 +87,8 @@ def when_it_lifts(call: Event) -> str | None:
     if epoch := _EPOCH.search(text):
         return f"the limit lifts at {clock(int(epoch[1]), call.time)}"
     if wait := _WAIT.search(text):
-        amounts = re.findall(_AMOUNT, wait[1].lower())
-        wait_s = sum(float(amount) * _UNITS_S[unit] for amount, unit in amounts)
-        if call.time is None or wait_s > 366 * _UNITS_S["d"]:
+        wait_s = seconds_in(wait[1])
+        if call.time is None or wait_s > _YEAR_S:
             return f"the limit lifts after {one_line(wait[1].strip(' ,'), 30)}"
         return f"the limit lifts at {clock(call.time + wait_s, call.time, seconds=wait_s < 600)}"
     return f"the limit lifts at {moment[1].strip(' ,')}" if (moment := _MOMENT.search(text)) else None

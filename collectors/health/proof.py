@@ -1,13 +1,14 @@
 """Whether failures in a row prove that one conversation is wedged, so that a reset is right."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from enum import Enum
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from math import inf
 
 from collectors.health.incident_text import reset_cannot_help
+from collectors.health.subjects import differ, model_of, parties_of, subjects_of
 from collectors.model.events import PRODUCTIVE, Event, Kind, Proof
 from collectors.model.patterns import lazy
 from collectors.model.views import Sight
@@ -16,23 +17,11 @@ _GROWTH_SHARE = 1.06  # from one wake to the next
 _GROWTH_TOKENS = 4_000
 _SAME_HISTORY_SHARE = 1.02
 _WAKE_TOKENS, _WAKE_SHARE = 100, 0.005
+_MORE_ROOM_SHARE = 1.4
+_TRIES_AT_A_CURE = 9
 _ALIKE_RATIO = 0.85
 _STILL_WORKING_S = 3600.0
 _SAME_WAKES_S = 6 * 3600.0
-_NAMED = lazy(
-    r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+|[\w-]+\.(?:pdf|txt|md|docx?|csv|html?|epub)\b|\[\d+/\d{1,6}\]"
-    r"|\b(?:user|chat|channel|room|guild|customer|tenant|key|file|url)(?:[ _-]?id)?[\"']?[:=] ?[\"']?[\w./@+-]+",
-    re.IGNORECASE,
-)
-_NUMBERED = lazy(
-    r"(?i)\b([a-z][a-z_]+)(?:\"?[:=] ?\"?|[ -]#?|#)(\d+)\b(?![.:-]\d| ?(?:m?s|sec|min|tok|char|byte|kb|mess|%))"
-)
-# What goes on counting while one conversation fails. Any other number that changes may be that of a job.
-_OF_ONE_CONVERSATION = lazy(
-    r"(?i)turn|wake|cycle|tick|step|iter|round|loop|beat|run|attempt|try|tries|call|req|fail|err|strike|streak|consec"
-    r"|message|msg|update|event|history|token|size|len|count|pid|line|time|lat|dur|elapsed|ms$|^ts$|level|status|code|http"
-    r"|seq|index|port|mem|rss|sleep|wait|delay|back|next|^(?:id|in|of|at|after|is|was|got|with|than|long|to|about|now|given|limit|context|ctx|prompt|input)$"
-)
 _TAG = lazy(r"(?:\S*\d\S* )*\[([a-z][a-z_-]*)\]")
 _LEVELS = frozenset(
     {"error", "err", "warn", "warning", "fatal", "info", "debug", "ok", "fail", "usage", "llm", "api"}
@@ -53,7 +42,7 @@ class Doubt(Enum):
         "Lower max_tokens: a fresh session would fail too.",
     )
     CURING = (
-        "the prompt shrinks or the model changes, so the harness may be curing it",
+        "the prompt, the model or the limit changes, so the harness may be curing it",
         "It acts if the same prompt keeps failing.",
     )
     OTHER_PROMPTS = (
@@ -61,6 +50,15 @@ class Doubt(Enum):
         "It acts if one of them keeps failing.",
     )
     ONE_ROUND = ("they are the retries of one wake", "It acts if the next wake fails too.")
+    RECOVERED = ("its log says that a retry or a fallback worked", "It acts if that stops working.")
+    TRIES_A_CURE = (
+        "its log says that it is trimming the history or falling back",
+        f"It acts if {_TRIES_AT_A_CURE} calls in a row fail.",
+    )
+    UNORDERED = (
+        "its logs have no timestamps, and the first failures may be older than the last good call",
+        "It acts if new calls keep failing. `pm2 start --time` adds timestamps.",
+    )
     OTHERS_WORK = (
         "other conversations are working, and the steps would clear them too",
         "Clear that one conversation by hand.",
@@ -95,7 +93,12 @@ def doubt_about(
         Doubt.CURING: lambda: len(counted) < needed and _is_being_cured(strikes[-needed:]),
         Doubt.OTHER_PROMPTS: lambda: len(counted) < needed,
         Doubt.ONE_ROUND: lambda: _is_one_round(strikes),
-        Doubt.OTHERS_WORK: lambda: clears_all and _others_work(counted, events),
+        Doubt.RECOVERED: lambda: sight.failures_since_recovery in range(needed),
+        Doubt.TRIES_A_CURE: lambda: len(strikes) < _TRIES_AT_A_CURE and _tries_a_cure(strikes, sight),
+        Doubt.UNORDERED: lambda: len(counted) - sight.old_failures < needed,
+        Doubt.OTHERS_WORK: lambda: (
+            clears_all and (_others_work(counted, events) or _other_parties_work(counted, events))
+        ),
         Doubt.BUFFERED: lambda: sight.may_be_buffered,
         Doubt.UNSEEN_SUCCESS: lambda: not sight.shows_success and not _is_unbroken(counted[-needed:], sight),
     }
@@ -113,12 +116,12 @@ def same_prompt_as_last(strikes: Sequence[Event]) -> list[Event]:
 
 def _may_have_grown_into(earlier: Event, later: Event) -> bool:
     before, after = earlier.prompt_tokens, later.prompt_tokens
-    if earlier.model and later.model and earlier.model != later.model:
+    if len({model_of(earlier), model_of(later)} - {None}) > 1 or _was_given_more_room(earlier, later):
         return False
     if earlier.session != later.session and None not in (earlier.session, later.session):
         # Each run of a process may have an id of its own. Only the size can show that they share a history.
         return bool(before and after and before <= after <= before * _SAME_HISTORY_SHARE)
-    if later.proof is not Proof.OBSERVED and _differ(_subjects(earlier), _subjects(later)):
+    if differ(subjects_of(earlier), subjects_of(later)):
         return False
     if later.kind is not Kind.CONTEXT_OVERFLOW:
         return True
@@ -130,6 +133,12 @@ def _may_have_grown_into(earlier: Event, later: Event) -> bool:
     )
 
 
+def _was_given_more_room(earlier: Event, later: Event) -> bool:
+    """A reply that spends its whole limit shows what the limit was."""
+    have_spent_it = earlier.kind is later.kind is Kind.REASONING_EXHAUSTED
+    return have_spent_it and (later.output_tokens or 0) > _MORE_ROOM_SHARE * (earlier.output_tokens or inf)
+
+
 def _is_same_statement(first: Event, second: Event) -> bool:
     """A real loop repeats itself, where a list of errors does not."""
     ours, theirs = (
@@ -137,14 +146,6 @@ def _is_same_statement(first: Event, second: Event) -> bool:
     )
     pairs = (SequenceMatcher(None, one, other, autojunk=False) for one in ours for other in theirs)
     return not (ours and theirs) or any(pair.ratio() >= _ALIKE_RATIO for pair in pairs)
-
-
-def _subjects(call: Event) -> set[str]:
-    """The chats, people and jobs that its lines name."""
-    texts = [one.text[:300].lower() for one in call.evidence]
-    numbered = (found for text in texts for found in _NUMBERED.finditer(text))
-    jobs = {found[0] for found in numbered if not _OF_ONE_CONVERSATION.search(found[1])}
-    return jobs | {name for text in texts for name in _NAMED.findall(text)}
 
 
 def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
@@ -156,17 +157,22 @@ def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
         {found[1] for one in call.evidence if (found := _TAG.match(one.text))} - _LEVELS
         for call in (good, failure)
     )
-    return _differ(ours, theirs)
-
-
-def _differ(ours: set[str], theirs: set[str]) -> bool:
-    return bool(ours - theirs and theirs - ours)
+    return differ(ours, theirs)
 
 
 def _is_being_cured(strikes: Sequence[Event]) -> bool:
     sizes = [one.prompt_tokens for one in strikes if one.prompt_tokens]
     is_falling = len(sizes) > 1 and sizes == sorted(sizes, reverse=True) and sizes[0] > sizes[-1]
-    return is_falling or len({one.model for one in strikes} - {None}) > 1
+    has_more_room = _was_given_more_room(strikes[0], strikes[-1])
+    return is_falling or has_more_room or len({*map(model_of, strikes)} - {None}) > 1
+
+
+def _tries_a_cure(strikes: Sequence[Event], sight: Sight) -> bool:
+    """Going by its log. A trim after which the prompt was no smaller has been seen to fail."""
+    if (since := sight.failures_since_trim) is None or sight.is_falling_back:
+        return sight.is_falling_back
+    before, after = strikes[-1 - since :][0].prompt_tokens, strikes[-1].prompt_tokens
+    return not (since and before and after and after >= before)
 
 
 def _is_one_round(strikes: Sequence[Event]) -> bool:
@@ -193,6 +199,14 @@ def _others_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
             if (has_begun or is_recent) and (event.setup == first.setup or calls[event.session] > 1):
                 working.add(event.session)
     return bool(working)
+
+
+def _other_parties_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
+    """For chats and people that are only named, and have no session of their own."""
+    own, since = parties_of(strikes[-1]), (strikes[0].time or inf) - _STILL_WORKING_S
+    recent = takewhile(lambda one: (one.time or 0) >= since and not one.by_turnwatch, reversed(events))
+    good = (one for one in recent if one.kind in PRODUCTIVE and not (one.subagent or one.is_guess))
+    return bool(own) and any(differ(own, parties_of(one)) for one in good)
 
 
 def _is_unbroken(strikes: Sequence[Event], sight: Sight) -> bool:

@@ -5,6 +5,7 @@ from msgspec import Struct
 from collectors.health.errors import is_alike, points_at_history, points_at_settings
 from collectors.health.filling import EMPTY, Filling
 from collectors.health.repetition import Turns
+from collectors.health.subjects import differ, parties_of
 from collectors.model.events import (
     CALLS,
     CONTEXT_SAMPLE,
@@ -230,7 +231,9 @@ def rejections_after(run: Run, error: Event, *, has_worked: bool) -> Run:
 
 def _are_apart(earlier: Event, later: Event) -> bool:
     """Resets with nothing on record between them are a loop only when one comes hard on another."""
-    return earlier.time is None or later.time is None or later.time - earlier.time > _RESET_AGAIN_S
+    if earlier.time is None or later.time is None or later.time - earlier.time > _RESET_AGAIN_S:
+        return True
+    return differ(parties_of(earlier), parties_of(later))
 
 
 def _may_be_side_call(call: Event, overflow: Event) -> bool:

@@ -112,11 +112,15 @@ class SessionView(Struct, frozen=True):
 
 
 class Sight(Struct, frozen=True):
-    """Whether the files would have shown a good call among the latest failures."""
+    """What the files show around the latest failures, and whether they would have shown a good call."""
 
     shows_success: bool = True
     may_be_buffered: bool = False
     failures_since_work: int | None = None  # since a line of other work; None where there is no such line
+    failures_since_recovery: int | None = None  # since the last line that says that a retry worked
+    failures_since_trim: int | None = None  # since the first line that says that the history was cut down
+    is_falling_back: bool = False  # to another model
+    old_failures: int = 0  # those with no time, in a file that had long been quiet at the start
 
 
 class Activity(Enum):

@@ -2,6 +2,7 @@
 
 from collectors.model.patterns import lazy
 from collectors.model.views import Activity
+from collectors.model.waits import LENGTH_OF_TIME, seconds_in
 
 _REQUEST = lazy(
     rb"(?i)\b(?:requesting|calling|sending|querying|invoking|asking) (?:the |a )?"
@@ -18,10 +19,17 @@ _SLEEPING = lazy(
     rb"|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
+_HOW_LONG = lazy(rf"(?i)\b(?:sleep\w*|next \w+|idling)(?: for| in)?:? ~?({LENGTH_OF_TIME})")
 _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
-_CURE = lazy(
-    r"(?i)\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard|clipp|clamp|shorten)(?:ed|ing)\b"
-    r"|\b(?:resending with|recovering)\b|\bfall(?:ing)? ?back"
+_CUTS = r"\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard|clipp|clamp|shorten|archiv)(?:ed|ing)\b"
+_CURE = lazy(rf"(?i){_CUTS}|\b(?:resending with|recovering)\b|\bfall(?:ing)? ?back")
+_TRIM = lazy(rf"(?i)(?=.*(?:messages|history|conversation|context|session|turns)\b).*{_CUTS}")
+_FALLBACK = lazy(
+    r"(?i)\b(?:falling back|trying (?:the )?(?:next|fallback))\b(?!.*(?:reply|answer|message|text)\W*$)"
+)
+_RECOVERY = lazy(
+    r"(?i)\b(?:retry|fallback)\b(?: \S+){0,3}? (?:succeeded|successful|worked)\b"
+    r"|\bsucceeded (?:on|after|with|via) (?:\w+ )?(?:retr|attempt|fallback)"
 )
 _ROUTINE = lazy(
     r"(?i)err|fail|warn|exception|traceback|sorry|retry|attempt|too long|exceed|overflow"
@@ -39,6 +47,25 @@ def is_work(text: str) -> bool:
 def is_cure(text: str) -> bool:
     """Whether it says that the prompt was made smaller, after which the call may well have worked."""
     return _CURE.search(text) is not None
+
+
+def is_trim(text: str) -> bool:
+    return _TRIM.match(text) is not None
+
+
+def is_fallback(text: str) -> bool:
+    """To another model, and not to a stock reply."""
+    return _FALLBACK.search(text) is not None
+
+
+def is_recovery(text: str) -> bool:
+    return _RECOVERY.search(text) is not None
+
+
+def length_of_sleep(line: str) -> float | None:
+    """In seconds, from "sleeping for 10 min" or "next wake in 1h 30m"."""
+    said = _HOW_LONG.search(line)
+    return seconds_in(said[1]) if said else None
 
 
 def activity_of(line: bytes) -> Activity | None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from collectors.model.endings import ending_of
 from collectors.model.events import Kind
+from collectors.model.model_names import is_model_name
 from collectors.model.observation import Draft
 from collectors.model.patterns import lazy
 from collectors.model.text import one_line
@@ -14,7 +15,7 @@ from collectors.profiles.content import count_tools, measure, note_results, tool
 from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
 from collectors.profiles.usage import MAX_TOKENS, count_of, read_usage, with_last_round
-from collectors.profiles.values import is_error, is_model_name, is_notice, tool_digest
+from collectors.profiles.values import is_error, is_notice, tool_digest
 
 _MAX_DEPTH = 8
 _MAX_WORDS = 4_000
@@ -25,6 +26,7 @@ _PROMPT_TEXT = lazy(
 )
 _MAX_NUMBERS = 12
 _REMARK_CHARS = 300
+_REPLY_CHARS = 600
 _HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})
 _PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
@@ -75,6 +77,7 @@ class ExtractedFields:
         self.origins: list[str] = []  # logger names and addresses: who is speaking, about what
         self.speaker: str | None = None
         self.has_reply = False
+        self.reply_start = ""
         self.level: str | None = None
         self.about_model = False
         self.about_other = False
@@ -287,7 +290,7 @@ class ExtractedFields:
             self.call.output = self.call.output or count_of(value)
         elif not isinstance(value, float):
             self.has_reply = True
-            measure(self.call, value)
+            self._measure(value)
 
     def _output(self, value: Any) -> None:
         had_ending, self.has_bare_output = self.call.has_ending, True
@@ -314,9 +317,14 @@ class ExtractedFields:
         elif not isinstance(value, dict) or "parts" in value or "role" in value:
             if isinstance(value, dict) and isinstance(value.get("role"), str):
                 self.speaker = value["role"][:20].lower()
-            measure(self.call, value)
+            self._measure(value)
         elif value and "format" not in value:  # a structured answer, not the request's settings
             self.call.text = self.call.text or len(value)
+
+    def _measure(self, reply: Any) -> None:
+        measure(self.call, reply)
+        if isinstance(reply, str):
+            self.reply_start = self.reply_start or reply[:_REPLY_CHARS]
 
     def _text_size(self, value: Any) -> None:
         if isinstance(value, int) and value < MAX_TOKENS:

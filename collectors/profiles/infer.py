@@ -85,14 +85,13 @@ def _of_replies(stats: TemplateStats, sign: Sign, source: SourceStats) -> Mappin
 def _is_running_total(stats: TemplateStats) -> bool:
     """A prompt may climb for ever, but a reply's size does not. In a total both leap at every call."""
     sizes = [stats.slots.get(name) for name in (PROMPT, OUTPUT)]
-    return all(one is not None and one.seen >= _ENOUGH and _only_leaps(one) for one in sizes)
+    return all(one is not None and _only_leaps(one) for one in sizes)
 
 
 def _only_leaps(slot: SlotStats) -> bool:
-    """But for a restart now and then."""
-    return (
-        slot.rises + slot.drops == slot.seen - 1 and 8 * slot.drops < slot.seen and 2 * slot.leaps > slot.seen
-    )
+    """But for a restart now and then. While calls fail, it stands still."""
+    moved = slot.rises + slot.drops + 1
+    return moved >= _ENOUGH and 8 * slot.drops < moved and 2 * slot.leaps > moved
 
 
 def _sizes_by_values(stats: TemplateStats) -> tuple[str | None, str | None]:

@@ -73,6 +73,7 @@ class Piece(Struct, frozen=True):
     traceback: int | None = None
     needs_request: bool = False
     expects_ending: bool = False  # its source logs how calls end
+    is_stale: bool = False  # it has no ending, and the very counts that its template gave last time
 
 
 class Placed(NamedTuple):
@@ -142,7 +143,7 @@ class Profile:
 
     def extract(self, instance: Instance) -> Piece | None:
         vote, call = instance.vote, copy.copy(instance.vote.facts)
-        mapping = self._mapping_of(vote)
+        mapping, sizes = self._mapping_of(vote), (call.prompt, call.output)
         role = Role.CALL if call.on_wire else self._apply(mapping, instance, call)
         if role in _NO_PIECE and call.last_error is not None:
             role, call = Role.SIZE, _only_its_place(call, Kind.CONTEXT_SAMPLE)
@@ -163,6 +164,7 @@ class Profile:
             instance.traceback,
             vote.needs_request,
             bool(self.stats.filled),
+            bool(vote.facts.prompt) and not call.has_ending and instance.totals_before == sizes,
         )
 
     def extract_series(self, series: Series) -> tuple[list[Piece], list[Observation]] | None:

@@ -25,14 +25,6 @@ _COMPARED_CHARS = 400  # at each end of a result, beside its length
 _VOLATILE_ID = lazy(r"(?:call|toolu|fc)[-_][\w-]+")
 START_OF_ERROR = r"[\w.]*(?:Error|Exception)\b|[45]\d\d [A-Z{]"
 _ERROR = lazy(START_OF_ERROR)
-_MODEL_NAME = lazy(
-    r"(?i)(?:[\w.-]+/)*(?:[\w.]+-)?(?:gpt|claude|gemini|gemma|llama|m\w+tral|qwen|deepseek|grok|glm|kimi|phi)"
-    r"[-\d][\w.:-]*(?<!\.py|\.md|\.js)(?<!\.log|\.txt)"
-)
-
-
-def is_model_name(value: str) -> bool:
-    return _MODEL_NAME.fullmatch(value) is not None and any(map(str.isdigit, value))
 
 
 def bare_finish(

@@ -30,6 +30,7 @@ _ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGN
 _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
 _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 _APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
+_STANDS_IN = lazy(r"(?i).{0,40}(?:error|exception|fail|too long|exceed)")  # spares most replies the rules
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _LABEL = lazy(r"\[|\W{1,4}\w+(?: \w+){0,3}:|[A-Z]+(?: [A-Z]+){0,3}:")
@@ -218,6 +219,8 @@ class _Judge:
             call.finish_absent = False  # only a stream's last chunks have one
         if reply and call.reported_kind is None and not call.has_facts:
             self._read_error_in(reply)
+        elif found.reply_start and call.reported_kind in (None, Kind.OK) and not (call.finish or call.output):
+            self._doubt_reply(found.reply_start)
         if call.reported_kind is None and not (about_model or call.has_facts) and self.trouble:
             hit = wording.read_into(call, about_model=True, about_other=found.about_other)
             vote.needs_request = hit is not None
@@ -256,6 +259,18 @@ class _Judge:
             for name in ("reported_kind", "is_weak", "status", "prompt", "window", "output_allowance"):
                 setattr(self.call, name, getattr(failed, name))
             self.reply_names_model = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL)
+
+    def _doubt_reply(self, reply: str) -> None:
+        """With no finish reason and no tokens to show for it, it may be the harness's words in the model's place."""
+        call = self.call
+        if not (self.found.has_reply or self.found.model_speaks) or call.tools:
+            return
+        if _STANDS_IN.match(reply):
+            self._read_error_in(reply)
+        if call.reported_kind in FAILED:
+            call.text = call.added = call.reply_sum = None
+        elif _APOLOGY.match(reply) and self.in_journal:
+            call.reported_kind, call.is_weak = Kind.OK, True
 
     def _role(self, vote: Vote, reply: str | None, *, about_model: bool) -> Role:
         found, call, wording = self.found, self.call, self.wording

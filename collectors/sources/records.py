@@ -37,9 +37,9 @@ class RecordStream:
     ) -> None:
         """The tentative records may still grow. They are given again, in either list, the next time."""
         every = [*instances, *tentative]
-        has_changed = self.profile.learn([one for one in every if one.position > self.learned_until])
-        if again := [one for one in every if one.position <= self.learned_until]:
-            has_changed |= self.profile.learn(again, are_new=False)
+        again = [one for one in every if one.position <= self.learned_until]
+        has_changed = bool(again) and self.profile.learn(again, are_new=False)
+        has_changed |= self.profile.learn([one for one in every if one.position > self.learned_until])
         self.learned_until = max(self.learned_until, every[-1].last_position) if every else self.learned_until
         late = [one for one in before_drops if one.vote.facts.serial > self._last_drop]
         if late:

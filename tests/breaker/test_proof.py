@@ -1,5 +1,7 @@
 """Whole logs, written live, with the breaker's own machine behind the reader."""
 
+import json
+import os
 import random
 import shutil
 import subprocess
@@ -24,6 +26,7 @@ from tests.support.night import append
 GOOD = "reply finish_reason=stop prompt_tokens=41100 completion_tokens=120"
 HTTP = 'INFO httpx: HTTP Request: POST https://llm.example/v1/messages "HTTP/1.1 {}"'
 TITLES = ("Prompt is too long", "context window exceeded on resume", "input is too long for the model")
+UNSIZED = "API Error: 400 Your input exceeds the context window of this model."
 ORPHAN = "API Error: 400 messages.{}: `tool_use` ids were found without `tool_result` blocks: toolu_0{}"
 
 
@@ -34,13 +37,13 @@ def too_long(tokens=204_118, lead=""):
 class Watcher:
     """Its clock moves only when it is told to."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, journal=None, **settings):
         self.out, self.err = folder / "sol-out.log", folder / "sol-error.log"
-        self.out.touch()
-        self.err.touch()
+        append(self.out, "")
+        append(self.err, "")
         self.now = time.time() // 1
         self.settings = BreakerSettings(mode=Mode.ARMED, **settings)
-        self.monitor = Monitor(AgentSpec("sol", logs=(folder / "sol-*.log",)))
+        self.monitor = Monitor(AgentSpec("sol", logs=(folder / "sol-*.log",), journal=journal))
         self.tally, self.triggers = Tally(), Triggers()
         self.decisions, self.alerts = [], []
         self.monitor.catch_up()
@@ -112,6 +115,10 @@ WEDGED = {
         GOOD,
         *[too_long(lead=f"model={one}") for one in ("big-1", "small-1") * 3][:5],
     ],
+    "a trim that frees nothing": [GOOD, too_long(), *["Trimmed the history, retrying", too_long()] * 2],
+    "a stock reply": [GOOD, too_long(), *["Falling back to the stock reply", too_long()] * 2],
+    "a fallback that never works": [GOOD, *[too_long(lead="Falling back:")] * 9],
+    "one user, and no other": [f"user_id=7 {GOOD}", *[too_long(lead="user_id=7")] * 3],
     "a second round of retries": [GOOD, *(too_long(lead=f"attempt {one}/3:") for one in (1, 2, 3, 1))],
 }
 IN_DOUBT = {
@@ -120,6 +127,8 @@ IN_DOUBT = {
     Doubt.CURING: [GOOD, too_long(260_000), too_long(230_000), too_long(205_000)],
     Doubt.ONE_ROUND: [GOOD, *(too_long(lead=f"attempt {one}/3:") for one in (1, 2, 3))],
     Doubt.OTHERS_WORK: [f"session=b {GOOD}", too_long(lead="session=a")] * 3,
+    Doubt.RECOVERED: [GOOD, *["Retry succeeded", too_long()] * 3],
+    Doubt.TRIES_A_CURE: [GOOD, *(f"{UNSIZED}\nTrimmed history to {left} messages" for left in (40, 30, 20))],
     Doubt.UNSEEN_SUCCESS: ["Posted an answer (412 chars)", too_long()] * 3,
 }
 
@@ -156,12 +165,50 @@ def test_in_doubt_it_says_suspected_and_warns_once(watcher, doubt):
         ["RateLimitError: Error code: 429 - rate limit reached\ntoo many tokens, cooling off"] * 3,
         ["Error code: 400 - Your credit balance is too low\nIs the context window exceeded? Try /clear"] * 3,
         [too_long(lead=f"scene {number}:") for number in range(3)],
+        [f"Could not summarise https://{site}.example/x: {UNSIZED}" for site in "abc"],
+        [too_long(lead=f"{model} failed:") for model in ("gpt-4o-mini", "gpt-4o", "gpt-4-turbo")],
+        [too_long(lead="Provider failed, falling back:")] * 3,
+        [too_long(), too_long(), f"{too_long()}\nPruned 30 old messages"],
+        [f"[chat 5] {GOOD}", *[too_long(lead="[chat 7]")] * 3],
+        [f"userId=kim {GOOD}", *[too_long(lead="userId=lee")] * 3],
+        [
+            f"finish=length prompt_tokens=900 output_tokens={n} reasoning_tokens={n}"
+            for n in (1024, 2048, 4096)
+        ],
         ["I have read that the prompt is too long for some."] * 3,
         ["heartbeat last_error='Prompt is too long'"] * 3,
     ],
 )
 def test_what_is_not_the_conversation_s_failure_is_no_strike(watcher, lines):
     assert not watcher.play(GOOD, *lines).trips
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "trips"),
+    [
+        ("user_id", (7, 8, 9), False),
+        ("job", "abc", False),
+        ("user", ("see a.md", "and b.md", "or not"), True),
+    ],
+)
+def test_a_journal_s_fields_say_whose_failures_they_are(tmp_path, field, values, trips):
+    with closing(Watcher(tmp_path, journal=(journal := tmp_path / "turns.jsonl"))) as watcher:
+        rows = (json.dumps({field: value, "model": "toy", "error": UNSIZED}) for value in values)
+        watcher.play(GOOD).play(*rows, to=journal, stamps=False)
+        assert bool(watcher.trips) is trips
+
+
+@pytest.mark.parametrize(("quiet_s", "new_failures"), [(0, 1), (86_400, 3)])
+def test_failures_in_a_long_quiet_log_without_stamps_prove_nothing(tmp_path, quiet_s, new_failures):
+    append(tmp_path / "sol-out.log", f"{GOOD}\n" * 5)
+    append(errors := tmp_path / "sol-error.log", f"{too_long()}\n" * 4)
+    os.utime(errors, (time.time() - quiet_s,) * 2)
+    with closing(Watcher(tmp_path)) as watcher:
+        watcher.tally = hear(watcher.tally, watcher.view.events, 3, watcher.now, live=False)
+        for _ in range(new_failures):
+            assert not watcher.trips
+            watcher.play(too_long(), to=errors, stamps=False)
+        assert watcher.trips
 
 
 def test_a_reset_that_cannot_help_is_not_made(watcher):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from collectors.model.views import Activity
-from collectors.parse.activity import activity_of, is_cure, is_work
+from collectors.parse.activity import activity_of
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
 from collectors.parse.statements import Statement
 from collectors.parse.timestamps import Stamp, parse_stamp
@@ -15,7 +15,7 @@ from collectors.profiles.rules import Rules
 from collectors.profiles.sentence import read_sentence
 from collectors.sources.logs.lines import LineBuffer, LineSpan
 
-_ACTIVITY_BYTES = 4096
+ACTIVITY_BYTES = 4096
 _QUOTE_LINES = 60
 _COMPARED_CHARS = 80
 
@@ -60,30 +60,25 @@ class Lookback:
                 return Quoted.YES if is_stamped else Quoted.MAYBE  # with stamps of its own, it is another log
         return Quoted.NO
 
-    def last_activity(self, since: int) -> tuple[Activity, Stamp | None] | None:
-        """`since` is a place in the stream, in bytes."""
+    def last_activity(self, since: int) -> tuple[Activity, str] | None:
+        """With its line. `since` is a place in the stream, in bytes."""
         end = len(self._lines.data)
-        for line in self._lines.lines_before(end, max(since - self._lines.dropped, end - _ACTIVITY_BYTES)):
+        for line in self._lines.lines_before(end, max(since - self._lines.dropped, end - ACTIVITY_BYTES)):
             body = split_supervisor_prefix(line)[1]
             activity = None if body[:1].isspace() else activity_of(body.encode())
             if activity and not self._quotes(body):
-                return activity, stamp_of_line(line)
+                return activity, line
         return None
 
-    def work(self, failures: Sequence[str]) -> Iterator[tuple[Stamp | None, int, bool]]:
-        """The lines that are neither trouble nor the routine of a wake, and those that tell of a cure.
-
-        Each comes with how many `failures` follow it, and whether it is a cure.
-        """
+    def lines_among(self, failures: Sequence[str]) -> Iterator[tuple[Stamp | None, str, int, bool]]:
+        """The latest first. Each comes with how many of the `failures` follow it, and whether it is one."""
         starts, later = {text[:_COMPARED_CHARS] for text in failures}, 0
         for line in self._lines.lines_before(len(self._lines.data)):
             body = split_supervisor_prefix(line)[1]
-            if body.strip()[:_COMPARED_CHARS] in starts:
-                later += 1
-                if is_cure(body):
-                    yield stamp_of_line(line), later - 1, True
-            elif body[:1].strip() and (is_cure(body) or is_work(split_own_stamp(body)[1])):
-                yield stamp_of_line(line), later, is_cure(body)
+            is_failure = body.strip()[:_COMPARED_CHARS] in starts
+            if is_failure or body[:1].strip():
+                yield stamp_of_line(line), split_own_stamp(body)[1], later, is_failure
+            later += is_failure
 
     def _quotes(self, text: str) -> bool:
         return _ends_in_a_quotation(text, self._rules)

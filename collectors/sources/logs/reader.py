@@ -13,8 +13,9 @@ from collectors.correlate.assemble import Assembly
 from collectors.correlate.buffer import SavedBuffer
 from collectors.model.observation import Draft
 from collectors.model.views import Activity
+from collectors.parse.activity import length_of_sleep
 from collectors.parse.envelopes import Lines
-from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix
+from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
 from collectors.parse.statements import statements_of
 from collectors.parse.timestamps import Clock, Stamp, Zone
 from collectors.profiles.entries import Voter
@@ -22,6 +23,7 @@ from collectors.profiles.profile import Profile
 from collectors.profiles.record import header_of
 from collectors.profiles.stats import SourceStats
 from collectors.sources.logs.lines import LineBuffer
+from collectors.sources.logs.lookback import ACTIVITY_BYTES
 from collectors.sources.logs.prefilter import Prefilter
 from collectors.sources.logs.scanner import Scanned, Scanner, ScanState
 from collectors.sources.records import RecordStream
@@ -31,6 +33,14 @@ _LAST_LINES = 6
 _MAX_RECORD_BYTES = 1 << 20
 
 
+class Said(Struct, frozen=True):
+    """What the agent said that it was doing."""
+
+    activity: Activity
+    time: float | None
+    length_s: float | None = None  # of a sleep
+
+
 class SavedReader(Struct, rename={"buffer": "lane"}):
     """No text of the log is in it, but for its observations' evidence."""
 
@@ -38,6 +48,7 @@ class SavedReader(Struct, rename={"buffer": "lane"}):
     buffer: SavedBuffer
     serial: int
     offset: int
+    said: Said | None = None
 
 
 class LogReader:
@@ -61,6 +72,7 @@ class LogReader:
         self._scanner = Scanner(self.lines, voter, zone, is_journal=is_journal, crashes=crashes)
         self.repeats = self._scanner.repeats
         self._flushes: bool | None = None  # as the last good calls that we saw arrive have shown
+        self._said_before: tuple[Said | None, int] = None, 0  # and the place of the checkpoint that had it
 
     def feed(self, path: str, new: Lines, now: float | None) -> None:
         lines, stats = self.lines, self.state.stats
@@ -96,7 +108,9 @@ class LogReader:
         lines = self.lines
         serial = lines.serial + lines.data.count(b"\n", lines.start)
         state = self._with(self.latest, self.stream.latest)
-        return SavedReader(state, self.stream.save(), serial, lines.dropped + len(lines.data))
+        return SavedReader(
+            state, self.stream.save(), serial, lines.dropped + len(lines.data), self.activity()
+        )
 
     def untold_lines(self) -> range:
         """The held-back record's lines in their file. Empty if it has told of an event, or has no numbers."""
@@ -114,17 +128,23 @@ class LogReader:
     def restore(self, saved: SavedReader) -> None:
         self.state, self.lines.serial, self.lines.dropped = upgraded(saved.state), saved.serial, saved.offset
         self.stream.restore(saved.buffer, self.state.stats, self.state.assembly, self.state.learned_until)
+        self._said_before = saved.said, saved.offset
         self.offer(whole_only=True)
 
-    def activity(self) -> tuple[Activity, float | None] | None:
-        """What the agent said that it was doing, and when, since this stream's last call."""
-        said = self._scanner.lookback.last_activity(self.latest.call_end)
-        return said and (said[0], self._moment(said[1], self.lines.origins[-1].read_at))
+    def activity(self) -> Said | None:
+        """Since this stream's last call."""
+        if (found := self._scanner.lookback.last_activity(self.latest.call_end)) is None:
+            said, place = self._said_before
+            is_near = self.lines.dropped + len(self.lines.data) - place < ACTIVITY_BYTES
+            return said if is_near and self.latest.call_end <= place else None
+        activity, line = found
+        time = self._moment(stamp_of_line(line), self.lines.origins[-1].read_at)
+        return Said(activity, time, length_of_sleep(line))
 
-    def work(self, failures: Sequence[str]) -> Iterator[tuple[float | None, int, bool]]:
-        """`Lookback.work`, with times for its stamps."""
-        for stamp, later, is_cure in self._scanner.lookback.work(failures):
-            yield self._moment(stamp, None), later, is_cure
+    def lines_among(self, failures: Sequence[str]) -> Iterator[tuple[float | None, str, int, bool]]:
+        """`Lookback.lines_among`, with times for its stamps."""
+        for stamp, text, later, is_failure in self._scanner.lookback.lines_among(failures):
+            yield self._moment(stamp, None), text, later, is_failure
 
     @property
     def is_flushed(self) -> bool:

@@ -56,6 +56,7 @@ class LogSource:
         self.readers: dict[str, LogReader] = {}
         self.exits: ExitReader | None = None
         self.clock: Clock | None = None  # as it stood at the first line
+        self.written_before_start: float | None = None  # the file's time when its past was read
         self._crashes = crashes
         self._app, self._voter, self._zone, self._calendar = app, voter, zone, calendar
         self._is_binary = False
@@ -80,6 +81,7 @@ class LogSource:
                 reader.offer(whole_only=False)
             return False
         self._written_live = now is not None
+        self.written_before_start = self.written_before_start if now else self.tail.written_at
         for its_reader, lines in self._streams_in(block, now):
             if isinstance(its_reader, LogReader):
                 its_reader.repeats.is_suspect = block.is_suspect

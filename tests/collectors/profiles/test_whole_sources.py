@@ -267,3 +267,52 @@ def test_the_quotas_that_google_lists_say_which_limit_was_met(tmp_path, periods,
     path = tmp_path / "sol.log"
     path.write_text(text + "]\n")
     assert kinds(read(path)) == [kind]
+
+
+def journal_of(folder, replies, **counts):
+    rows = (
+        {"ts": f"2026-03-10T10:0{at}:00", "role": "assistant", "content": reply, **counts}
+        for at, reply in enumerate(replies)
+    )
+    (path := folder / "turns.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("reply", "output", "kind"),
+    [
+        (f"Error: {TOO_LONG}", 0, "context_overflow"),
+        ("Prompt is too long", 0, "context_overflow"),
+        ("Prompt is too long", 5, "ok"),
+        ("I saw the error 'prompt is too long' in your log, and trimmed my notes.", 0, "ok"),
+    ],
+)
+def test_an_error_that_is_stored_as_the_reply_is_that_error(tmp_path, reply, output, kind):
+    journal = journal_of(tmp_path, [reply], input_tokens=output * 100, output_tokens=output)
+    assert kinds(read(journal)) == [kind]
+
+
+def test_an_apology_that_is_stored_as_a_call_fails_is_no_good_call(tmp_path):
+    log = written(tmp_path, [f"API Error: 400 {TOO_LONG}"] * 3, step_s=60)
+    journal = journal_of(tmp_path, ["Sorry, something went wrong."] * 3 + ["Sorry, I have no news."])
+    assert kinds(read(log, journal)) == ["context_overflow"] * 3 + ["ok"]
+
+
+def test_usage_that_is_printed_again_after_a_failure_is_no_good_call(tmp_path):
+    usage = "Turn finished input_tokens=135000 output_tokens=235"
+    minutes = [[usage], [usage], *[[f"API Error: 400 {TOO_LONG}", usage]] * 3]
+    lines = (f"2026-03-10T10:0{at}:00: {line}\n" for at, some in enumerate(minutes) for line in some)
+    (path := tmp_path / "sol-out.log").write_text("".join(lines))
+    assert kinds(read(path)) == ["ok"] * 2 + ["context_overflow"] * 3
+
+
+def test_a_total_that_stands_still_while_calls_fail_is_still_a_total(tmp_path):
+    total = "Session usage: {} input tokens, {} output tokens"
+    good = [line for n in range(1, 7) for line in (GOOD.format(9000 + n), total.format(9000 * n, 90 * n))]
+    view = read(written(tmp_path, good + [f"API Error: 400 {TOO_LONG}", good[-1]] * 3))
+    assert kinds(view) == ["ok"] * 6 + ["context_overflow"] * 3
+
+
+def test_resets_of_several_users_are_no_loop(tmp_path):
+    resets = [f"Cleared conversation history for user {100 + one} (idle)" for one in range(4)]
+    assert incidents(read(written(tmp_path, [GOOD.format(900), *resets]))) == []
