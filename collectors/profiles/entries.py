@@ -16,10 +16,9 @@ from collectors.parse.fields import Fields, parse_number, unpacked
 from collectors.profiles.names import MEANINGS
 from collectors.profiles.record import Record, template_of
 from collectors.profiles.recorded import vote_on_recorded
-from collectors.profiles.rules import DATA, Rules, re2_options, set_of, spelt_out
+from collectors.profiles.rules import DATA, MOST_SEARCHED, Rules, re2_options, set_of, spelt_out
 from collectors.profiles.votes import Sign, Vote, vote_on
 
-_MAX_BYTES = 16_000
 _NUMBER_CHARS = frozenset("0123456789,.kM")
 # A pattern can tell numbers apart if it still has the second of these once the first is taken out.
 _OF_ANY_NUMBER = lazy(rb"\\x[0-2][0-9a-f]|\\d[+*]|\\W\{[\d,]+\}|\)\{1\}")
@@ -125,14 +124,11 @@ class Voter:
             return recorded
         template = template_of(record)
         entry = self._own.find(record) or self._own.by_template.get(template)
-        if entry is None and not self._has_own_rule(record):
+        if entry is None and not self.rules.is_own_match(record.message):
             entry = self._shipped.find(record)
         vote = vote_on(record, self.rules, {}) if entry is None else self._under(entry, record)
         vote.template, vote.entry = template if entry is None or entry.template else entry.id, entry
         return vote
-
-    def _has_own_rule(self, record: Record) -> bool:
-        return bool(self.rules.own_rules and self.rules.own_rules.matching(_bytes_of(record)))
 
     def _under(self, entry: ProfileEntry, record: Record) -> Vote:
         if entry.role in _SILENT:
@@ -184,7 +180,7 @@ def _part_of(entry: ProfileEntry, record: Record) -> Record:
     """What is to be read of the record."""
     if entry.pattern is not None:
         groups = _compiled(entry.pattern).search(
-            record.message[:_MAX_BYTES].encode(errors="replace").decode()
+            record.message[:MOST_SEARCHED].encode(errors="replace").decode()
         )
         fields: Fields = {name: _typed(text) for name, text in groups.groupdict().items() if text is not None}
         if entry.role is Role.ERROR:
@@ -222,7 +218,7 @@ def _typed(text: str) -> object:
 
 
 def _bytes_of(record: Record) -> bytes:
-    return record.message[:_MAX_BYTES].encode(errors="replace")
+    return record.message[:MOST_SEARCHED].encode(errors="replace")
 
 
 def _has(fields: Fields, path: str, wanted: str | bool) -> bool:

@@ -24,7 +24,8 @@ _SOURCE_PLACE = lazy(r"((?:\S+\s+){0,3}?\S+\.(?:py|[cm]?[jt]s|go|rs|rb)):\d+:?\s
 # `INFO:root:` before a field's name, and `INFO` before a speaker's. `ERROR` may begin a sentence.
 _RUNS_INTO_MESSAGE = lazy(rf"(?:{LEVELS}):[\w.]+:(?:\d+:)?(?=\S)|(?:\S+ ){{0,2}}?(?:INFO|DEBUG)\s+(?=[A-Z])")
 _LOGFMT = lazy(
-    r"""(?:(?:time|ts|timestamp)=(?:"[^"]*"|'[^']*'|\S+) )?(?:level|lvl)=\S+ (?:\w+=\S+ )*?(?:msg|event)="""
+    r"""(?:(?:time|ts|timestamp)=(?:"[^"]*"|'[^']*'|\S+) )?(?:level|lvl)=\S+ """
+    r"""(?:\w+=\S+ )*?(?:msg|event)=(?:"[^"]*|'[^']*)[=:]"""
 )
 _TROUBLE_LEVELS = {"WARN": 1, "WRN": 1, "ERR": 2, "FATAL": 2, "CRIT": 2}
 _VARYING = lazy(
@@ -97,7 +98,7 @@ def with_plain_header(record: Record) -> str:
 
 
 def logfmt_fields(text: str) -> Fields | None:
-    """Of a line such as `time=… level=INFO msg="…"`, which is an object in all but its brackets."""
+    """Of a line such as `level=INFO msg="done: in=900"`, whose message has fields or a quotation of its own."""
     return parse(text, is_quoted)[0] if _LOGFMT.match(text) else None
 
 

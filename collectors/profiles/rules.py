@@ -85,6 +85,7 @@ _GROUPS = frozenset(
     }
 )
 _MAX_PROGRAM_SIZE = 5000
+MOST_SEARCHED = 16_000  # bytes of one record
 # These matter only once a record is known to be of some sort, so they are not tried on every one.
 _SELDOM_ASKED = frozenset(
     {Mark.OUTCOME, Mark.REQUEST, Mark.OWN_CHECK, Mark.OVERFLOW_SIZE, Mark.COMPACTION_SIZE}
@@ -202,6 +203,9 @@ class Rules:
         """Finds in a block that a provider or a model is named."""
         named = "|".join(rule.pattern for rule in self.rules if rule.emits == Mark.PROVIDER)
         return re2.compile(in_plain_re2(named or "\\bllm\\b"), re2_options(capture=False))
+
+    def is_own_match(self, text: str) -> bool:
+        return bool(self.own_rules and self.own_rules.matching(text[:MOST_SEARCHED].encode(errors="replace")))
 
     def alternatives(self) -> list[bytes]:
         """Of every `pattern` and `unless`, in plain RE2. A user's are kept whole."""

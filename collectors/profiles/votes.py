@@ -85,7 +85,10 @@ class Vote(Struct):
 
 def vote_on(record: Record, rules: Rules, slots: Mapping[str, str], *, about_model: bool = False) -> Vote:
     """`about_model` is for a record that a profile has placed already."""
-    if (fields := logfmt_fields(record.text) if record.fields is None else record.fields) is None:
+    fields = record.fields
+    if fields is None and (fields := logfmt_fields(record.text)) and rules.is_own_match(record.text):
+        fields = None  # the user's rule is for the line as it is written
+    if fields is None:
         return _of_text(record, rules, slots, about_model=about_model)
     return _of_fields(record, fields, rules, slots, about_model=about_model)
 

@@ -1,6 +1,7 @@
 """Make records of the lines that the prefilter picked: each with its time, its place and a vote."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -297,10 +298,14 @@ class Scanner:
         return next_at
 
     def _lines_before_drop(self, state: ScanState, span: LineSpan) -> Iterator[Instance]:
-        """Those since the last call, but for the templates that also came before that one."""
+        """Those since the last call, but for the templates that came before that one too, or more than once."""
         earlier, last = (max(place - self._lines.dropped, 0) for place in state.prompt_ends)
         usual = {vote.template for _, _, vote in self._votes_between(earlier, last, 0)}
-        for its_span, statement, vote in self._votes_between(last, span.start, span.serial):
+        since = list(self._votes_between(last, span.start, span.serial))
+        usual |= {
+            template for template, count in Counter(vote.template for *_, vote in since).items() if count > 1
+        }
+        for its_span, statement, vote in since:
             is_unplaced = vote.role is Role.NOISE or (
                 vote.role is Role.RESET and vote.facts.proof is Proof.GUESSED
             )

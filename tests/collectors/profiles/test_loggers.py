@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from collectors.explain import judge
+from collectors.profiles.rules import Rule, rules_with
 from tests.support.night import kinds, read
 
 START = datetime(2026, 3, 10, 10, tzinfo=UTC)
@@ -124,3 +126,8 @@ def test_a_providers_library_among_the_frames_shows_whose_timeout_it_is(tmp_path
         failure = f"Traceback (most recent call last):\n{frames.format(library)}\nTimeoutError: timed out"
         view = logged(tmp_path, "{day}T{clock}: {text}", [("", GOOD), *(("", one) for one in [failure])])
         assert kinds(view) == expected
+
+
+def test_a_user_s_rule_sees_the_whole_of_a_logfmt_line():
+    rules = rules_with((Rule("own.1", "context_overflow", "why=brain"),))
+    assert judge('level=warn msg="turn 4: gave up" why=brain', rules).kind == "context_overflow"
