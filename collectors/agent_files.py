@@ -9,6 +9,7 @@ from collectors.model.spec import AgentSpec
 from collectors.parse.timestamps import DatePart, Zone, parse_stamp
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules
+from collectors.sources.days import is_dated
 from collectors.sources.document import DocumentSource, is_document
 from collectors.sources.journal.schema import ColumnMap, mapping_of
 from collectors.sources.journal.source import JournalSource
@@ -33,6 +34,7 @@ class AgentFiles:
         self.spec = spec
         self.sources: dict[Path, LogSource | JournalSource | DocumentSource | HarnessSource] = {}
         self.unmatched: list[Path] = []  # globs that match nothing yet
+        self.past_days: set[Path] = set()  # no longer followed, and kept until their events are settled
         self.rules, self._pm2 = rules, pm2
         self.voter = Voter(rules, spec.profile)
         self._zone = _zone_of(spec)
@@ -42,12 +44,12 @@ class AgentFiles:
         self.sources.update((source.path, source) for source in self.of_harness)
         self.refresh()
 
-    def refresh(self) -> bool:
-        """True if there is a new source."""
+    def refresh(self) -> None:
         count = len(self.sources)
         spec = self.spec
         # The largest first: the others take their dates from it, if they must.
-        for path in sorted(self._logs(), key=lambda path: -(size_of([path]) or (0,))[0]):
+        logs = self._logs()
+        for path in sorted(logs, key=lambda path: -(size_of([path]) or (0,))[0]):
             if path not in self.sources:
                 is_journal = path.suffix in JSON_LINES_SUFFIXES + DATABASE_SUFFIXES or is_sqlite(path)
                 is_journal = is_journal or is_document(path, self.voter)
@@ -56,8 +58,9 @@ class AgentFiles:
                     for other in self.logs():
                         source.tail.skip_if_copy_of(other.tail)
                 self.sources[path] = source
-        if spec.journal is not None and spec.journal not in self.sources:
-            self.sources[spec.journal] = self._journal(spec.journal)
+        for path in spec.journals:
+            if path not in self.sources:
+                self.sources[path] = self._journal(path)
         if spec.records is not None and spec.records not in self.sources:
             self.sources[spec.records] = self._log(spec.records, is_journal=True)
         for path in (path for pattern in spec.histories for path in expand(pattern)):
@@ -67,7 +70,7 @@ class AgentFiles:
             self.sources[spec.pm2_log] = LogSource(
                 spec.pm2_log, spec.pm2 or spec.name, self.voter, self._zone, self._calendar
             )
-        return len(self.sources) > count
+        self._let_go_of_past_days({*logs, *spec.journals, spec.records})
 
     def logs(self) -> list[LogSource]:
         return [source for source in self.sources.values() if isinstance(source, LogSource)]
@@ -99,6 +102,15 @@ class AgentFiles:
         for source in self.sources.values():
             source.close()
 
+    def _let_go_of_past_days(self, wanted: set[Path | None]) -> None:
+        """Or a watcher would keep a file open for every day that it has run."""
+        daily = (one for one in self.sources.values() if isinstance(one, LogSource | JournalSource))
+        self.past_days = {one.path for one in daily if one.path not in wanted and is_dated(one.path)}
+        for source in [self.sources[path] for path in self.past_days]:
+            done, total = source.progress()
+            if done == total and not any(buffer.observations() for buffer in source.buffers):
+                self.sources.pop(source.path).close()
+
     def _logs(self) -> list[Path]:
         spec = self.spec
         if not spec.logs:
@@ -107,7 +119,7 @@ class AgentFiles:
             return self._pm2.logs_of(spec.pm2) if self._pm2 and spec.pm2 and is_own else []
         matches = {pattern: expand(pattern) for pattern in spec.logs}
         self.unmatched = [pattern for pattern, paths in matches.items() if not paths]
-        paths = [path for paths in matches.values() for path in paths if path != spec.journal]
+        paths = [path for paths in matches.values() for path in paths if path not in spec.journals]
         # A live file's tail reads its rotated copies too. One copy, named alone, is read alone.
         return list(
             dict.fromkeys(
@@ -130,7 +142,7 @@ class AgentFiles:
         if is_text and not is_sqlite(path):
             return self._log(path, is_journal=True)
         return JournalSource(
-            path, mapping_of(self.spec) if path == self.spec.journal else ColumnMap(), self.voter, self._zone
+            path, mapping_of(self.spec) if path in self.spec.journals else ColumnMap(), self.voter, self._zone
         )
 
     def _first_start(self) -> float | None:

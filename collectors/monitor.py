@@ -343,7 +343,8 @@ class Monitor:
         return NotesView(size[0] // BYTES_PER_TOKEN, self.spec.notes_budget, last_saved(self.spec.notes))
 
     def _source_views(self, now: float) -> tuple[SourceView, ...]:
-        views = [view for source in self._files.sources.values() for view in source.views()]
+        followed = (one for one in self._files.sources.values() if one.path not in self._files.past_days)
+        views = [view for source in followed for view in source.views()]
         views = self._with_run_trouble(views, now)
         views += [
             SourceView(

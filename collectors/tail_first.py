@@ -52,7 +52,7 @@ def skip_to_end(
         calls = [one for buffer in source.buffers for one in buffer.observations() if one.is_call]
         if len(calls) >= _ENOUGH_CALLS:
             starts += [call.time for call in calls if call.time is not None][:1]
-        elif _has_good_call(calls_in(source.path, is_journal=source.path == files.spec.journal)):
+        elif _has_good_call(calls_in(source.path, is_journal=source.path in files.spec.journals)):
             return False
     # A quiet error log reaches further back. Without the good calls in between, its failures would be loops.
     start = max(starts) - 1 if starts else None

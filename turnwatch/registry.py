@@ -15,6 +15,7 @@ from collectors.harnesses.registry import agents_at, found_in, harness_of, harne
 from collectors.model.spec import AgentSpec
 from collectors.model.text import one_line
 from collectors.monitor import Monitor
+from collectors.sources.days import days_from
 from collectors.sources.paths import expand
 from collectors.sources.pm2.home import Pm2Home
 from collectors.sources.pm2.names import default_home
@@ -93,10 +94,14 @@ class AgentRegistry:
         return self.with_journal(agents[0])
 
     def with_journal(self, agent: AgentConfig, *, search: bool = True) -> AgentConfig:
+        """With the journal that was found for it, if any, and with the later days of its dated files."""
+        spec = self._with_found_journal(agent.spec, search=search)
+        return AgentConfig(spec if self.paths else _with_later_days(spec), agent.breaker)
+
+    def _with_found_journal(self, spec: AgentSpec, *, search: bool) -> AgentSpec:
         """An agent that is known only by its PM2 name may keep a journal in its folder."""
-        spec = agent.spec
         if spec.journal is not None or spec.logs or spec.harness or spec.pm2 is None:
-            return agent
+            return spec
         if search and spec.name not in self._journals:
             home = self._home(spec.pm2_home)
             if found := find_journal(spec, home):
@@ -104,8 +109,7 @@ class AgentRegistry:
             elif not spec.histories:
                 self._histories[spec.name] = find_histories(spec, home)
         histories = spec.histories or self._histories.get(spec.name, ())
-        spec = structs.replace(spec, journal=self._journals.get(spec.name), histories=histories)
-        return AgentConfig(spec, agent.breaker)
+        return structs.replace(spec, journal=self._journals.get(spec.name), histories=histories)
 
     def named(self, name: str) -> AgentConfig:
         return self.with_journal(pick(name, self.agents()))
@@ -225,6 +229,12 @@ def choose(name: str, names: Sequence[str]) -> int:
     raise UserError(
         f"There is no agent {one_line(name)}.{hint} The agents: {', '.join(map(one_line, names))}."
     )
+
+
+def _with_later_days(spec: AgentSpec) -> AgentSpec:
+    logs = tuple(dict.fromkeys(day for log in spec.logs for day in days_from(log)))
+    first, *later = days_from(spec.journal) if spec.journal else [None]
+    return structs.replace(spec, logs=logs, journal=first, later_journals=tuple(filter(None, later)))
 
 
 def _is_only_a_name(spec: AgentSpec) -> bool:

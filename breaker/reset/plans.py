@@ -99,7 +99,7 @@ def _archive_warnings(
     if not found:
         return [f"Nothing matches {shown(pattern)} now."]
     lasting: dict[str, list[Path | None]] = {
-        "the journal": [spec.journal],
+        "the journal": list(spec.journals),
         "the agent's notes": [*spec.notes, settings.note],
         "the agent's logs": list(spec.logs),
     }

@@ -76,7 +76,7 @@ class Candidate(Struct, frozen=True):
 
 def session_files(spec: AgentSpec, view: AgentView | None, now: float) -> list[Candidate]:
     """The likeliest first. The journal, the notes and the logs are never among them."""
-    lasting = [real(path) for path in (spec.journal, *spec.notes, *spec.logs) if path]
+    lasting = [real(path) for path in (*spec.journals, *spec.notes, *spec.logs) if path]
     named = [spec.session] if spec.session and not _holds_any(spec.session, lasting) else []
     found = [Candidate(path, Likelihood.CONFIGURED) for path in named]
     ids, folder = _session_ids(spec, view), spec.workspace

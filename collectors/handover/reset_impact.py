@@ -37,7 +37,7 @@ def _look(spec: AgentSpec, now: float) -> ResetImpact:
     processes = list_processes(spec.pm2_home or default_home()) if spec.pm2 else None
     workspace = spec.workspace or next((one.cwd for one in processes or () if one.name == spec.pm2), None)
     others = {one.name: one.state for one in processes or () if one.name != spec.pm2 and not one.is_module}
-    path = spec.journal or next(reversed(spec.histories), None)
+    path = next(reversed(spec.journals or spec.histories), None)
     journal = size_of([path]) if path else None
     return ResetImpact(
         now,

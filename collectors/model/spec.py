@@ -14,6 +14,7 @@ class AgentSpec(Struct, frozen=True):
     name: str
     logs: tuple[Path, ...] = ()  # may be globs
     journal: Path | None = None
+    later_journals: tuple[Path, ...] = ()  # where `journal` has a date in its name, those of the days since
     journal_table: str | None = None
     journal_query: str | None = None
     journal_columns: tuple[tuple[str, str], ...] = ()  # each a meaning, and the column that has it
@@ -39,6 +40,11 @@ class AgentSpec(Struct, frozen=True):
     started_by: Literal["script", "person"] | None = None  # read only such sessions; None takes both
     former_name: str | None = None  # what its sessions are called where they are not known to be its own
     breaker_name: str | None = None  # under which its breaker's state is kept, if not under its own
+
+    @property
+    def journals(self) -> tuple[Path, ...]:
+        """Oldest first."""
+        return (self.journal, *self.later_journals) if self.journal else ()
 
     @property
     def is_host(self) -> bool:

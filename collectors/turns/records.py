@@ -44,12 +44,16 @@ class JournalEntry(NamedTuple):
 
 def records_of(spec: AgentSpec) -> Iterator[JournalEntry]:
     """Raises NoJournal."""
-    path = spec.journal or next(reversed(spec.histories), None)
-    if path is None:
+    if not (paths := spec.journals or spec.histories[-1:]):
         raise NoJournal(
             f"{one_line(spec.name)} has no journal, and logs do not hold whole turns. "
             'Name one as a PATH, or with journal = "journal.db" in the config.'
         )
+    for path in paths:
+        yield from _records_in(path, spec)
+
+
+def _records_in(path: Path, spec: AgentSpec) -> Iterator[JournalEntry]:
     try:
         is_database = is_sqlite(path) or path.suffix in DATABASE_SUFFIXES
         voter = Voter(built_in_rules(), spec.profile)
