@@ -27,9 +27,11 @@ _KEY = r"""
     | [A-Za-z_][\w.-]*+
 """
 _TOKENS = lazy(rf"""(?x)
-    (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote) (?: \ *=>?(?!=)\ ? | \ ?:(?![/:])[ \t]* ) )?
+    (?: (?<![\w./-]) (?P<quote>["']?) (?P<key>{_KEY}) (?P=quote)
+        (?: \ *=>?(?!=)(?:\ +(?=\d)|\ ?) | \ ?:(?![/:])[ \t]* ) )?
     (?: (?P<characters>\d{{1,9}})\ ?ch(?:ars?)?\b
-      | (?P<number> -?~?\d{{1,3}}(?:,\d{{3}})+(?![\d.]) | -?~?\d++(?:\.\d++)?[kKM]? ) (?![\w:/-])
+      | (?P<number> -?~? (?> \d{{1,3}}(?:[,_'\u202f]\d{{3}})+(?![\d.]) | \d++(?:\.\d++)?[kKM]? ))
+        (?: (?![\w:/-]) | (?=/\d(?:[\d,]{{3}}|\d*[kKM])) )  # or the part of a whole: 900/8192
       | (?<!\w) (?P<string> (?:{_STRING}) (?:\s*\+\s*(?:{_STRING}))*+ )
       | (?<![\w.]) (?P<type>[A-Za-z_][\w.]*+)? (?P<open>[(\[{{])
       | (?P<close>[)\]}}])
@@ -43,6 +45,7 @@ _WORDS: dict[str, object] = {"true": True, "false": False} | dict.fromkeys(
 )
 # What shows that `None`, `-` or `0` is the first word of a text, and not a lack of one.
 _GOES_ON = lazy(rf"(?x) \  (?!(?:{_KEY})(?:\ *=|:|\ \d)) (?!tok|char|byte|word|call|block) \**[^\W\d]{{2}}")
+_NOT_OF_THE_NUMBER = str.maketrans("", "", "~,_'\u202f")
 _SCALES = {"k": 1_000, "K": 1_000, "M": 1_000_000}
 
 
@@ -90,7 +93,7 @@ def parse_number(text: str) -> int | float:
     """Reads 71,480, ~900, 1.5 and 63k."""
     if len(text) < 30 and text.isdecimal():
         return int(text)
-    text = text.replace(",", "").replace("~", "")[:30]
+    text = text.translate(_NOT_OF_THE_NUMBER)[:30]
     if text[-1] in _SCALES:
         return round(float(text[:-1]) * _SCALES[text[-1]])
     return float(text) if "." in text else int(text)

@@ -18,8 +18,15 @@ Column = Sequence[str]
 Formula = Callable[[Sequence[Column]], Iterable[Any]]  # from the columns of the gaps
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_AFTER_ID = "|".join(
+    rf"(?<=(?i:id){after})"
+    for after in ("=", ": ", """[=:]["']""", """["']:["']""", """: ["']""", """["']: ["']""")
+)
+# As in Base64 for URLs. One with a provider's prefix keeps that in the wording.
+_MIXED_ID = r"(?![a-z]{2,8}[-_])(?=[\w-]*[0-9])(?=[\w-]*[A-Z])(?=[\w-]*[a-z])[A-Za-z0-9_-]"
 _TOKEN = lazy(
-    rf"""(?x)( {FENCE}[^{FENCE}]*{FENCE} | {_UUID}
+    rf"""(?x)( {FENCE}[^{FENCE}]*{FENCE} | {_UUID} | (?<=[="'\ ]) (?-x:{_AFTER_ID}) {_MIXED_ID}{{8,64}}+ (?![\w-])
+    | (?<![0-9/]) [0-9]++ (?:,[0-9]{{3}})*+ (?=/[0-9,]++(?!/))  # a part of a whole, and no date
     | (?<![A-Za-z0-9]) (?=[A-Za-z]*+[0-9]) (?![0-9]++(?![A-Za-z])) (?:[A-Za-z0-9]{{16,}} | [0-9a-f]{{6,}}\b)
     | [0-9]++ (?:[-/:T.,][0-9]++ | \ [0-9]{{2}}:[0-9]{{2}})* (?:Z\b | \+[0-9:]{{4,5}})? )"""
 )
@@ -32,9 +39,17 @@ _OF_ANY_LENGTH = (
 )
 _KIND = lazy("|".join(f"({pattern})" for pattern in _OF_ANY_LENGTH))
 _HEX = lazy(r"[0-9a-f]+")
+_OF_MIXED_ID = lazy(f"{_MIXED_ID}{{8,}}")
 _DIGITS = lazy(r"[0-9]+")
 _NAME_AT_END = lazy(r"""([\w.]+)\\?["']?\s?[:=]\s?\\?["']?$""")
-_READERS: tuple[Callable[[str], float], ...] = (int, float, parse_number, lambda text: int(text) / 1000)
+_READERS: tuple[Callable[[str], float], ...] = (
+    int,
+    float,
+    parse_number,
+    lambda text: int(text) / 1000,
+    lambda text: parse_number(f"{text}k"),
+)
+_LONG_ID_CHARS = 16
 _MOST_ADDED = 3
 
 
@@ -52,6 +67,8 @@ def pattern_of(token: str) -> str:
         return re.escape(token)
     if kind := _KIND.fullmatch(token):
         return _OF_ANY_LENGTH[(kind.lastindex or 1) - 1]
+    if _OF_MIXED_ID.fullmatch(token) and not (token.isalnum() and len(token) >= _LONG_ID_CHARS):
+        return f"{_MIXED_ID}{{{len(token)}}}"
     if is_id(token):
         characters = "[0-9a-f]" if _HEX.fullmatch(token) else "(?=[A-Za-z]*[0-9])[A-Za-z0-9]"
         return f"{characters}{{{len(token)}}}"
@@ -63,7 +80,7 @@ def is_free_text(token: str) -> bool:
 
 
 def is_id(token: str) -> bool:
-    return token.isalnum() and not token.isdigit()
+    return (token.isalnum() and not token.isdigit()) or _OF_MIXED_ID.fullmatch(token) is not None
 
 
 @lru_cache(maxsize=1024)

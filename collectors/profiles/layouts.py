@@ -319,8 +319,8 @@ def _same_relations(sizes: dict[int, Slot], every: Sequence[Column], examples: S
 
 
 def _is_shown_whole(shown: Formula, columns: Sequence[Column]) -> bool:
-    """Free text may hold a key. The rest is tried with long numbers, and ids that look like keys."""
-    if any(gaps.is_free_text(token) for token, *_ in columns):
+    """Free text or an id with dashes may hold a key. The rest is tried with long numbers, and ids like keys."""
+    if any(gaps.is_free_text(token) or (gaps.is_id(token) and not token.isalnum()) for token, *_ in columns):
         return False
     worst = [
         [(_LIKE_A_KEY * len(token))[: len(token)] if gaps.is_id(token) else token.rjust(8, "1")]

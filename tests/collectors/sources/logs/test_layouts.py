@@ -1,5 +1,6 @@
 """A record that is looked up must come out just as it would if it were voted on."""
 
+import base64
 import json
 import random
 from contextlib import closing
@@ -22,6 +23,9 @@ SHAPES = {
     "output_tokens: {output} tool_calls: {tools}",
     "ids": "{pm2}: done finish_reason={finish} prompt_tokens={prompt} completion_tokens={output} id=resp_{id}",
     "keys": "{pm2}: done finish_reason={finish} prompt_tokens={prompt} completion_tokens={output} via {id}",
+    "Base64 ids": "{pm2}: finish_reason={finish} prompt_tokens={prompt} output_tokens={output} responseId: {base64}",
+    "a share": "{pm2}: finish_reason={finish} output_tokens={output} context: {prompt:,}/200,000 tokens",
+    "thousands": "{pm2}: done ({finish}) {thousands:.1f}k in, {output} out",
     "logging": "{logging} INFO bot: usage input_tokens={prompt:,} output_tokens={output} latency_ms={ms} cost={cost}",
     "cache beside": "{pm2}: usage input_tokens={fresh} cache_read_input_tokens={prompt} output_tokens={output}",
     "cache inside": "{pm2}: usage input_tokens={prompt} cached_tokens={cached} output_tokens={output}",
@@ -146,6 +150,8 @@ def night(shape, rng, start=datetime(2026, 3, 10, tzinfo=UTC)):
             tools=rng.choice((0, 1, 1, 2)),
             ms=rng.randint(90, 20_000),
             cost=round(rng.uniform(0.001, 0.2), 4),
+            thousands=prompt / 1000,
+            base64=base64.urlsafe_b64encode(random.Random(prompt).randbytes(15)).decode(),
             id=f"{rng.getrandbits(128):032x}",
         )
         prefix = f"{pm2}: " if "{pm2}" in shape else ""
