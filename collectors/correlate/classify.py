@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from collectors.model.endings import ENDED_WELL, Ending, ending_of
 from collectors.model.events import NOT_CALLS, OK, Event, Kind, ResetCause
-from collectors.model.observation import Facts, is_diagnosis, was_visible
+from collectors.model.observation import STRAY_TOKENS, Facts, is_diagnosis, was_visible
 from collectors.model.phrases import counted, grouped
 
 _DECISIVE = {
@@ -14,8 +14,6 @@ _DECISIVE = {
     Ending.FAULT: Kind.PROVIDER_ERROR,
     Ending.NEVER_ARRIVED: Kind.PREMATURE_END,
 }
-# A reply with nothing in it still costs a few tokens on some providers.
-_EMPTY_REPLY_TOKENS = 8
 
 
 def classify(call: Facts) -> Kind:
@@ -68,7 +66,7 @@ def _judge_blank(call: Facts) -> Kind:
         return Kind.REASONING_ONLY
     if call.reasoning is None and call.thought is None:
         if call.output is not None:
-            return Kind.REASONING_ONLY if call.output > _EMPTY_REPLY_TOKENS else Kind.EMPTY_RESPONSE
+            return Kind.REASONING_ONLY if call.output > STRAY_TOKENS else Kind.EMPTY_RESPONSE
         if call.reported_kind in (Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED):
             return Kind.REASONING_ONLY
     return Kind.EMPTY_RESPONSE
@@ -167,6 +165,10 @@ def _explain_shortfall(call: Facts, kind: Kind) -> str:
     return what if call.has_ending else f"{what}, the harness says"
 
 
+def _only_lacks_text(call: Facts) -> bool:
+    return call.reported_kind in (None, OK) and not (call.reasoning or call.thought) and call.tools is None
+
+
 def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
     awaits_tool = bool(call.tools) and call.tool_digest is None and call.has_ending
     # In the order of the fields, because naming twenty arguments doubles the time that this takes.
@@ -206,4 +208,5 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         call.makeup,
         call.added,
         call.cost_usd,
+        kind is not OK and kind is Kind.REASONING_ONLY and _only_lacks_text(call),
     )

@@ -50,6 +50,10 @@ class Doubt(Enum):
         "It acts if one of them keeps failing.",
     )
     ONE_ROUND = ("they are the retries of one wake", "It acts if the next wake fails too.")
+    UNSEEN_REASONING = (
+        "they only lack text, and its files record neither reasoning nor tool calls",
+        "Log the number of tool calls too: `turnwatch doctor` shows how.",
+    )
     RECOVERED = ("its log says that a retry or a fallback worked", "It acts if that stops working.")
     TRIES_A_CURE = (
         "its log says that it is trimming the history or falling back",
@@ -93,6 +97,7 @@ def doubt_about(
         Doubt.CURING: lambda: len(counted) < needed and _is_being_cured(strikes[-needed:]),
         Doubt.OTHER_PROMPTS: lambda: len(counted) < needed,
         Doubt.ONE_ROUND: lambda: _is_one_round(strikes),
+        Doubt.UNSEEN_REASONING: lambda: sum(not one.reasoning_is_inferred for one in counted) < needed,
         Doubt.RECOVERED: lambda: sight.failures_since_recovery in range(needed),
         Doubt.TRIES_A_CURE: lambda: len(strikes) < _TRIES_AT_A_CURE and _tries_a_cure(strikes, sight),
         Doubt.UNORDERED: lambda: len(counted) - sight.old_failures < needed,

@@ -132,6 +132,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     makeup: Makeup | None = None  # on the wire, where the whole prompt is seen
     added: tuple[Item, ...] | None = None  # elsewhere: what came into the context with this call
     cost_usd: float | None = None  # as the agent's own files state it
+    reasoning_is_inferred: bool = False  # it spent tokens and shows no text, and nothing more is on record
     revises: bool = False  # live: this call was announced before, as another kind. Never stored
 
     @property

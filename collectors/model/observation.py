@@ -11,6 +11,7 @@ from collectors.model.events import NOT_CALLS, Evidence, Kind, Proof, ResetCause
 from collectors.model.makeup import REPLY, Item, Makeup
 
 MAX_EVIDENCE = 6
+STRAY_TOKENS = 8  # a reply with nothing in it still costs a few on some providers
 
 
 # Checkpoints hold these structs under the names of format 1, which is what each `rename` is for.
@@ -215,6 +216,10 @@ def is_surely_productive(call: Facts) -> bool:
 def was_visible(call: Facts) -> bool | None:
     """Whether there was text or a tool call."""
     if call.text or call.tools:
+        return True
+    if (
+        STRAY_TOKENS < (call.output or 0) < (call.reasoning or 0)
+    ):  # so the output does not count the reasoning
         return True
     # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
     if call.text == 0 and (call.tools == 0 or call.finish not in (None, "STOP")):

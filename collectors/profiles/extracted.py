@@ -1,9 +1,10 @@
 """Walk a record's fields, however deeply nested, and gather what they say about a call."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, ClassVar
 
-from collectors.model.endings import ending_of
+from collectors.model.endings import ENDED_WELL, ending_of
 from collectors.model.events import Kind
 from collectors.model.model_names import is_model_name
 from collectors.model.observation import Draft
@@ -49,6 +50,8 @@ _SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*"
 _COST = lazy(r"(?i)(?:call_?|response_?)?cost(?:_?usd)?|usd")
 _SECONDS = lazy(r"(?i)(?:duration|latency|elapsed|took)_?(?:s|secs?|seconds)")
 _IS_A_SENTENCE = lazy(r"[=\n]|: .* ")
+_DECISION = lazy(r"(?i)(?:next_?)?(?:action|decision|intent)s?|should_?\w+|parsed|structured\w*")
+_NAMES_A_RECORD = lazy(r"(?i)llm|model|call|chat|complet|generat|infer|resp|repl|turn|wake")
 _SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
@@ -91,7 +94,9 @@ class ExtractedFields:
         self.stamps: dict[Slot | None, Stamp] = {}
         self._tool_calls: Any = None
         self._tool_results: Any = None
-        self._is_ollamas = False  # it ends a tool call with `done_reason: stop` and no text
+        self._is_ollamas = False
+        self._has_decided = False  # the answer is an object, in which the text is only one field
+        self._is_mid_thought = False  # the text is the start of a reply, and breaks off inside its <think>
         self._depth = 0
         self._in_error = False
         self._has_reasoning_tokens = False
@@ -131,14 +136,23 @@ class ExtractedFields:
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
-        call = self.call
-        if call.finish is not None and call.text == 0 and call.tools is None:
-            call.tools = 1 if self.names_tool else None
-            call.text = None if self._is_ollamas and call.finish == "stop" else 0
+        if self.call.text == 0:
+            self._doubt_blank()
         if self._tool_calls and self._tool_results:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
             if not any(item.is_result for item in self.call.added or ()):
                 note_results(self.call, self._tool_results)
+
+    def _doubt_blank(self) -> None:
+        """An empty text shows that nothing came back only where nothing else can have held the answer."""
+        call = self.call
+        if call.finish is not None and call.tools is None and self.names_tool:
+            call.tools = 1
+        ended_well = not call.finish_absent and (call.finish is None or ending_of(call.finish) in ENDED_WELL)
+        # Ollama ends a stream, and a tool call too, with no text and `done_reason: stop`.
+        is_last_chunk = self._is_ollamas and (call.tools is None or not call.thought) and call.output != 0
+        if ended_well and (self._has_decided or self._is_mid_thought or is_last_chunk):
+            call.text = None
 
     def _walk(self, value: Any) -> None:
         for _ in range(2):  # choices, candidates, generations
@@ -155,6 +169,7 @@ class ExtractedFields:
             if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
             self._is_ollamas |= slot is Slot.FINISH and key.startswith("done")
+            self._has_decided |= _is_decision(key, item)
             if _only_seems_to_be(slot, key, value):
                 continue
             # Gemini's SDKs give None for a count of zero.
@@ -325,6 +340,7 @@ class ExtractedFields:
         measure(self.call, reply)
         if isinstance(reply, str):
             self.reply_start = self.reply_start or reply[:_REPLY_CHARS]
+            self._is_mid_thought |= "<think" in reply and "</think" not in reply
 
     def _text_size(self, value: Any) -> None:
         if isinstance(value, int) and value < MAX_TOKENS:
@@ -484,6 +500,18 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
+
+
+def _is_decision(key: str, value: Any) -> bool:
+    """As in `action: wait`. An audit log's `action: llm_call` only names the record."""
+    if value in (None, "", [], {}) or not _names_a_decision(key):
+        return False
+    return not (isinstance(value, str) and _NAMES_A_RECORD.search(value))
+
+
+@lru_cache(maxsize=1024)
+def _names_a_decision(key: str) -> bool:
+    return _DECISION.fullmatch(key) is not None
 
 
 def _only_seems_to_be(slot: Slot | None, key: str, fields: Fields) -> bool:

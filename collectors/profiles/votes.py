@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from msgspec import Struct, field, structs
 
+from collectors.model.endings import ENDED_WELL, ending_of
 from collectors.model.events import FAILED, Kind, Proof
 from collectors.model.observation import Draft, is_diagnosis
 from collectors.model.patterns import lazy
@@ -42,6 +43,9 @@ _PROSE_CHARS = 200
 _TITLE_CHARS = 16
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
+)
+_REJECTIONS = frozenset(
+    {Kind.CONTEXT_OVERFLOW, Kind.RATE_LIMITED, Kind.QUOTA_EXHAUSTED, Kind.AUTH_ERROR, Kind.REQUEST_ERROR}
 )
 NO_SIGN = frozenset({Role.NOISE, Role.QUOTATION})
 _ROLES = {Kind.CONTEXT_RESET: Role.RESET, Kind.COMPACTION: Role.COMPACTION, Kind.OK: Role.REPLY}
@@ -205,7 +209,10 @@ class _Judge:
         about_model = (
             about_model or call.model is not None or call.turn is not None or call.status == _OVERLOADED
         )
+        has_answered, status = self._has_answered(), call.status
         hit = wording.read_into(call, about_model=about_model, about_other=found.about_other)
+        if hit is not None and has_answered and call.reported_kind in _REJECTIONS and not hit.rule.is_own:
+            hit, call.reported_kind, call.is_weak, call.status = None, None, False, status
         if hit is not None and is_recalled(hit) and not self.in_journal:
             return Vote(words=self.words)
         self._read_figures()
@@ -237,6 +244,14 @@ class _Judge:
         )
         self._weigh(vote, hit, reply)
         return vote
+
+    def _has_answered(self) -> bool:
+        """Then an error's words in the same record are about something else, such as the task."""
+        call = self.call
+        ended_well = call.finish is not None and ending_of(call.finish) in ENDED_WELL
+        return (
+            ended_well and bool(call.output) and not (self.trouble or self.found.errors or call.reported_kind)
+        )
 
     def _read_figures(self) -> None:
         found, call = self.found, self.call

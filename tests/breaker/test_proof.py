@@ -211,6 +211,12 @@ def test_failures_in_a_long_quiet_log_without_stamps_prove_nothing(tmp_path, qui
         assert watcher.trips
 
 
+@pytest.mark.parametrize(("more", "doubts"), [("", [Doubt.UNSEEN_REASONING]), (" tool_calls=0", [])])
+def test_replies_that_only_lack_text_prove_no_reasoning_loop(watcher, more, doubts):
+    watcher.play(GOOD, *[f"{GOOD} content=None{more}"] * 3)
+    assert (watcher.doubts, bool(watcher.trips)) == (doubts, not doubts)
+
+
 def test_a_reset_that_cannot_help_is_not_made(watcher):
     error = "maximum context length is 4097 tokens. However, you requested 4113 tokens (17 in the messages, 4096 in the completion)"  # noqa: E501
     assert watcher.play(GOOD, *[f"call failed: {error}"] * 3).doubts == [Doubt.ALLOWANCE]

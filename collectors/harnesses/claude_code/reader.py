@@ -19,14 +19,13 @@ from collectors.harnesses.transcripts.reader import Page, Reader
 from collectors.harnesses.transcripts.records import moment_of, string_under, text_in, type_of
 from collectors.health.windows import plain_name
 from collectors.model.events import Kind, ResetCause
-from collectors.model.observation import Draft
+from collectors.model.observation import STRAY_TOKENS, Draft
 from collectors.model.text import excerpt, one_line
 from collectors.model.views import Activity
 
 _SYNTHETIC = "<synthetic>"
 _UNIQUE_ID_CHARS = 20  # local servers number their replies from 1 at every start
 _LONG_WINDOW = 1_000_000
-_STRAY_TOKENS = 8
 _ERRORS = {
     "rate_limit": Kind.RATE_LIMITED,
     "server_error": Kind.PROVIDER_ERROR,
@@ -261,7 +260,7 @@ def _has_made_up_ending(call: Draft) -> bool:
 
 
 def _has_unwritten_output(call: Draft) -> bool:
-    return call.reasoning is not None and (call.output or 0) - call.reasoning > _STRAY_TOKENS
+    return call.reasoning is not None and (call.output or 0) - call.reasoning > STRAY_TOKENS
 
 
 def _mark_cut(call: Draft) -> None:

@@ -92,6 +92,14 @@ def test_a_row_of_a_table_is_no_stamp(tmp_path):
         ["done_reason=stop prompt_eval_count=900 eval_count=50 content=''"],
         ["finish_reason=stop prompt_tokens=0 completion_tokens=0"],
         ["finish_reason=stop in=None out=None"],
+        ['{"message": {"role": "assistant", "content": ""}, "done_reason": "stop", "eval_count": 50}'],
+        ["finishReason=STOP text='' toolCalls=0 candidatesTokenCount=50 thoughtsTokenCount=200"],
+        [f"{GOOD} reply='<think>Okay, the user wants'"],
+        [f"{GOOD} reply='' reasoning='nothing new' action=wait"],
+        [f'{GOOD} response={{"should_reply": false, "reply": "", "reasoning": "nothing new"}}'],
+        [f"{GOOD} context_length_exceeded=False"],
+        [f"{GOOD} question=why is my prompt is too long"],
+        [f"{GOOD} prev_error='prompt is too long'"],
         [GOOD, "no reply needed"],
         [GOOD, "sent to telegram, response: None"],
         [GOOD, 'ran ls status=0 output=""'],
@@ -100,7 +108,7 @@ def test_a_row_of_a_table_is_no_stamp(tmp_path):
     ],
     ids=lambda lines: lines[-1].removeprefix(GOOD),
 )
-def test_a_good_call_is_not_taken_for_a_blank_one(tmp_path, lines):
+def test_a_good_call_is_not_taken_for_a_failed_one(tmp_path, lines):
     assert kinds(logged(tmp_path, "{text}", [("", line) for line in lines])) == ["ok"]
 
 
@@ -110,7 +118,9 @@ def test_a_good_call_is_not_taken_for_a_blank_one(tmp_path, lines):
         [f"content= {GOOD}"],
         [f"content:  {GOOD}"],
         [f"content=None {GOOD}"],
-        ["done_reason=stop prompt_eval_count=900 eval_count=50 content='' tool_calls=None"],
+        ["done_reason=stop eval_count=50 content='' thinking='hm, so' tool_calls=None"],
+        [f"{GOOD} action=llm_call reply=''"],
+        [f"{GOOD} reply='<think>hm, so</think>'"],
         [GOOD, "text_chars=0"],
         [GOOD, '{"type": "text", "text": ""}'],
     ],
