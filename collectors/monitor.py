@@ -13,8 +13,10 @@ from collectors.correlator import Correlator
 from collectors.handover.notes import last_saved
 from collectors.harnesses.registry import new_state
 from collectors.health.reset_history import Handover
+from collectors.health.session import LOOP_LENGTH
 from collectors.health.stall import StallDetector
 from collectors.health.state import RuntimeInfo
+from collectors.health.tracker import Health
 from collectors.model.events import CALLS, FAILED, Event, Kind, Proof
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
@@ -270,7 +272,6 @@ class Monitor:
         else:
             process, events = self._process(), tuple(self._correlator.state.events)
             running = process is None or process.state == "online"
-            health = self._correlator.state.health
             detector.watch_progress(
                 events,
                 said.activity if said else None,
@@ -279,7 +280,7 @@ class Monitor:
                 running=running,
                 is_there=self._is_there,
                 sleep_s=said.length_s if said else None,
-                has_raised=health.last_error not in (None, health.last_ok),
+                keeps_raising=_keeps_raising(self._correlator.state.health, said),
             )
         detector.watch_notes(self._notes(), now)
 
@@ -375,6 +376,13 @@ class Monitor:
     def share_read(self) -> float:
         progress = [source.progress() for source in self._files.sources.values()]
         return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)
+
+
+def _keeps_raising(health: Health, said: Said | None) -> bool:
+    """Whether several exceptions have come since the last good call, and one of them in the last wake."""
+    if health.errors_since_ok < LOOP_LENGTH or health.last_error is None or said is None:
+        return False
+    return (said.time or 0) - (health.last_error.time or 0) < (said.length_s or 0)
 
 
 def _may_be_hanging(calling_since: float | None, now: float) -> bool:

@@ -6,6 +6,7 @@ from math import inf
 from collectors.model.events import Event
 from collectors.model.views import ProcessView, Sight
 from collectors.parse.activity import is_cure, is_fallback, is_recovery, is_trim, is_work
+from collectors.profiles.record import header_of
 from collectors.sources.logs.source import LogSource
 from collectors.sources.writers import buffers_its_output, with_children, writers_of
 
@@ -66,7 +67,7 @@ def _lines_since_first(log: LogSource, failures: Sequence[Event]) -> Iterator[tu
     for time, text, later, _ in _lines_among(log, failures):
         count = max(later, sum((one.time or -inf) > (time or inf) for one in failures))
         if (has_them or time) and count < len(failures):
-            yield text, count
+            yield text[header_of(text).end :], count
 
 
 def _lines_among(log: LogSource, failures: Sequence[Event]) -> Iterator[tuple[float | None, str, int, bool]]:

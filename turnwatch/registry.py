@@ -232,9 +232,12 @@ def choose(name: str, names: Sequence[str]) -> int:
 
 
 def _with_later_days(spec: AgentSpec) -> AgentSpec:
-    logs = tuple(dict.fromkeys(day for log in spec.logs for day in days_from(log)))
-    first, *later = days_from(spec.journal) if spec.journal else [None]
-    return structs.replace(spec, logs=logs, journal=first, later_journals=tuple(filter(None, later)))
+    days = days_from([*spec.logs, *spec.journals[:1]])
+    spec = structs.replace(spec, logs=tuple(dict.fromkeys(day for log in spec.logs for day in days[log])))
+    if spec.journal is None:
+        return spec
+    first, *later = days[spec.journal]
+    return structs.replace(spec, journal=first, later_journals=tuple(later))
 
 
 def _is_only_a_name(spec: AgentSpec) -> bool:

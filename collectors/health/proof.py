@@ -154,9 +154,13 @@ def _is_same_statement(first: Event, second: Event) -> bool:
 
 
 def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
-    """It bears another tag than the good calls do, and their prompt was nowhere near its size."""
+    """Its prompt is nowhere near the good calls' size, and it has another window or another tag than they do."""
     good = next((one for one in reversed(events) if one.kind in PRODUCTIVE and not one.subagent), None)
-    if good is None or not good.prompt_tokens or 2 * good.prompt_tokens > (failure.prompt_tokens or 0):
+    if good is None or not good.prompt_tokens:
+        return False
+    if failure.window and 0 < 2 * (failure.prompt_tokens or 0) < good.prompt_tokens:
+        return not failure.output_allowance  # a smaller model's, such as one for embeddings
+    if 2 * good.prompt_tokens > (failure.prompt_tokens or 0):
         return False
     ours, theirs = (
         {found[1] for one in call.evidence if (found := _TAG.match(one.text))} - _LEVELS
@@ -207,11 +211,12 @@ def _others_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
 
 
 def _other_parties_work(strikes: Sequence[Event], events: Sequence[Event]) -> bool:
-    """For chats and people that are only named, and have no session of their own."""
+    """For chats and people that are only named. One whose prompt was nearly as large shares the history."""
     own, since = parties_of(strikes[-1]), (strikes[0].time or inf) - _STILL_WORKING_S
     recent = takewhile(lambda one: (one.time or 0) >= since and not one.by_turnwatch, reversed(events))
     good = (one for one in recent if one.kind in PRODUCTIVE and not (one.subagent or one.is_guess))
-    return bool(own) and any(differ(own, parties_of(one)) for one in good)
+    smaller = (one for one in good if 2 * (one.prompt_tokens or 0) < (strikes[0].prompt_tokens or inf))
+    return bool(own) and any(differ(own, parties_of(one)) for one in smaller)
 
 
 def _is_unbroken(strikes: Sequence[Event], sight: Sight) -> bool:

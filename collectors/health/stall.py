@@ -46,9 +46,9 @@ class StallDetector:
         running: bool,
         is_there: Callable[[], bool] = lambda: False,
         sleep_s: float | None = None,
-        has_raised: bool = False,
+        keeps_raising: bool = False,
     ) -> None:
-        """`sleep_s` is how long it said that it would sleep; `has_raised`, an exception since the last good call."""
+        """`sleep_s` is how long it said that it would sleep."""
         recent = [event for event in events[-_HABIT_CALLS:] if not (event.subagent or event.is_guess)]
         good = [event for event in recent if event.kind in PRODUCTIVE]
         is_first_look, self._has_looked = not self._has_looked, True
@@ -75,7 +75,7 @@ class StallDetector:
         is_trying = bool(failures) or in_tool or doing in (Activity.CALLING, Activity.COMPACTING)
         waited_s = now - self._last_ok_at
         # A sleep is no excuse once it is long over, or if the wakes between the sleeps end in exceptions.
-        excused_s = waited_s if has_raised else now - (last_record_at or now)
+        excused_s = waited_s if keeps_raising else now - (last_record_at or now)
         is_asleep = doing is Activity.SLEEPING and (sleep_s is None or excused_s < sleep_s + timeout_s)
         is_idle = is_asleep or not (is_trying or self._stall_after_s or _is_steady(gaps) or _is_steady(wakes))
         if doing is Activity.COMPACTING:

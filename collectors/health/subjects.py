@@ -6,14 +6,14 @@ from collectors.model.patterns import lazy
 
 _READ_CHARS = 300
 _PARTY = lazy(
-    r"\b(?!user[\"']?: ?[\"']?\w+[^\w\"',])"  # that is what the user said
+    r"(?<![\w:/.])(?!user[\"']?: ?[\"']?\w+[^\w\"',])"  # that is what the user said
     r"(user|chat|channel|room|guild|customer|tenant|jid)(?:[ _-]?id)?"
     r"(?:[\"']?[:=] ?[\"']?(?!null|none)([\w./@+-]+)|[ #]+(-?\d+)\b)"
 )
-_JOB = lazy(r"\b(?:key|file|url|job)(?:[ _-]?id)?[\"']?[:=] ?[\"']?(?:https?:)?[\w./@+-]+")
+_JOB = lazy(r"\b(?:(?:key|file|url)(?:[ _-]?id)?|job)[\"']?[:=] ?[\"']?(?:https?:)?[\w./@+-]+")
 _MENTION = lazy(
     r"(?<![\w&])#[a-z][\w-]+|\b(?:from|for) @\w+|[\w-]+\.(?:pdf|txt|md|docx?|csv|html?|epub)\b|\[\d+/\d{1,6}\]"
-    r"|https?://[\w./-]+"
+    r"|https?://[\w./-]+: "
 )
 _NUMBERED = lazy(
     r"(?i)\b([a-z][a-z_]+)(?:\"?[:=] ?\"?|[ -]#?|#)(\d+)\b(?![.:-]\d| ?(?:m?s|sec|min|tok|char|byte|kb|mess|%))"

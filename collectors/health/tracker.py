@@ -76,6 +76,7 @@ class Health(Ledger):
     runaway: Runaway = Runaway()
     failing: Failing = Failing()
     last_error: Event | None = None
+    errors_since_ok: int = 0  # exceptions, whatever they were about
     last_ok: Event | None = None
     last_event: Event | None = None
     guesses: int = 0
@@ -133,7 +134,7 @@ class Health(Ledger):
             self.counts[kind] = self.counts.get(kind, 0) + 1
             self.last_event = event
         if event.last_error is not None:
-            self.last_error = event
+            self.last_error, self.errors_since_ok = event, self.errors_since_ok + 1
         if kind is PROCESS_EXIT:
             self._exit(event)
             return
@@ -151,7 +152,7 @@ class Health(Ledger):
                 side.overflows = side.thinking = side.rejections = NO_RUN
             if self.failing.run.count:
                 self.failing = self.failing.ended(event.time, self)
-            self.last_error = event if event.last_error else None
+            self.last_error, self.errors_since_ok = event if event.last_error else None, 0
             if self.open_count:
                 self._leave_behind(name, event)
         if (

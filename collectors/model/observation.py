@@ -217,10 +217,8 @@ def was_visible(call: Facts) -> bool | None:
     """Whether there was text or a tool call."""
     if call.text or call.tools:
         return True
-    if (
-        STRAY_TOKENS < (call.output or 0) < (call.reasoning or 0)
-    ):  # so the output does not count the reasoning
-        return True
+    if call.finish is not None and STRAY_TOKENS < (call.output or 0) < (call.reasoning or 0):
+        return True  # the output is the smaller, so it does not count the reasoning
     # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
     if call.text == 0 and (call.tools == 0 or call.finish not in (None, "STOP")):
         return False

@@ -1,5 +1,6 @@
 """What an agent says that it is doing between calls."""
 
+from collectors.model.model_names import model_named_in
 from collectors.model.patterns import lazy
 from collectors.model.views import Activity
 from collectors.model.waits import LENGTH_OF_TIME, seconds_in
@@ -19,17 +20,15 @@ _SLEEPING = lazy(
     rb"|waiting for (?:a |the |new )?(?:input|message|user|task|work)"
     rb"|next (?:wake|run|tick|heartbeat)|nothing to do|paused)\b"
 )
-_HOW_LONG = lazy(rf"(?i)\b(?:sleep\w*|next \w+|idling)(?: for| in)?:? ~?({LENGTH_OF_TIME})")
+_HOW_LONG = lazy(rf"(?i)\b(?:sleep\w*(?: for)?|idling for|next \w+ in):? ~?({LENGTH_OF_TIME})")
 _RETRYING = lazy(rb"(?i)retry|attempt|back.?off")
 _CUTS = r"\b(?:popp|trimm|dropp|truncat|prun|evict|remov|discard|clipp|clamp|shorten|archiv)(?:ed|ing)\b"
 _CURE = lazy(rf"(?i){_CUTS}|\b(?:resending with|recovering)\b|\bfall(?:ing)? ?back")
-_TRIM = lazy(rf"(?i)(?=.*(?:messages|history|conversation|context|session|turns)\b).*{_CUTS}")
-_FALLBACK = lazy(
-    r"(?i)\b(?:falling back|trying (?:the )?(?:next|fallback))\b(?!.*(?:reply|answer|message|text)\W*$)"
-)
+_TRIM = lazy(rf"(?i)(?=.*(?:messages|history|conversation|context|archiv\w+ (?:the )?session)\b).*{_CUTS}")
+_FALLBACK = lazy(r"(?i)\b(?:falling back|trying (?:the )?(?:next|fallback))\b(?: to (?:the |a )?(\S+))?")
 _RECOVERY = lazy(
-    r"(?i)\b(?:retry|fallback)\b(?: \S+){0,3}? (?:succeeded|successful|worked)\b"
-    r"|\bsucceeded (?:on|after|with|via) (?:\w+ )?(?:retr|attempt|fallback)"
+    r"(?i)\W*(?:(?:retry|fallback)(?: attempt)?(?: \S*\d\S*| model| (?:to|with) \S+){0,2}"
+    r" (?:succeeded|(?:was )?successful|worked)|succeeded (?:on|after|with|via) (?:\w+ )?(?:retr|attempt|fallback))"
 )
 _ROUTINE = lazy(
     r"(?i)err|fail|warn|exception|traceback|sorry|retry|attempt|too long|exceed|overflow"
@@ -54,18 +53,21 @@ def is_trim(text: str) -> bool:
 
 
 def is_fallback(text: str) -> bool:
-    """To another model, and not to a stock reply."""
-    return _FALLBACK.search(text) is not None
+    """To another model, and not to a stock reply or to polling."""
+    if (found := _FALLBACK.search(text)) is None:
+        return False
+    return found[1] is None or "model" in found[1] or model_named_in(found[1]) is not None
 
 
 def is_recovery(text: str) -> bool:
-    return _RECOVERY.search(text) is not None
+    """Of a message without its logger's header. After any other words, it may be some other service's retry."""
+    return _RECOVERY.match(text) is not None
 
 
 def length_of_sleep(line: str) -> float | None:
     """In seconds, from "sleeping for 10 min" or "next wake in 1h 30m"."""
-    said = _HOW_LONG.search(line)
-    return seconds_in(said[1]) if said else None
+    lengths = () if "until" in line.lower() else _HOW_LONG.finditer(line)
+    return max((seconds_in(said[1]) for said in lengths), default=None)
 
 
 def activity_of(line: bytes) -> Activity | None:

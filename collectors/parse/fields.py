@@ -43,8 +43,9 @@ _TOKENS = lazy(rf"""(?x)
 _WORDS: dict[str, object] = {"true": True, "false": False} | dict.fromkeys(
     ("null", "none", "undefined", "nil", "<nil>", "n/a", "-", "?", "missing", "<none>", "")
 )
-# What shows that `None`, `-` or `0` is the first word of a text, and not a lack of one.
-_GOES_ON = lazy(rf"(?x) \  (?!(?:{_KEY})(?:\ *=|:|\ \d)) (?!tok|char|byte|word|call|block) \**[^\W\d]{{2}}")
+# Words with no field among them show that `None`, `-` or `0` is the start of a text, and not a lack of one.
+_GOES_ON = lazy(r" (?!tok|char|byte|word|call|block)\**[^\W\d]{2}(?!.{0,200}?\w(?:=|: \d))")
+_PAIR = lazy(r"\w+=")
 _NOT_OF_THE_NUMBER = str.maketrans("", "", "~,_'\u202f")
 _SCALES = {"k": 1_000, "K": 1_000, "M": 1_000_000}
 
@@ -152,9 +153,14 @@ def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
 
 def _is_label(token: re.Match[str]) -> bool:
     """For a name with no value: `response: tokens=9` or `reply=Note: hi`. An empty value would leave a blank more."""
-    separator, following = token.string[token.end("key") : token.end()], token.string[token.end() :][:1]
+    separator, following = (
+        token.string[token.end("key") : token.end()],
+        token.string[token.end() : token.end() + 1],
+    )
     if following == "\n":
         return separator == ":"
+    if token["key"].lower().endswith(("content", "text")) and _PAIR.match(token.string, token.end()):
+        return False  # nobody heads a line with these
     return (following.isalpha() or following == "_") and separator in (":", ": ", "=", " = ", " : ")
 
 

@@ -3,7 +3,7 @@
 `wake failed: Prompt is too long` reports. `I fixed the Prompt is too long bug.` does not.
 """
 
-from collectors.model.events import Kind
+from collectors.model.events import FAILED, Kind
 from collectors.model.patterns import lazy
 from collectors.profiles.record import Record, header_of
 from collectors.profiles.wording import Hit
@@ -21,15 +21,19 @@ _PERSON = lazy(r"\b(?:I|[Mm]y|me|[Ww]e)\b")
 _CLAUSE_END = lazy(r"""[:;,|\])>→—!"“=.(]|(?:^| )['-]| and | but | so """)
 _QUOTED = lazy(r"""(?:^|\W)["“]([^"“”]*)$""")
 _WORD = lazy(r"[^\W\d_]{2,}")
-_STALE = lazy(r"(?i)(?:last|previous|prev)_?(?:err|fail)\w*\W*$|\b(?:minute|hour|day|week)s? ago\b|yesterday")
+_STALE = lazy(
+    r"(?i)(?:last|previous|prev)_?(?:err|fail)\w*\W*(?:message\W*)?$|\b(?:minute|hour|day|week)s? ago\b|yesterday"
+)
 _NAMES_THE_CONVERSATION = lazy(r"(?i)context|session|conversation|history|transcript|messages|chat|thread")
 _WORDS_BEFORE = 3
 _WORDS_AROUND_IN_QUOTES = 3
 _SENTENCE_WORDS = 5
 
 
-def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_check: bool) -> bool:
-    """`trouble` is the line's level: 1 for a warning, 2 for an error."""
+def is_doubtful(
+    hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_check: bool, has_size: bool
+) -> bool:
+    """`trouble` is the line's level: 1 for a warning, 2 for an error. `has_size` is about the prompt."""
     if hit.rule.is_own:
         return False
     lead = hit.before[header_of(hit.before).end :]
@@ -47,7 +51,11 @@ def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_ch
     if kind is Kind.CONTEXT_OVERFLOW and is_own_check:
         return True
     is_warning = trouble or _WARNING.search(lead) or _ERROR_FORM.search(hit.after)
-    return not is_warning and len(_WORD.findall(_CLAUSE_END.split(lead)[-1])) > _WORDS_BEFORE
+    before, after = (_WORD.findall(_CLAUSE_END.split(text)[at]) for text, at in ((lead, -1), (hit.after, 0)))
+    # Where its logger calls it no error, the phrase must stand all but alone.
+    if kind in FAILED and header_of(record.text).end and not has_size:
+        return not is_warning and len(before) + len(after[hit.after[:1].isalpha() :]) > 1
+    return not is_warning and len(before) > _WORDS_BEFORE
 
 
 def is_recalled(hit: Hit) -> bool:

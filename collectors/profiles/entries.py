@@ -17,7 +17,8 @@ from collectors.profiles.names import MEANINGS
 from collectors.profiles.record import Record, template_of
 from collectors.profiles.recorded import vote_on_recorded
 from collectors.profiles.rules import DATA, MOST_SEARCHED, Rules, re2_options, set_of, spelt_out
-from collectors.profiles.votes import Sign, Vote, vote_on
+from collectors.profiles.votes import Sign, Vote
+from collectors.profiles.voting import vote_on
 
 _NUMBER_CHARS = frozenset("0123456789,.kM")
 # A pattern can tell numbers apart if it still has the second of these once the first is taken out.

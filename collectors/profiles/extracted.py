@@ -1,10 +1,9 @@
 """Walk a record's fields, however deeply nested, and gather what they say about a call."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any, ClassVar
 
-from collectors.model.endings import ENDED_WELL, ending_of
+from collectors.model.endings import ending_of
 from collectors.model.events import Kind
 from collectors.model.model_names import is_model_name
 from collectors.model.observation import Draft
@@ -12,6 +11,7 @@ from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
+from collectors.profiles.blanks import Elsewhere
 from collectors.profiles.content import count_tools, measure, note_results, tool_names
 from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
@@ -50,8 +50,6 @@ _SPENT = lazy(r"(?i)(?!.*(?:max|limit|budget|left|remain|per|est))\w*tokens?\w*"
 _COST = lazy(r"(?i)(?:call_?|response_?)?cost(?:_?usd)?|usd")
 _SECONDS = lazy(r"(?i)(?:duration|latency|elapsed|took)_?(?:s|secs?|seconds)")
 _IS_A_SENTENCE = lazy(r"[=\n]|: .* ")
-_DECISION = lazy(r"(?i)(?:next_?)?(?:action|decision|intent)s?|should_?\w+|parsed|structured\w*")
-_NAMES_A_RECORD = lazy(r"(?i)llm|model|call|chat|complet|generat|infer|resp|repl|turn|wake")
 _SUMMED = (Slot.CACHE_BESIDE, Slot.CACHE_EITHER)
 
 
@@ -94,9 +92,8 @@ class ExtractedFields:
         self.stamps: dict[Slot | None, Stamp] = {}
         self._tool_calls: Any = None
         self._tool_results: Any = None
-        self._is_ollamas = False
-        self._has_decided = False  # the answer is an object, in which the text is only one field
-        self._is_mid_thought = False  # the text is the start of a reply, and breaks off inside its <think>
+        self.elsewhere = Elsewhere()
+        self.has_zero_counts = False
         self._depth = 0
         self._in_error = False
         self._has_reasoning_tokens = False
@@ -136,7 +133,7 @@ class ExtractedFields:
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
-        if self.call.text == 0:
+        if self.call.text == 0 and self.call.output != 0:
             self._doubt_blank()
         if self._tool_calls and self._tool_results:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
@@ -144,14 +141,10 @@ class ExtractedFields:
                 note_results(self.call, self._tool_results)
 
     def _doubt_blank(self) -> None:
-        """An empty text shows that nothing came back only where nothing else can have held the answer."""
         call = self.call
         if call.finish is not None and call.tools is None and self.names_tool:
             call.tools = 1
-        ended_well = not call.finish_absent and (call.finish is None or ending_of(call.finish) in ENDED_WELL)
-        # Ollama ends a stream, and a tool call too, with no text and `done_reason: stop`.
-        is_last_chunk = self._is_ollamas and (call.tools is None or not call.thought) and call.output != 0
-        if ended_well and (self._has_decided or self._is_mid_thought or is_last_chunk):
+        if self.elsewhere.may_hold_answer(call):
             call.text = None
 
     def _walk(self, value: Any) -> None:
@@ -168,8 +161,7 @@ class ExtractedFields:
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
             if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
-            self._is_ollamas |= slot is Slot.FINISH and key.startswith("done")
-            self._has_decided |= _is_decision(key, item)
+            self.elsewhere.note_field(slot, key, item)
             if _only_seems_to_be(slot, key, value):
                 continue
             # Gemini's SDKs give None for a count of zero.
@@ -239,6 +231,7 @@ class ExtractedFields:
             self.call.duration_s = value
 
     def _usage(self, counts: dict[Slot, int]) -> None:
+        self.has_zero_counts = len(counts) > 1 and not any(counts.values())
         self.has_total = self.has_total or bool(counts.get(Slot.TOTAL))
         if (cache := read_usage(self.call, counts)) is not None:
             self.cached, self.cache_is_beside = cache
@@ -340,7 +333,7 @@ class ExtractedFields:
         measure(self.call, reply)
         if isinstance(reply, str):
             self.reply_start = self.reply_start or reply[:_REPLY_CHARS]
-            self._is_mid_thought |= "<think" in reply and "</think" not in reply
+            self.elsewhere.note_reply(reply)
 
     def _text_size(self, value: Any) -> None:
         if isinstance(value, int) and value < MAX_TOKENS:
@@ -393,7 +386,9 @@ class ExtractedFields:
         self.call.subagent = self.call.subagent or bool(value)
 
     def _tool_name(self, value: Any) -> None:
-        self.names_tool = self.names_tool or (self._depth == 1 and isinstance(value, str) and bool(value))
+        self.names_tool = self.names_tool or (
+            self._depth == 1 and isinstance(value, str) and value.lower() not in ("", "none")
+        )
 
     def _speaker(self, value: Any) -> None:
         if isinstance(value, str) and self.speaker is None:
@@ -500,18 +495,6 @@ class ExtractedFields:
         Slot.LEVEL: _level,
         Slot.DELTA: _delta,
     }
-
-
-def _is_decision(key: str, value: Any) -> bool:
-    """As in `action: wait`. An audit log's `action: llm_call` only names the record."""
-    if value in (None, "", [], {}) or not _names_a_decision(key):
-        return False
-    return not (isinstance(value, str) and _NAMES_A_RECORD.search(value))
-
-
-@lru_cache(maxsize=1024)
-def _names_a_decision(key: str) -> bool:
-    return _DECISION.fullmatch(key) is not None
 
 
 def _only_seems_to_be(slot: Slot | None, key: str, fields: Fields) -> bool:

@@ -39,7 +39,8 @@ class LayoutLearner:
             or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
         ):
             return
-        if len(example.text) > LONGEST_CHARS or example.vote.excerpt or self._is_new_noise(example):
+        is_unfit = len(example.text) > LONGEST_CHARS or example.vote.excerpt or example.vote.went_by_count
+        if is_unfit or self._is_new_noise(example):
             return
         self._examples += 1
         example = example if self._voter.own else example.with_free_text_fenced()

@@ -260,6 +260,8 @@ class Profile:
         for name in COUNTED if self._is_journal and instance.vote.entry is None else ():
             if name not in filled:  # a `DEFAULT 0` column that nothing fills
                 setattr(call, name, None)
+        if instance.vote.has_zero_counts and "output" not in filled:
+            call.output = None  # its provider gives no counts, and the zeros are the harness's defaults
         # Whatever a harness calls the answer, it is the last of its texts.
         lengths = [length for name, length in texts.items() if name in self.stats.worded]
         if call.text is None and lengths and lengths[-1] == 0:

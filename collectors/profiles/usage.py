@@ -37,7 +37,7 @@ def read_usage(call: Draft, counts: dict[Slot, int]) -> Cache | None:
     call.prompt = call.prompt or prompt or None  # error records carry zeros, and no prompt is empty
     if output is None and prompt and Slot.TOTAL in counts:  # Gemini leaves out a count that is zero
         output = count_of(counts[Slot.TOTAL] - prompt - (call.reasoning or 0))
-    if call.output is None and (output or prompt != 0):  # two zeros are a harness's defaults, and no count
+    if call.output is None:
         call.output = output
     if Slot.CACHE_INSIDE in counts and call.cached is None:
         call.cached = counts[Slot.CACHE_INSIDE]

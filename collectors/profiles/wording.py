@@ -38,7 +38,8 @@ _FIELD_OF_GROUP = {
 # What stands around the name of a failure in a count or a setting: "0 overflows", "overflow_check=on".
 _COUNTED = lazy(r"""\w*["']?(?: ?= ?\d|: \d+(?:[,}]|$| \w+[=:]))""")
 _WRAPPED = lazy(r"(?: {1,200}\w+\.py:\d+)?\n {8,}")  # by a logger that keeps to columns
-_SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count)")
+_SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count|risk)")
+_DENIED = lazy(r"""(?i)\w*["']? ?[=:] ?(?:0|false|no|none|null)\s*(?:[,;})]|$|\w+[=:])""")
 _NUMBER_AT_END = lazy(r"(?<![\w.:/#])\d{1,2} $")
 
 
@@ -56,7 +57,7 @@ class Hit(NamedTuple):
             return False
         is_plural = self.after[:1] == "s" and _NUMBER_AT_END.search(self.before) is not None
         is_name = " " not in self.words and _COUNTED.match(self.after) is not None
-        return is_plural or is_name or _SETTING.match(self.after) is not None
+        return is_plural or is_name or any(one.match(self.after) for one in (_SETTING, _DENIED))
 
 
 def kind_of_status(status: int) -> Kind:

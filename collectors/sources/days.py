@@ -1,33 +1,41 @@
 """A log or a journal that gets a file for each day, with the date in its name."""
 
-import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 from collectors.model.patterns import lazy
 from collectors.sources.rotation import original_of
 
 _DATED = lazy(r"(.*?)(?<!\d)(20\d\d)([-_.]?)(\d\d)\3(\d\d)(?!\d)(.*\.[a-z]+)")
-_LATEST_DAYS = 7
+_LATEST = timedelta(days=7)
 
 
 def is_dated(path: Path) -> bool:
     return _parts_of(path.name) is not None
 
 
-def days_from(first: Path) -> list[Path]:
-    """It and the latest few whose names differ only in a later date. It is left out if they have replaced it."""
+def days_from(firsts: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Each of one agent's files, with those of later days. One that they have replaced is left out.
+
+    All get the same last week, or errors would be read without the good calls between them.
+    """
+    later = {first: dict(_later_than(first)) for first in firsts}
+    newest = max((day for days in later.values() for day in days), default=date.max)
+    recent = {
+        first: [path for day, path in days.items() if newest - day < _LATEST] for first, days in later.items()
+    }
+    return {first: days if days and not first.exists() else [first, *days] for first, days in recent.items()}
+
+
+def _later_than(first: Path) -> Iterator[tuple[date, Path]]:
     if (parts := _parts_of(first.name)) is None or original_of(first) != first:
-        return [first]
-    names: list[str] = []
+        return
     with suppress(OSError):
-        names = os.listdir(first.parent)  # noqa: PTH208
-    later = sorted(
-        name for name in names if (its := _parts_of(name)) and its[0] == parts[0] and its[1] > parts[1]
-    )
-    days = [first.with_name(name) for name in later[-_LATEST_DAYS:]]
-    return [first, *days] if first.name in names or not days else days
+        for path in sorted(first.parent.iterdir()):
+            if (its := _parts_of(path.name)) and its[0] == parts[0] and its[1] > parts[1]:
+                yield its[1], path
 
 
 def _parts_of(name: str) -> tuple[tuple[str, str, str], date] | None:

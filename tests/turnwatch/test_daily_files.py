@@ -74,7 +74,15 @@ def test_the_last_good_turn_is_the_latest_day_s(config):
 def test_a_number_that_only_looks_like_a_later_day_is_none(tmp_path, first, other):
     for name in (first, other):
         (tmp_path / name).touch()
-    assert days_from(tmp_path / first) == [tmp_path / first]
+    assert days_from([tmp_path / first]) == {tmp_path / first: [tmp_path / first]}
+
+
+def test_a_sparse_error_log_reaches_back_no_further_than_the_good_calls(tmp_path):
+    for name in (*(f"out-2026-03-{day:02}" for day in range(1, 31)), "err-2026-03-01", "err-2026-03-09"):
+        (tmp_path / f"{name}.log").touch()
+    out, err = days_from([tmp_path / "out-2026-03-01.log", tmp_path / "err-2026-03-01.log"]).values()
+    assert [path.stem[-2:] for path in out] == ["01", *map(str, range(24, 31))]
+    assert [path.stem[-2:] for path in err] == ["01"]
 
 
 def test_a_day_that_is_no_longer_followed_is_closed_once_its_calls_are_settled(tmp_path):

@@ -46,6 +46,11 @@ def has_stalled(monitor):
         (["no new mail"] * 12, "next wake in 10 min", 60, False),
         ([RAISES] * 12, "next wake in 10 min", 60, True),
         ([RAISES], "Sleeping for 8 hours", 7200, False),
+        (["no new mail"] * 11 + [RAISES], "next wake in 10 min", 60, False),
+        ([RAISES] * 3 + ["no new mail"] * 9, "next wake in 10 min", 60, False),
+        ([], "Sleeping for 1 hour and 59 minutes", 7000, False),
+        ([], "Sleeping; next poll in 30s, next wake in 8h", 7200, False),
+        ([], "Next run: 1 March", 7200, False),
     ],
 )
 def test_a_sleep_excuses_only_as_long_as_it_was_said_to_last(tmp_path, later_wakes, asleep, quiet_s, stalls):

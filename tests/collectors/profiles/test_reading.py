@@ -39,6 +39,7 @@ def test_the_search_of_a_block_finds_every_line_that_is_an_event(tmp_path):
         ("finish=stop out=80 prompt_tokens=12.3k/200k", "ok", 12_300),
         ("finish=stop out=   80 in=  12345", "ok", 12_345),
         ("finish=stop out=80 in=12\u202f345", "ok", 12_345),
+        ("done_reason=stop prompt_eval_count=900 eval_count=1 content=''", "empty_response", 900),
         ("stop_reason=refusal", "refused", None),
         ("stop_reason=model_context_window_exceeded", "context_overflow", None),
         ("finishReason=MALFORMED_FUNCTION_CALL", "provider_error", None),

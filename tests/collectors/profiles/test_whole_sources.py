@@ -284,6 +284,7 @@ def journal_of(folder, replies, **counts):
         (f"Error: {TOO_LONG}", 0, "context_overflow"),
         ("Prompt is too long", 0, "context_overflow"),
         ("Prompt is too long", 5, "ok"),
+        ("That error means your prompt is too long. Try splitting it.", 0, "ok"),
         ("I saw the error 'prompt is too long' in your log, and trimmed my notes.", 0, "ok"),
     ],
 )

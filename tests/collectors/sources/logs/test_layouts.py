@@ -25,6 +25,7 @@ SHAPES = {
     "keys": "{pm2}: done finish_reason={finish} prompt_tokens={prompt} completion_tokens={output} via {id}",
     "Base64 ids": "{pm2}: finish_reason={finish} prompt_tokens={prompt} output_tokens={output} responseId: {base64}",
     "a share": "{pm2}: finish_reason={finish} output_tokens={output} context: {prompt:,}/200,000 tokens",
+    "two sizes": "{pm2}: finish_reason=stop prompt_tokens={prompt}/{ms} out=9",
     "thousands": "{pm2}: done ({finish}) {thousands:.1f}k in, {output} out",
     "logging": "{logging} INFO bot: usage input_tokens={prompt:,} output_tokens={output} latency_ms={ms} cost={cost}",
     "cache beside": "{pm2}: usage input_tokens={fresh} cache_read_input_tokens={prompt} output_tokens={output}",
