@@ -20,7 +20,7 @@ _HEADER = lazy(
     (?: \(\d+\):?\ + | [\w.:/<>-]++\ +[-|]\ + | \w++[.:][\w.:]*:\ ? | (?<=:)\w++:
       | (?!assistant|user|reply|response|error)[a-z][a-z_-]*+:\ (?=\D) | \[[^\]]{{0,60}}\]:?\ * ){{0,3}}"""
 )
-_SOURCE_PLACE = lazy(r"((?:\S+\s+){0,3}?\S+\.(?:py|[cm]?[jt]s|go|rs|rb)):\d+:?\s+")
+_SOURCE_PLACE = lazy(r"((?:\S+\s+){0,3}?\S+\.(?:py|[cm]?[jt]s|go|rs|rb)):\d+(?:: (?=[^\s#])|\s+)")
 # `INFO:root:` before a field's name, and `INFO` before a speaker's. `ERROR` may begin a sentence.
 _RUNS_INTO_MESSAGE = lazy(rf"(?:{LEVELS}):[\w.]+:(?:\d+:)?(?=\S)|(?:\S+ ){{0,2}}?(?:INFO|DEBUG)\s+(?=[A-Z])")
 _LOGFMT = lazy(
