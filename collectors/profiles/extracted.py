@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 from collectors.model.endings import ending_of
 from collectors.model.events import Kind
 from collectors.model.model_names import is_model_name
-from collectors.model.observation import Draft
+from collectors.model.observation import STRAY_TOKENS, Draft
 from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
-from collectors.profiles.blanks import Elsewhere
+from collectors.profiles.blanks import has_answer_elsewhere, may_be_last_chunk
 from collectors.profiles.content import count_tools, measure, note_results, tool_names
 from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
@@ -27,7 +27,6 @@ _PROMPT_TEXT = lazy(
 )
 _MAX_NUMBERS = 12
 _REMARK_CHARS = 300
-_REPLY_CHARS = 600
 _HARNESS_SPEAKERS = frozenset({"error", "exit", "harness", "event", "meta"})
 _PROVIDER_ID = lazy(r"(?:chatcmpl|msg|resp|gen)[-_][\w-]{1,80}")
 _FRAMES = lazy(r"\n[ \t]+(?:at |File \").*(?:\n {4}.*)*")
@@ -78,7 +77,7 @@ class ExtractedFields:
         self.origins: list[str] = []  # logger names and addresses: who is speaking, about what
         self.speaker: str | None = None
         self.has_reply = False
-        self.reply_start = ""
+        self.reply = ""
         self.level: str | None = None
         self.about_model = False
         self.about_other = False
@@ -92,7 +91,8 @@ class ExtractedFields:
         self.stamps: dict[Slot | None, Stamp] = {}
         self._tool_calls: Any = None
         self._tool_results: Any = None
-        self.elsewhere = Elsewhere()
+        self._objects: list[Fields] = []
+        self.went_by_count = False
         self.has_zero_counts = False
         self._depth = 0
         self._in_error = False
@@ -133,7 +133,7 @@ class ExtractedFields:
 
     def add(self, fields: Fields) -> None:
         self._walk(fields)
-        if self.call.text == 0 and self.call.output != 0:
+        if self.call.text == 0 and self.call.output != 0 and not self.call.tools:
             self._doubt_blank()
         if self._tool_calls and self._tool_results:
             self.call.tool_digest = tool_digest(self._tool_calls, self._tool_results)
@@ -144,7 +144,9 @@ class ExtractedFields:
         call = self.call
         if call.finish is not None and call.tools is None and self.names_tool:
             call.tools = 1
-        if self.elsewhere.may_hold_answer(call):
+        self.went_by_count = may_be_last_chunk(call, self._objects)
+        has_spent_tokens = self.went_by_count and (call.output or 0) > STRAY_TOKENS
+        if has_spent_tokens or has_answer_elsewhere(call, self._objects, self.reply):
             call.text = None
 
     def _walk(self, value: Any) -> None:
@@ -154,6 +156,7 @@ class ExtractedFields:
         if not isinstance(value, dict) or self._depth >= _MAX_DEPTH:
             return
         self._depth += 1
+        self._objects.append(value)
         counts: dict[Slot, int] = {}
         for key, item in with_last_round(value).items():
             if not isinstance(key, str) or (meaning := self._meanings.get(key)) == "ignore":
@@ -161,8 +164,7 @@ class ExtractedFields:
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
             if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
-            self.elsewhere.note_field(slot, key, item)
-            if _only_seems_to_be(slot, key, value):
+            if (item is None or key == "stop") and _only_seems_to_be(slot, key, value):
                 continue
             # Gemini's SDKs give None for a count of zero.
             count = (
@@ -332,8 +334,7 @@ class ExtractedFields:
     def _measure(self, reply: Any) -> None:
         measure(self.call, reply)
         if isinstance(reply, str):
-            self.reply_start = self.reply_start or reply[:_REPLY_CHARS]
-            self.elsewhere.note_reply(reply)
+            self.reply = self.reply or reply
 
     def _text_size(self, value: Any) -> None:
         if isinstance(value, int) and value < MAX_TOKENS:

@@ -35,6 +35,7 @@ _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _NAMES_A_REPLY = lazy(r"(?i)llm|model|assistant|completion|reply|response|answer|text|think")
 _PROSE_CHARS = 200
+_REPLY_CHARS = 600
 _ONLY_OF_MODELS = frozenset(
     {Kind.CONTEXT_OVERFLOW, Kind.REASONING_ONLY, Kind.REASONING_EXHAUSTED, Kind.TRUNCATED, Kind.REFUSED}
 )
@@ -82,8 +83,8 @@ class Judge:
             call.finish_absent = False  # only a stream's last chunks have one
         if reply and call.reported_kind is None and not call.has_facts:
             self._read_error_in(reply)
-        elif found.reply_start and call.reported_kind in (None, Kind.OK) and not (call.finish or call.output):
-            self._doubt_reply(found.reply_start)
+        elif found.reply and call.reported_kind in (None, Kind.OK) and not (call.finish or call.output):
+            self._doubt_reply(found.reply[:_REPLY_CHARS])
         if call.reported_kind is None and not (about_model or call.has_facts) and self.trouble:
             hit = wording.read_into(call, about_model=True, about_other=found.about_other)
             vote.needs_request = hit is not None
@@ -92,7 +93,7 @@ class Judge:
             found.cached,
             found.cache_is_beside,
         )
-        vote.has_zero_counts, vote.went_by_count = found.has_zero_counts, found.elsewhere.went_by_count
+        vote.has_zero_counts, vote.went_by_count = found.has_zero_counts, found.went_by_count
         vote.role = self._role(
             vote, reply, about_model=about_model and (is_ours or wording.has(Mark.PROVIDER))
         )
