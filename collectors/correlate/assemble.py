@@ -23,6 +23,7 @@ _OVERTAKEN_S = 0.2
 _LONGEST_CALL_S = 900.0
 _ERROR_BODY_S = 60.0  # from a bad status to the words that explain it
 _OPEN_CALLS = 6
+_INPUT = "input"
 # What can go wrong after a 200, at any time; and what a gateway may put inside one at once.
 _LATE_FAILURES = frozenset(
     {Kind.PREMATURE_END, Kind.TRUNCATED, Kind.REFUSED, Kind.CANCELLED, Kind.PROVIDER_ERROR}
@@ -75,8 +76,14 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
     if assembly.ahead is not None and role in (Role.CALL, Role.ERROR):
         piece = structs.replace(piece, observation=_summed(new, assembly.ahead))
         assembly = structs.replace(assembly, ahead=None)
-    if _is_anothers(assembly, piece) or _recalls_last_good_call(assembly, piece):
+    if (
+        _is_anothers(assembly, piece)
+        or _is_said_after_any_turn(assembly, piece)
+        or _sums_last_calls(assembly, piece)
+    ):
         return assembly
+    if (with_input := _with_input_above(assembly, piece)) is not None:
+        return with_input
     if (at := _call_for(assembly, piece)) is not None:
         calls = (*assembly.calls[:at], _extended(assembly.calls[at], piece), *assembly.calls[at + 1 :])
         return structs.replace(assembly, calls=calls)
@@ -151,7 +158,7 @@ def _opened(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Asse
 
 def _aspects_of(piece: Piece) -> frozenset[str]:
     new = piece.observation
-    aspects = []
+    aspects = [_INPUT] if piece.counts_input and piece.role is Role.SIZE else []
     if new.has_ending:
         aspects.append("ending")
     if new.text is not None and piece.role is not Role.REPLY and new.reported_kind is None:
@@ -187,14 +194,49 @@ def _is_anothers(assembly: Assembly, piece: Piece) -> bool:
     )
 
 
-def _recalls_last_good_call(assembly: Assembly, piece: Piece) -> bool:
-    """A program may print its usage at the end of every turn, even of one that failed."""
-    if not (piece.is_stale and piece.role is Role.CALL and assembly.calls):
+def _is_said_after_any_turn(assembly: Assembly, piece: Piece) -> bool:
+    """A program may print its last usage, or a stock reply, even when the call has just failed."""
+    if not (
+        piece.may_follow_failure and assembly.calls and piece.observation.reported_kind in (None, Kind.OK)
+    ):
         return False
-    last, new = assembly.calls[-1].observation, piece.observation
-    apart_s = _apart_s(last, new)
-    is_at_once = apart_s is not None and apart_s <= max(new.resolution_s, _OVERTAKEN_S)
-    return is_at_once and last.reported_kind in FAILED and new.reported_kind in (None, Kind.OK)
+    failure, new = assembly.calls[-1], piece.observation
+    if failure.observation.time is None or new.time is None:
+        is_at_once = piece.position - failure.position <= NEAR_RECORDS
+    else:  # a retry takes longer
+        is_at_once = new.time - failure.observation.time <= max(new.resolution_s, _OVERTAKEN_S)
+    return is_at_once and failure.observation.reported_kind in FAILED
+
+
+def _sums_last_calls(assembly: Assembly, piece: Piece) -> bool:
+    """Then it is a turn's summary, if another statement wrote it."""
+    new = piece.observation
+    if not (new.prompt and new.output):
+        return False
+    prompt = output = count = 0
+    for call in reversed(assembly.calls):
+        if prompt >= new.prompt or not call.aspects.isdisjoint((f"~{piece.template}", f"{piece.template}")):
+            break
+        if (earlier := call.observation).prompt and earlier.output is not None:
+            prompt, output, count = prompt + earlier.prompt, output + earlier.output, count + 1
+    return count > 1 and (prompt, output) == (new.prompt, new.output)
+
+
+def _with_input_above(assembly: Assembly, piece: Piece) -> Assembly | None:
+    """Make one call of `Input tokens: 900` and the `Output tokens: 12` or the finish reason under it."""
+    new, above = piece.observation, assembly.calls[-1] if assembly.calls else None
+    if above is None or _INPUT not in above.aspects or above.observation.is_call or new.prompt:
+        return None
+    has_figures = new.reported_kind is None and (new.has_ending or new.output is not None or new.reasoning)
+    # Where calls have a line of their own, such a block is a summary.
+    is_summary = not new.has_ending and any(
+        call.aspects & {"usage", _INPUT} == {"usage"} for call in assembly.calls
+    )
+    if not has_figures or is_summary or piece.position - above.position > NEAR_RECORDS:
+        return None
+    sized = structs.replace(above.observation, prompt=above.observation.gauge, gauge=None, reported_kind=None)
+    call = _extended(structs.replace(above, observation=sized, aspects=above.aspects | {"usage"}), piece)
+    return structs.replace(assembly, calls=(*assembly.calls[:-1], call), is_asking=False)
 
 
 def _call_for(assembly: Assembly, piece: Piece) -> int | None:
@@ -258,7 +300,7 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
     if in_different_turns(first, second) or not _is_adjacent(call, piece):
         return False
     if second.reported_kind is Kind.CONTEXT_SAMPLE:
-        return first.is_call
+        return first.is_call and not (piece.counts_input and (first.prompt or first.gauge))
     if piece.role is Role.PART:
         return _takes_part(call, piece)
     if first.status_only:

@@ -22,7 +22,8 @@ _MAX_DEPTH = 40
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `[^`\n]*+` """
 _KEY = r"""
     (?i:(?:finish|stop)\ reason
-      | (?:input|prompt|output|completion|reasoning|thinking|cached|in|out)\ tok(?:en)?s
+      | (?:input|prompt|output|completion|response|reasoning|thinking|thoughts?|cached|in|out)\ tok(?:en)?s
+      | cache\ (?:read|write|creat(?:ed|ion))(?:\ tokens)?
       | tool\ calls | context\ (?:window|limit|size))
     | [A-Za-z_][\w.-]*+
 """
@@ -157,7 +158,7 @@ def _is_label(token: re.Match[str]) -> bool:
         token.string[token.end("key") : token.end()],
         token.string[token.end() : token.end() + 1],
     )
-    if following == "\n":
+    if following == "\n" or not (following or "=" in token.string):  # the text may be on the next line
         return separator == ":"
     if token["key"].lower().endswith(("content", "text")) and _PAIR.match(token.string, token.end()):
         return False  # nobody heads a line with these

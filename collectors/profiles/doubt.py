@@ -14,8 +14,11 @@ _ERROR_FORM = lazy(
 )
 _WARNING = lazy(r"(?i)\bwarn|⚠")
 _OPENS_WITH_ERROR = lazy(r"(?i)\W*(?:[\w.]+ ){0,3}?[\w.]*(?:error|exception|failed)\b|\W*[45]\d\d\b")
-_OPENS_WITH_STATUS = lazy(r"(?i)\W*(?:\w+ )?error\W+[45]\d\d")
-_LABEL_CHARS = 20
+APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
+_LABEL_OF_AN_ERROR = lazy(
+    r"(?i)\W*(?:(?:[\w.]+ ){0,2}?[\w.]*(?:error|exception|failed)(?:(?: [\w.]+){0,5}:|\]|\W+[45]\d\d)|[45]\d\d\b)"
+)
+_APOLOGY_FOR_AN_ERROR = lazy(r"(?i)[^.]{0,60}?(?:error|exception|wrong)(?:[^.]{0,30}:|\]|\W+[45]\d\d)")
 _MARKDOWN = lazy(r"\s*(?:[-*>•] |#+ |#\w+ |\| |\d{1,2}[.)] )")
 _PERSON = lazy(r"\b(?:I|[Mm]y|me|[Ww]e)\b")
 _CLAUSE_END = lazy(r"""[:;,|\])>→—!"“=.(]|(?:^| )['-]| and | but | so """)
@@ -65,10 +68,15 @@ def is_recalled(hit: Hit) -> bool:
 
 def is_only_an_error(hit: Hit) -> bool:
     """Of what stands where a reply would. Some libraries put the provider's error there."""
-    opens_with_it = (
-        len(hit.before) < _LABEL_CHARS and _OPENS_WITH_STATUS.match(hit.before + hit.words) is not None
-    )
-    return _is_all_of(hit.before, hit.after, is_error=opens_with_it)
+    if opens_as_an_error(hit.before + hit.words):
+        return APOLOGY.match(hit.before) is not None or not _PERSON.search(hit.before)
+    return _is_alone(hit.before, hit.after)
+
+
+def opens_as_an_error(reply: str) -> bool:
+    """As "API Error: …" and "Sorry, I hit an error: …" do. "That error means…" is the model's own."""
+    lead = _APOLOGY_FOR_AN_ERROR if APOLOGY.match(reply) else _LABEL_OF_AN_ERROR
+    return lead.match(reply) is not None
 
 
 def names_the_conversation(text: str) -> bool:
@@ -78,8 +86,10 @@ def names_the_conversation(text: str) -> bool:
 def _is_all_of(before: str, after: str, *, is_error: bool) -> bool:
     if _PERSON.search(before):
         return False
-    if is_error or _OPENS_WITH_ERROR.match(before):
-        return True
+    return is_error or _OPENS_WITH_ERROR.match(before) is not None or _is_alone(before, after)
+
+
+def _is_alone(before: str, after: str) -> bool:
     return (
         len(_WORD.findall(before)) <= 1
         and len(_WORD.findall(_CLAUSE_END.split(after)[0])) < _WORDS_AROUND_IN_QUOTES - 1

@@ -239,6 +239,8 @@ class ExtractedFields:
             self.cached, self.cache_is_beside = cache
 
     def _time(self, slot: Slot, key: str, value: Any) -> None:
+        if isinstance(value, dict) and "timestamp" not in value:  # "Step finished: { … }"
+            self._walk(value)
         if self._depth > 1 and self.stamps:
             return
         if isinstance(value, dict):  # loguru gives it in two forms

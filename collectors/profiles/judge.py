@@ -11,7 +11,7 @@ from collectors.model.observation import Draft, is_diagnosis
 from collectors.model.patterns import lazy
 from collectors.model.profile import Role
 from collectors.parse.timestamps import Stamp
-from collectors.profiles.doubt import is_doubtful, is_only_an_error, is_recalled
+from collectors.profiles.doubt import APOLOGY, is_doubtful, is_only_an_error, is_recalled, opens_as_an_error
 from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.labels import read_labels
 from collectors.profiles.record import Record
@@ -26,11 +26,8 @@ _TURN = lazy(r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\
 _ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
 _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
 _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
-_APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
-# A reply that opens as an error's message does. One that merely speaks of an error is the model's own.
-_STANDS_IN = lazy(
-    r"(?i)\W*(?:(?:(?:api|llm) )?[\w.]*(?:error|exception)(?: \w+){0,3}[:\]]|(?:\w+ ){0,3}too long\W*$)"
-)
+_IS_ONLY_TOO_LONG = lazy(r"(?i)\W*(?:\w+ ){0,3}too long\W*$")
+_HEADS_FIGURES = lazy(r"[\w ()]{0,30}[:=]")
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _NAMES_A_REPLY = lazy(r"(?i)llm|model|assistant|completion|reply|response|answer|text|think")
@@ -79,6 +76,8 @@ class Judge:
             vote.in_flight = read_labels(
                 found, in_journal=self.in_journal, about_model=about_model and is_ours
             )
+        if "message_start" in self.words and call.finish is None:
+            call.output = None  # a stream's first guess
         if found.is_chunk and call.finish is None:
             call.finish_absent = False  # only a stream's last chunks have one
         if reply and call.reported_kind is None and not call.has_facts:
@@ -138,22 +137,22 @@ class Judge:
         call = self.call
         if not (self.found.has_reply or self.found.model_speaks) or call.tools:
             return
-        if _STANDS_IN.match(reply):
+        if opens_as_an_error(reply) or _IS_ONLY_TOO_LONG.match(reply):
             self._read_error_in(reply)
         if call.reported_kind in FAILED:
             call.text = call.added = call.reply_sum = None
-        elif _APOLOGY.match(reply) and self.in_journal:
+        elif APOLOGY.match(reply) and self.in_journal:
             call.reported_kind, call.is_weak = Kind.OK, True
 
     def _role(self, vote: Vote, reply: str | None, *, about_model: bool) -> Role:
-        found, call, wording = self.found, self.call, self.wording
+        found, call = self.found, self.call
         kind = call.reported_kind
         if "embed" in (call.model or "").lower():
             return Role.NOISE
         if kind is Kind.CONTEXT_OVERFLOW:
             call.prompt, call.gauge = call.prompt or call.gauge, None
         if kind is None and call.finish is None:
-            if wording.has(Mark.TOTALS) or found.sums_calls:
+            if self._is_of_totals():
                 return Role.TOTAL if call.prompt or call.gauge or call.output else Role.NOISE
             if found.about_other and not call.prompt:
                 return Role.NOISE
@@ -168,6 +167,13 @@ class Judge:
         if kind is not None or self._shows_a_call():
             return Role.CALL
         return self._lesser_role(vote, reply, about_model=about_model)
+
+    def _is_of_totals(self) -> bool:
+        """Not so in "900 in, 12 out | Total: $0.04", where the call's own figures come first."""
+        if (hit := self.wording.hit(Mark.TOTALS)) is None:
+            return self.found.sums_calls
+        is_after = self.call.prompt is not None and str(self.call.prompt) in hit.before.replace(",", "")
+        return not (is_after and _HEADS_FIGURES.match(hit.words + hit.after))
 
     def _shows_a_call(self) -> bool:
         found, call = self.found, self.call
@@ -218,6 +224,7 @@ class Judge:
             return Role.REQUEST
         has_size = (call.prompt or call.gauge or call.window or 0) >= _SMALLEST_SIZE
         if has_size:
+            vote.counts_input = call.prompt is not None
             call.reported_kind, call.gauge, call.prompt = Kind.CONTEXT_SAMPLE, call.gauge or call.prompt, None
         if wording.has(Mark.REQUEST) and not wording.has(Mark.SIDE_SERVICE):
             vote.needs_request = not about_model
@@ -287,8 +294,8 @@ def _says_whose_reply(wording: Wording, *, about_model: bool) -> bool:
 
 def _grade(vote: Vote, hit: Hit | None, reply: str | None) -> None:
     if hit is None or reply is not None:
-        vote.sign, vote.facts.is_weak = Sign.REPLY, not reply or _APOLOGY.match(reply) is not None
-        vote.facts.is_weak = vote.facts.is_weak and not _SAYS_HOW.search(vote.words)
+        vote.sign, vote.is_apology = Sign.REPLY, APOLOGY.match(reply or "") is not None
+        vote.facts.is_weak = (not reply or vote.is_apology) and not _SAYS_HOW.search(vote.words)
         return
     says_how = hit.rule.is_own or _SAYS_HOW.search(hit.words) is not None
     vote.facts.is_weak = not says_how

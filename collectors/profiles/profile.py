@@ -73,7 +73,8 @@ class Piece(Struct, frozen=True):
     traceback: int | None = None
     needs_request: bool = False
     expects_ending: bool = False  # its source logs how calls end
-    is_stale: bool = False  # it has no ending, and the very counts that its template gave last time
+    may_follow_failure: bool = False  # an apology, or no ending and the very counts of the last time
+    counts_input: bool = False
 
 
 class Placed(NamedTuple):
@@ -164,7 +165,8 @@ class Profile:
             instance.traceback,
             vote.needs_request,
             bool(self.stats.filled),
-            bool(vote.facts.prompt) and not call.has_ending and instance.totals_before == sizes,
+            vote.is_apology or (bool(sizes[0]) and not call.has_ending and instance.totals_before == sizes),
+            vote.counts_input,
         )
 
     def extract_series(self, series: Series) -> tuple[list[Piece], list[Observation]] | None:

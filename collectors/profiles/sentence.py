@@ -8,6 +8,7 @@ from collectors.profiles.extracted import ExtractedFields
 from collectors.profiles.names import is_quoted, slot_of
 from collectors.profiles.record import header_of
 from collectors.profiles.rules import Mark, Rules
+from collectors.profiles.tallies import tallies_in
 from collectors.profiles.wording import Wording
 
 _QUOTATION = lazy(r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^\n]*?'(?!\w)|“[^”\n]*”)""")
@@ -82,7 +83,11 @@ def _with_reply(
         reply = text.partition(named)[2].strip()
     found = ExtractedFields(fields)
     if _OPENS_FIELDS.match(reply) and (
-        found.call.has_ending or found.call.prompt or found.errors or found.call.status
+        found.call.has_ending
+        or found.call.prompt
+        or found.errors
+        or found.call.status
+        or len(tallies_in(reply)) > 1
     ):
         return Sentence(fields, words, wording, reply="")
     facts = _TRAILING_FACTS.search(reply[-200:])  # "bot: Good morning! (stop, 900 in / 12 out)"

@@ -125,4 +125,7 @@ def _is_of_a_tool(found: ExtractedFields, rules: Rules) -> bool:
     is_titled = any(Wording(one[:_TITLE_CHARS], rules).has(Mark.QUOTE) for one in titles)
     if found.ending_is_in_output:
         return is_titled or found.names_tool or any("tool" in one[:40].lower() for one in titles)
-    return is_titled and not found.call.has_ending
+    has_failed = (
+        bool(found.errors) and not found.call.model and any(one.startswith("tool") for one in found.labels)
+    )
+    return (is_titled or has_failed) and not found.call.has_ending

@@ -175,6 +175,7 @@ def test_in_doubt_it_says_suspected_and_warns_once(watcher, doubt):
         ["RateLimitError: Error code: 429 - rate limit reached\ntoo many tokens, cooling off"] * 3,
         ["Error code: 400 - Your credit balance is too low\nIs the context window exceeded? Try /clear"] * 3,
         [too_long(lead=f"scene {number}:") for number in range(3)],
+        ["usage: in=900 out=41", too_long()] * 4,
         ["index failed: prompt is too long: 9000 tokens > 8192 maximum"] * 3,
         ["INFO checking for context overflow"] * 3,
         ['INFO health {"context_length_exceeded": false}'] * 3,

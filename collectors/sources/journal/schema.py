@@ -22,9 +22,10 @@ _OF_CALLS = lazy(
 # Their rows are about something else, or are sums over many calls.
 _OF_OTHER_THINGS = lazy(
     r"tool|function|todo|note|fact|reminder|cron|inbox|outbox|embedding|vector|migration|http"
-    r"|^(sessions?|conversations?|threads?|users?)$|total|daily|monthly|summar|stats|budget|setting|config"
+    r"|^(sessions?|threads?|users?)$|total|daily|monthly|summar|stats|budget|setting|config"
     r"|_fts|_(data|idx|docsize|segments|segdir)$"
 )
+_OF_CHATS = lazy(r"conversations?")
 _SIZE_SLOTS = frozenset({Slot.PROMPT, Slot.INPUT})
 _SLOTS_OF_CALLS = _SIZE_SLOTS | {Slot.FINISH, Slot.SPEAKER}
 _SLOTS_OF_OUTCOMES = frozenset({Slot.STATUS, Slot.SUCCESS, Slot.ERROR, Slot.REPLY, Slot.FINISH, Slot.SPEAKER})
@@ -164,6 +165,8 @@ def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[
         slots = {slot_of(column) for column, _ in columns}
         if not is_named and _OF_OTHER_THINGS.search(lowered) and Slot.FINISH not in slots:
             continue
+        if not is_named and _OF_CHATS.fullmatch(lowered) and slots.isdisjoint({Slot.FINISH, Slot.REPLY}):
+            continue  # a row for each chat, and not for each exchange
         says_so = bool(_OF_CALLS.search(lowered) or slots & _SLOTS_OF_CALLS)
         readable = tuple(
             column for column, _ in columns if not _SECRET.search(column.lower()) or slot_of(column)
