@@ -6,20 +6,26 @@ twice is two calls; "attempt 3 failed" and then "giving up" is one.
 
 from collections.abc import Sequence
 
-from msgspec import Struct, structs
+from msgspec import structs
 
+from collectors.correlate.assembly import (
+    NEAR_RECORDS,
+    SAME_MOMENT_S,
+    Assembly,
+    OpenCall,
+    is_adjacent,
+    seconds_apart,
+)
 from collectors.correlate.classify import classify
 from collectors.correlate.likeness import agreement, in_different_turns, may_be_same
+from collectors.correlate.not_calls import is_about_the_last_reply, is_no_call
 from collectors.correlate.on_wire import with_boundary
 from collectors.model.events import FAILED, Kind, Proof
 from collectors.model.makeup import result_of
-from collectors.model.observation import Observation, Timing, is_diagnosis, is_surely_productive, joined
+from collectors.model.observation import Observation, is_diagnosis, is_surely_productive, joined
 from collectors.model.profile import Joins, Role
 from collectors.profiles.profile import SERIES_STEP, Piece
 
-NEAR_RECORDS = 5
-_TOGETHER_S = 2.0
-_OVERTAKEN_S = 0.2
 _LONGEST_CALL_S = 900.0
 _ERROR_BODY_S = 60.0  # from a bad status to the words that explain it
 _OPEN_CALLS = 6
@@ -32,29 +38,6 @@ _LATE_FAILURES = frozenset(
 _LIMITS = (Kind.RATE_LIMITED, Kind.QUOTA_EXHAUSTED)
 _NOT_THE_PROMPTS_FAULT = (*_LIMITS, Kind.AUTH_ERROR)
 _WRAPPED_FAILURES = frozenset({Kind.CONTEXT_OVERFLOW, Kind.REQUEST_ERROR, Kind.QUOTA_EXHAUSTED})
-
-
-class OpenCall(Struct, frozen=True, gc=False, rename={"observation": "sighting"}):
-    """An observation that a later record may add to."""
-
-    observation: Observation
-    aspects: frozenset[str]  # its templates, and which of an ending, a text and token counts it has
-    before_reset: "OpenCall | None" = None  # only in checkpoints of format 1
-    position: int = 0  # of its last record
-    traceback: int | None = None
-    in_run: bool = False
-    awaits: bool = False  # only its HTTP status is known
-
-
-class Assembly(Struct, frozen=True):
-    calls: tuple[OpenCall, ...] = ()
-    requested_at: int = -1  # the position of the last request
-    is_asking: bool = False  # that request was to a model, and nothing has answered it
-    ahead: Observation | None = None  # what has been said of the call to come
-    other_failure: tuple[int, int] | None = None  # the status and position of another service's last
-
-    def observations(self) -> list[Observation]:
-        return [call.observation for call in self.calls]
 
 
 def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Assembly:
@@ -76,18 +59,14 @@ def assemble(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Ass
     if assembly.ahead is not None and role in (Role.CALL, Role.ERROR):
         piece = structs.replace(piece, observation=_summed(new, assembly.ahead))
         assembly = structs.replace(assembly, ahead=None)
-    if (
-        _is_anothers(assembly, piece)
-        or _is_said_after_any_turn(assembly, piece)
-        or _sums_last_calls(assembly, piece)
-    ):
+    if is_no_call(assembly, piece):
         return assembly
     if (with_input := _with_input_above(assembly, piece)) is not None:
         return with_input
     if (at := _call_for(assembly, piece)) is not None:
         calls = (*assembly.calls[:at], _extended(assembly.calls[at], piece), *assembly.calls[at + 1 :])
         return structs.replace(assembly, calls=calls)
-    if role is Role.PART or _is_about_the_last_reply(assembly, piece):
+    if role is Role.PART or is_about_the_last_reply(assembly, piece):
         return assembly
     if piece.needs_request and not assembly.is_asking:
         if new.last_error is None:
@@ -181,47 +160,6 @@ def _is_counted_call(observation: Observation) -> bool:
     return observation.is_call and observation.proof is not Proof.GUESSED
 
 
-def _is_anothers(assembly: Assembly, piece: Piece) -> bool:
-    """Whether it is the error of a request that the log has just shown to be no model call."""
-    status, position = assembly.other_failure or (None, 0)
-    is_near = piece.position - position <= NEAR_RECORDS or piece.traceback is not None
-    return (
-        piece.role is Role.ERROR
-        and status is not None
-        and piece.observation.status == status
-        and is_near
-        and (not assembly.calls or assembly.calls[-1].position < position)
-    )
-
-
-def _is_said_after_any_turn(assembly: Assembly, piece: Piece) -> bool:
-    """A program may print its last usage, or a stock reply, even when the call has just failed."""
-    if not (
-        piece.may_follow_failure and assembly.calls and piece.observation.reported_kind in (None, Kind.OK)
-    ):
-        return False
-    failure, new = assembly.calls[-1], piece.observation
-    if failure.observation.time is None or new.time is None:
-        is_at_once = piece.position - failure.position <= NEAR_RECORDS
-    else:  # a retry takes longer
-        is_at_once = new.time - failure.observation.time <= max(new.resolution_s, _OVERTAKEN_S)
-    return is_at_once and failure.observation.reported_kind in FAILED
-
-
-def _sums_last_calls(assembly: Assembly, piece: Piece) -> bool:
-    """Then it is a turn's summary, if another statement wrote it."""
-    new = piece.observation
-    if not (new.prompt and new.output):
-        return False
-    prompt = output = count = 0
-    for call in reversed(assembly.calls):
-        if prompt >= new.prompt or not call.aspects.isdisjoint((f"~{piece.template}", f"{piece.template}")):
-            break
-        if (earlier := call.observation).prompt and earlier.output is not None:
-            prompt, output, count = prompt + earlier.prompt, output + earlier.output, count + 1
-    return count > 1 and (prompt, output) == (new.prompt, new.output)
-
-
 def _with_input_above(assembly: Assembly, piece: Piece) -> Assembly | None:
     """Make one call of `Input tokens: 900` and the `Output tokens: 12` or the finish reason under it."""
     new, above = piece.observation, assembly.calls[-1] if assembly.calls else None
@@ -276,19 +214,6 @@ def _is_echo(call: OpenCall, piece: Piece) -> bool:
     )
 
 
-def _apart_s(first: Observation, second: Observation) -> float | None:
-    """None when the stamps cannot say."""
-    if first.time is None or second.time is None or Timing.ARRIVAL in (first.timing, second.timing):
-        return None
-    return abs(second.time - first.time)
-
-
-def _is_adjacent(call: OpenCall, piece: Piece) -> bool:
-    first, second = call.observation, piece.observation
-    apart_s = None if first.time_is_floor or second.time_is_floor else _apart_s(first, second)
-    return piece.position - call.position <= NEAR_RECORDS if apart_s is None else apart_s <= _TOGETHER_S
-
-
 def _continues(call: OpenCall, piece: Piece) -> bool:
     first, second = call.observation, piece.observation
     if piece.joins is Joins.RUN:
@@ -297,7 +222,7 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
         return first.is_call and (second.is_call or second.reported_kind is Kind.CONTEXT_SAMPLE)
     if first.status == 429 and second.reported_kind in _LIMITS and _is_rest_of_message(first, second):
         return True  # Google lists each quota that was exceeded, over dozens of lines
-    if in_different_turns(first, second) or not _is_adjacent(call, piece):
+    if in_different_turns(first, second) or not is_adjacent(call, piece):
         return False
     if second.reported_kind is Kind.CONTEXT_SAMPLE:
         return first.is_call and not (piece.counts_input and (first.prompt or first.gauge))
@@ -328,7 +253,7 @@ def _is_paraphrase(error: Observation, remark: Observation) -> bool:
     is_certain = (
         error.reported_kind in _NOT_THE_PROMPTS_FAULT and error.status is not None and not error.is_weak
     )
-    return is_bare and is_certain and (_apart_s(error, remark) or 0) <= 1
+    return is_bare and is_certain and (seconds_apart(error, remark) or 0) <= 1
 
 
 def _takes_part(call: OpenCall, piece: Piece) -> bool:
@@ -360,13 +285,13 @@ def _agree(first: Observation, second: Observation) -> bool:
         return False
     if first_kind in FAILED and second_kind in FAILED and first.status and first.status == second.status:
         return True
-    return may_be_same(first, first_kind, second, second_kind, apart_s=_apart_s(first, second))
+    return may_be_same(first, first_kind, second, second_kind, apart_s=seconds_apart(first, second))
 
 
 def _answers(call: OpenCall, piece: Piece, *, is_last: bool) -> bool:
     """Whether it tells how a call went of which only the HTTP status is known."""
     first, second = call.observation, piece.observation
-    kind, waited_s = second.reported_kind, _apart_s(first, second) or 0.0
+    kind, waited_s = second.reported_kind, seconds_apart(first, second) or 0.0
     if (
         not _is_counted_call(second)
         or _clash(call, piece)
@@ -388,35 +313,17 @@ def _answers(call: OpenCall, piece: Piece, *, is_last: bool) -> bool:
         return False
     if kind is Kind.NETWORK_ERROR:
         return piece.expects_ending
-    return kind in _LATE_FAILURES or (kind in _WRAPPED_FAILURES and _is_adjacent(call, piece))
+    return kind in _LATE_FAILURES or (kind in _WRAPPED_FAILURES and is_adjacent(call, piece))
 
 
 def _was_overtaken(complaint: OpenCall, reset: OpenCall, piece: Piece) -> bool:
     """In a log of both streams, a warning and the reset that it led to can come before the reply's own line."""
     first, second = complaint.observation, piece.observation
     is_bare = is_diagnosis(first.reported_kind) and not first.has_facts
-    apart_s = _apart_s(first, second)
-    is_same_moment = apart_s is not None and apart_s < _OVERTAKEN_S
+    apart_s = seconds_apart(first, second)
+    is_same_moment = apart_s is not None and apart_s < SAME_MOMENT_S
     is_reset = reset.observation.reported_kind is Kind.CONTEXT_RESET
     return is_bare and is_reset and is_same_moment and second.has_ending and _continues(complaint, piece)
-
-
-def _is_about_the_last_reply(assembly: Assembly, piece: Piece) -> bool:
-    """A failure with no known cause, straight after a good call, is the program's own: a parser's, say."""
-    if (
-        piece.observation.reported_kind is not Kind.UNKNOWN
-        or piece.role is not Role.ERROR
-        or not assembly.calls
-    ):
-        return False
-    last = assembly.calls[-1]
-    is_since = last.position > assembly.requested_at and piece.observation.proof is not Proof.OBSERVED
-    return (
-        is_since
-        and classify(last.observation) is Kind.OK
-        and _is_adjacent(last, piece)
-        and not piece.observation.status
-    )
 
 
 def _extended(call: OpenCall, piece: Piece) -> OpenCall:

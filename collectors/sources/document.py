@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from collectors.correlate.assemble import Assembly
+from collectors.correlate.assembly import Assembly
 from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.correlate.timeline import JOURNAL_BUFFER
 from collectors.model.events import Evidence

@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
 
-from collectors.correlate.assemble import Assembly, as_row, assemble, assemble_series
+from collectors.correlate.assemble import as_row, assemble, assemble_series
+from collectors.correlate.assembly import Assembly
 from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.model.observation import Observation
 from collectors.profiles.profile import Instance, Piece, Profile, Series

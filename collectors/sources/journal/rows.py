@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from collectors.correlate.assemble import Assembly, as_row, assemble
+from collectors.correlate.assemble import as_row, assemble
+from collectors.correlate.assembly import Assembly
 from collectors.correlate.buffer import ObservationBuffer, SavedBuffer
 from collectors.model.events import Evidence, Kind
 from collectors.model.observation import Draft, Observation, Timing

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
-from collectors.correlate.assemble import Assembly
+from collectors.correlate.assembly import Assembly
 from collectors.correlate.buffer import SavedBuffer
 from collectors.model.observation import Draft
 from collectors.model.views import Activity

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from collectors.correlate.assemble import NEAR_RECORDS, Assembly, OpenCall
+from collectors.correlate.assembly import NEAR_RECORDS, Assembly, OpenCall
 from collectors.model.events import FAILED, Evidence, Kind, Proof
 from collectors.model.observation import Draft, Facts, Timing
 from collectors.model.profile import Role
