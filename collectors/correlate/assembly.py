@@ -1,6 +1,5 @@
 """The latest calls of one source, to which a later record may still add."""
 
-
 from msgspec import Struct
 
 from collectors.model.observation import Observation, Timing

@@ -1,7 +1,5 @@
 """Records that look like a call by themselves, until the calls above them show otherwise."""
 
-
-
 from collectors.correlate.assembly import (
     NEAR_RECORDS,
     SAME_MOMENT_S,
@@ -9,7 +7,7 @@ from collectors.correlate.assembly import (
     is_adjacent,
 )
 from collectors.correlate.classify import classify
-from collectors.model.events import FAILED, Kind, Proof
+from collectors.model.events import Kind, Proof
 from collectors.model.profile import Role
 from collectors.profiles.profile import Piece
 
@@ -43,10 +41,11 @@ def _is_said_after_any_turn(assembly: Assembly, piece: Piece) -> bool:
         return False
     failure, new = assembly.calls[-1], piece.observation
     if failure.observation.time is None or new.time is None:
-        is_at_once = piece.position - failure.position <= NEAR_RECORDS
+        is_at_once = piece.position - failure.position <= 1
     else:  # a retry takes longer
         is_at_once = new.time - failure.observation.time <= max(new.resolution_s, SAME_MOMENT_S)
-    return is_at_once and failure.observation.reported_kind in FAILED
+    is_lasting = failure.observation.reported_kind in (Kind.CONTEXT_OVERFLOW, Kind.REQUEST_ERROR)
+    return is_at_once and is_lasting and failure.position > assembly.requested_at
 
 
 def _sums_last_calls(assembly: Assembly, piece: Piece) -> bool:

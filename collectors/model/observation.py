@@ -217,12 +217,14 @@ def was_visible(call: Facts) -> bool | None:
     """Whether there was text or a tool call."""
     if call.text or call.tools:
         return True
-    if call.finish is not None and STRAY_TOKENS < (call.output or 0) < (call.reasoning or 0):
-        return True  # the output is the smaller, so it does not count the reasoning
+    if call.finish == "STOP" and STRAY_TOKENS < (call.output or 0) < (call.reasoning or 0):
+        return True  # Gemini's output does not count the reasoning
     # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
     if call.text == 0 and (call.tools == 0 or call.finish not in (None, "STOP")):
         return False
-    if call.text == 0 and call.output in range(STRAY_TOKENS + 1):  # too few for a tool call
+    if (
+        call.text == 0 and call.finish is None and call.output in range(STRAY_TOKENS + 1)
+    ):  # too few for a tool call
         return False
     if call.output is not None and call.reasoning is not None:
         # Some providers count reasoning inside the output and some beside it. This holds for both.

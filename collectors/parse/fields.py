@@ -22,7 +22,7 @@ _MAX_DEPTH = 40
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `[^`\n]*+` """
 _KEY = r"""
     (?i:(?:finish|stop)\ reason
-      | (?:input|prompt|output|completion|response|reasoning|thinking|thoughts?|cached|in|out)\ tok(?:en)?s
+      | (?:max\ )?(?:input|prompt|output|completion|response|reasoning|thinking|thoughts?|cached|in|out)\ tok(?:en)?s
       | cache\ (?:read|write|creat(?:ed|ion))(?:\ tokens)?
       | tool\ calls | context\ (?:window|limit|size))
     | [A-Za-z_][\w.-]*+

@@ -4,33 +4,41 @@ from collections.abc import Sequence
 from typing import Any
 
 from collectors.model.endings import ENDED_WELL, ending_of
-from collectors.model.observation import Draft
+from collectors.model.observation import STRAY_TOKENS, Draft
 from collectors.model.patterns import lazy
 from collectors.parse.fields import Fields
 
-_DECISION = lazy(r"(?i)(?:next_?)?(?:action|decision|intent)s?|should_?\w+|parsed|structured\w*")
+_DECISION = lazy(r"(?i)(?:next_?)?(?:action|decision)s?|parsed|structured\w*")
+_CHOICE_TO_SPEAK = lazy(r"(?i)should_?(?:reply|respond|speak|post|send)")
 _NAMES_A_RECORD = lazy(r"(?i)llm|model|call|chat|complet|generat|infer|resp|repl|turn|wake")
+_FEWEST_CHARS_A_TOKEN = 2
 
 
-def has_answer_elsewhere(blank: Draft, objects: Sequence[Fields], reply: str) -> bool:
-    """The answer is an object in which the text is only one field, or `reply` is cut off inside its <think>."""
-    is_mid_thought = "<think" in reply and "</think" not in reply
+def may_have_answer_elsewhere(blank: Draft, objects: Sequence[Fields], reply: str) -> bool:
+    """Going by the record's words. `has_tokens_for_one` says whether its count bears that out."""
+    if blank.finish_absent or (blank.finish is not None and ending_of(blank.finish) not in ENDED_WELL):
+        return False
+    is_cut_in_thought = "<think" in reply and "</think" not in reply
     has_decided = any(_is_decision(str(key), value) for fields in objects for key, value in fields.items())
-    return _ended_well(blank) and (is_mid_thought or has_decided)
+    return is_cut_in_thought or has_decided or any(_may_be_last_chunk(blank, fields) for fields in objects)
 
 
-def may_be_last_chunk(blank: Draft, objects: Sequence[Fields]) -> bool:
-    """Ollama ends a stream, and a tool call too, with no text and `done_reason: stop`."""
-    is_ollamas = any("done_reason" in fields or "doneReason" in fields for fields in objects)
-    return is_ollamas and _ended_well(blank) and (blank.tools is None or not blank.thought)
+def has_tokens_for_one(blank: Draft, reply: str) -> bool:
+    """More than `reply` accounts for. Ollama gives no count for an empty reply."""
+    if blank.output is None:
+        return blank.finish is None or bool(blank.thought)
+    return blank.output > STRAY_TOKENS + len(reply) // _FEWEST_CHARS_A_TOKEN
 
 
-def _ended_well(call: Draft) -> bool:
-    return not call.finish_absent and (call.finish is None or ending_of(call.finish) in ENDED_WELL)
+def _may_be_last_chunk(blank: Draft, fields: Fields) -> bool:
+    """Ollama ends a stream with no text and `done_reason: stop`, and in a chat a tool call too."""
+    may_have_tools = blank.tools is None and "response" not in fields
+    return ("done_reason" in fields or "doneReason" in fields) and (may_have_tools or not blank.thought)
 
 
 def _is_decision(key: str, value: Any) -> bool:
     """As in `action: wait`. An audit log's `action: llm_call` only names the record."""
-    if value in (None, "", [], {}) or not _DECISION.fullmatch(key):
-        return False
-    return not (isinstance(value, str) and _NAMES_A_RECORD.search(value))
+    if isinstance(value, bool):
+        return _CHOICE_TO_SPEAK.fullmatch(key) is not None
+    is_named = bool(value) and _DECISION.fullmatch(key) is not None
+    return is_named and not (isinstance(value, str) and _NAMES_A_RECORD.search(value))

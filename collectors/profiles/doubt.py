@@ -14,7 +14,7 @@ _ERROR_FORM = lazy(
 )
 _WARNING = lazy(r"(?i)\bwarn|⚠")
 _OPENS_WITH_ERROR = lazy(r"(?i)\W*(?:[\w.]+ ){0,3}?[\w.]*(?:error|exception|failed)\b|\W*[45]\d\d\b")
-APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b)")
+APOLOGY = lazy(r"(?i)\W*(?:i'?m )?(?:sorry|oops|apolog|an error|something went wrong|error\b(?! \w+ \w))")
 _LABEL_OF_AN_ERROR = lazy(
     r"(?i)\W*(?:(?:[\w.]+ ){0,2}?[\w.]*(?:error|exception|failed)(?:(?: [\w.]+){0,5}:|\]|\W+[45]\d\d)|[45]\d\d\b)"
 )
@@ -28,15 +28,14 @@ _STALE = lazy(
     r"(?i)(?:last|previous|prev)_?(?:err|fail)\w*\W*(?:message\W*)?$|\b(?:minute|hour|day|week)s? ago\b|yesterday"
 )
 _NAMES_THE_CONVERSATION = lazy(r"(?i)context|session|conversation|history|transcript|messages|chat|thread")
+_MAKES_A_TOPIC = lazy(r"(?i)\b(?:for|about|against|has) $")  # "checking for context overflow"
 _WORDS_BEFORE = 3
 _WORDS_AROUND_IN_QUOTES = 3
 _SENTENCE_WORDS = 5
 
 
-def is_doubtful(
-    hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_check: bool, has_size: bool
-) -> bool:
-    """`trouble` is the line's level: 1 for a warning, 2 for an error. `has_size` is about the prompt."""
+def is_doubtful(hit: Hit, kind: Kind, record: Record, trouble: int, *, is_own_check: bool) -> bool:
+    """`trouble` is the line's level: 1 for a warning, 2 for an error."""
     if hit.rule.is_own:
         return False
     lead = hit.before[header_of(hit.before).end :]
@@ -54,11 +53,10 @@ def is_doubtful(
     if kind is Kind.CONTEXT_OVERFLOW and is_own_check:
         return True
     is_warning = trouble or _WARNING.search(lead) or _ERROR_FORM.search(hit.after)
-    before, after = (_WORD.findall(_CLAUSE_END.split(text)[at]) for text, at in ((lead, -1), (hit.after, 0)))
-    # Where its logger calls it no error, the phrase must stand all but alone.
-    if kind in FAILED and header_of(record.text).end and not has_size:
-        return not is_warning and len(before) + len(after[hit.after[:1].isalpha() :]) > 1
-    return not is_warning and len(before) > _WORDS_BEFORE
+    is_mere_topic = kind in FAILED and _MAKES_A_TOPIC.search(lead) is not None
+    return not is_warning and (
+        is_mere_topic or len(_WORD.findall(_CLAUSE_END.split(lead)[-1])) > _WORDS_BEFORE
+    )
 
 
 def is_recalled(hit: Hit) -> bool:

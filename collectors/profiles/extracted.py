@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 from collectors.model.endings import ending_of
 from collectors.model.events import Kind
 from collectors.model.model_names import is_model_name
-from collectors.model.observation import STRAY_TOKENS, Draft
+from collectors.model.observation import Draft
 from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
-from collectors.profiles.blanks import has_answer_elsewhere, may_be_last_chunk
+from collectors.profiles.blanks import has_tokens_for_one, may_have_answer_elsewhere
 from collectors.profiles.content import count_tools, measure, note_results, tool_names
 from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
@@ -144,9 +144,8 @@ class ExtractedFields:
         call = self.call
         if call.finish is not None and call.tools is None and self.names_tool:
             call.tools = 1
-        self.went_by_count = may_be_last_chunk(call, self._objects)
-        has_spent_tokens = self.went_by_count and (call.output or 0) > STRAY_TOKENS
-        if has_spent_tokens or has_answer_elsewhere(call, self._objects, self.reply):
+        self.went_by_count = may_have_answer_elsewhere(call, self._objects, self.reply)
+        if self.went_by_count and has_tokens_for_one(call, self.reply):
             call.text = None
 
     def _walk(self, value: Any) -> None:

@@ -26,7 +26,11 @@ _TURN = lazy(r"\b(?:turn|step|iteration|tick|cycle|wake|round)[ _-]?#?(\d{1,8})\
 _ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGNORECASE)
 _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
 _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
-_IS_ONLY_TOO_LONG = lazy(r"(?i)\W*(?:\w+ ){0,3}too long\W*$")
+# A stored reply that opens as an error's message does. One that merely speaks of an error is the model's own.
+_STANDS_IN = lazy(
+    r"(?i)\W*(?:(?:(?:api|llm) )?[\w.]*(?:error|exception)(?: code| \d{3}| calling \w+)?[:\]]"
+    r"|(?:\w+ ){0,3}too long\W*$)"
+)
 _HEADS_FIGURES = lazy(r"[\w ()]{0,30}[:=]")
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
@@ -137,7 +141,7 @@ class Judge:
         call = self.call
         if not (self.found.has_reply or self.found.model_speaks) or call.tools:
             return
-        if opens_as_an_error(reply) or _IS_ONLY_TOO_LONG.match(reply):
+        if _STANDS_IN.match(reply) or (APOLOGY.match(reply) and opens_as_an_error(reply)):
             self._read_error_in(reply)
         if call.reported_kind in FAILED:
             call.text = call.added = call.reply_sum = None
@@ -261,9 +265,7 @@ class Judge:
             _grade(vote, hit, reply)
         if hit is not None and kind is not None and vote.role is not Role.CALL and not self.in_journal:
             own_check = wording.has(Mark.OWN_CHECK)
-            if is_doubtful(
-                hit, kind, self.record, self.trouble, is_own_check=own_check, has_size=bool(call.prompt)
-            ):
+            if is_doubtful(hit, kind, self.record, self.trouble, is_own_check=own_check):
                 call.proof = Proof.GUESSED
         has_facts = call.has_ending or bool(call.prompt or call.model or call.gauge or call.tools)
         is_named = wording.has(Mark.PROVIDER) or wording.has(Mark.LANGUAGE_MODEL) or kind in _ONLY_OF_MODELS

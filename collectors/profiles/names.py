@@ -29,7 +29,7 @@ _NAMES = {
     Slot.OUTPUT: r"evalcount|ctok|tokenspredicted|predictedn",
     Slot.INPUT: r"promptn",
     Slot.BARE_INPUT: r"in|input|prompt",
-    Slot.BARE_OUTPUT: r"out|output|completion|gen|generated",
+    Slot.BARE_OUTPUT: r"out|output|completion|gen",
     Slot.REASONING_SIZE: rf"(has|had){_THINKING}",
     Slot.REASONING: rf"{_THINKING}(content|text|blocks|details|summary)?",
     Slot.TEXT_SIZE: rf"(has|had){_TEXT}|(text|content|reply|answer)size|messagelen(gth)?",

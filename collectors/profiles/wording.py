@@ -38,7 +38,7 @@ _FIELD_OF_GROUP = {
 # What stands around the name of a failure in a count or a setting: "0 overflows", "overflow_check=on".
 _COUNTED = lazy(r"""\w*["']?(?: ?= ?\d|: \d+(?:[,}]|$| \w+[=:]))""")
 _WRAPPED = lazy(r"(?: {1,200}\w+\.py:\d+)?\n {8,}")  # by a logger that keeps to columns
-_SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count|risk)")
+_SETTING = lazy(r"(?i)[ _](?:check|guard|protection|handl|detection|threshold|count|risk|mode\b)")
 _DENIED = lazy(r"""(?i)\w*["']? ?[=:] ?(?:0|false|no|none|null)\s*(?:[,;})]|$|\w+[=:])""")
 _NUMBER_AT_END = lazy(r"(?<![\w.:/#])\d{1,2} $")
 

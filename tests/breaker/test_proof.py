@@ -126,6 +126,7 @@ WEDGED = {
         *["finish=stop prompt_tokens=0 output_tokens=0", too_long()] * 3,
     ],
     "users who share a history": [f"user=kim {GOOD.replace('41', '190')}", *[too_long(lead="user=lee")] * 3],
+    "information with words around it": [GOOD, *["INFO Context length exceeded on this turn"] * 3],
     "a stock reply": [GOOD, too_long(), *["Falling back to the stock reply", too_long()] * 2],
     "a fallback that never works": [GOOD, *[too_long(lead="Falling back:")] * 9],
     "one user, and no other": [f"user_id=7 {GOOD}", *[too_long(lead="user_id=7")] * 3],

@@ -165,8 +165,9 @@ def candidate_tables(connection: sqlite3.Connection, named: str | None) -> list[
         slots = {slot_of(column) for column, _ in columns}
         if not is_named and _OF_OTHER_THINGS.search(lowered) and Slot.FINISH not in slots:
             continue
-        if not is_named and _OF_CHATS.fullmatch(lowered) and slots.isdisjoint({Slot.FINISH, Slot.REPLY}):
-            continue  # a row for each chat, and not for each exchange
+        has_exchanges = Slot.FINISH in slots or (Slot.REPLY in slots and slots & _SIZE_SLOTS)
+        if not is_named and _OF_CHATS.fullmatch(lowered) and not has_exchanges:
+            continue
         says_so = bool(_OF_CALLS.search(lowered) or slots & _SLOTS_OF_CALLS)
         readable = tuple(
             column for column, _ in columns if not _SECRET.search(column.lower()) or slot_of(column)

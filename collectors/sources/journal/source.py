@@ -201,7 +201,7 @@ def _shows_calls(connection: sqlite3.Connection, reader: TableReader) -> bool:
             vote.facts.has_ending
             or vote.facts.prompt
             or vote.facts.reported_kind
-            or (vote.role is Role.CALL and (vote.entry or vote.facts.model))
+            or (vote.entry and vote.role is Role.CALL)
         )
         for vote in map(reader.vote_on, sample)
     )

@@ -26,8 +26,8 @@ from collectors.profiles.rules import (
 # Lines that no rule matches, and whose fields or exception we still want. In the rules' own syntax.
 _CUES = (
     r'(finish|stop|done) reason|\b(finish|stop)"?\s?[=:]|end turn',
-    r'tok\w*\\?["\x27]?\s?[=:]|usage|eval count|n prompt|(prompt|input) size|\b(in|input|prompt|ctx)=\d|\bin:\x20\d',
-    r"(prompt|input|toks?|tokens):?\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
+    r'tok\w*\\?["\x27]?\s?[=:]|usage|eval count|n prompt|(prompt|input) size|\b(in|input|prompt|ctx)=\d',
+    r"(prompt|input|toks?|tokens|cache read):?\x20\d|\dk?\x20(tok|(ctx|context|prompt|input) tok)",
     r"\dk?\x20(in|prompt|input)\b.*\d\S*\x20(out|comp)",
     r"\bn(um)? ctx|(context|ctx) (window|limit|length|max)|\b(text|content|reply|tool) (chars|len|length|calls)\b",
     r'"(status|status code|event|type|outcome|success|ok|is error)"\s?:|\b(status|event|outcome)=',

@@ -59,9 +59,12 @@ def test_each_wake_is_one_good_call_of_its_size(printed, wake):
         "[done] finish=stop in=4551 out=123",
         "Summary\nInput tokens: 9000\nOutput tokens: 300",
         "4551 in, 999 out so far",
+        "Finished, total 9000 prompt tokens, 300 completion tokens",
+        "Prompt tokens: 2151, max response tokens: 1024",
+        "messages in/out: 14/12",
     ],
 )
-def test_a_summary_of_the_calls_above_is_no_call(printed, summary):
+def test_a_summary_or_a_budget_is_no_call(printed, summary):
     view = printed(*(CALL.format(size=size) for size in SIZES), summary)
     assert (kinds(view), view.context.tokens) == (["ok"] * 3, SIZES[-1])
 
@@ -69,6 +72,12 @@ def test_a_summary_of_the_calls_above_is_no_call(printed, summary):
 def test_a_call_that_happens_to_be_the_sum_of_two_others_counts(printed):
     calls = (f"finish=stop prompt_tokens={1000 * n} output_tokens={10 * n}" for n in (1, 2, 3))
     assert kinds(printed(*calls)) == ["ok"] * 3
+
+
+def test_a_poller_s_equal_calls_all_count_around_a_rate_limit(printed):
+    usage = "model=toy prompt_tokens=412 completion_tokens=3"
+    view = printed(usage, usage, "LLM error: 429 Too Many Requests", usage, usage)
+    assert kinds(view).count("ok") == 4
 
 
 def test_a_stock_apology_after_each_overflow_does_not_hide_the_loop(printed):
@@ -80,6 +89,7 @@ def test_a_stock_apology_after_each_overflow_does_not_hide_the_loop(printed):
     ("record", "expected"),
     [
         ({"role": "assistant", "content": f"Sorry, I hit an error: {TOO_LONG}"}, ["context_overflow"]),
+        ({"role": "assistant", "content": "Error 429 means too many requests."}, ["ok"]),
         ({"type": "tool_call", "name": "fetch", "error": "429 Too Many Requests"}, []),
         ({"prompt_tokens": 900, "completion_tokens": 1, "response": ""}, ["unknown"]),
     ],
