@@ -158,7 +158,8 @@ def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
     good = next((one for one in reversed(events) if one.kind in PRODUCTIVE and not one.subagent), None)
     if good is None or not good.prompt_tokens:
         return False
-    if failure.window and 0 < 2 * (failure.prompt_tokens or 0) < good.prompt_tokens:
+    is_far_smaller = 0 < 2 * (failure.prompt_tokens or 0) < good.prompt_tokens
+    if failure.window and is_far_smaller and failure.session == good.session:
         return not failure.output_allowance  # a smaller model's, such as one for embeddings
     if 2 * good.prompt_tokens > (failure.prompt_tokens or 0):
         return False

@@ -124,6 +124,8 @@ class Sight(Struct, frozen=True):
 
 
 class Activity(Enum):
+    """Checkpoints hold these by number, so a new one goes last."""
+
     CALLING = auto()
     COMPACTING = auto()
     SLEEPING = auto()

@@ -154,13 +154,11 @@ def parse(text: str, is_quoted: Callable[[str], bool]) -> tuple[Fields, str]:
 
 def _is_label(token: re.Match[str]) -> bool:
     """For a name with no value: `response: tokens=9` or `reply=Note: hi`. An empty value would leave a blank more."""
-    separator, following = (
-        token.string[token.end("key") : token.end()],
-        token.string[token.end() : token.end() + 1],
-    )
-    if following == "\n" or not (following or "=" in token.string):  # the text may be on the next line
+    text, end = token.string, token.end()
+    separator, following = text[token.end("key") : end], text[end : end + 1]
+    if following == "\n" or not (following or "=" in text):  # the text may be on the next line
         return separator == ":"
-    if token["key"].lower().endswith(("content", "text")) and _PAIR.match(token.string, token.end()):
+    if token["key"].lower().endswith(("content", "text")) and _PAIR.match(text, end):
         return False  # nobody heads a line with these
     return (following.isalpha() or following == "_") and separator in (":", ": ", "=", " = ", " : ")
 
