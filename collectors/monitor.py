@@ -13,10 +13,8 @@ from collectors.correlator import Correlator
 from collectors.handover.notes import last_saved
 from collectors.harnesses.registry import new_state
 from collectors.health.reset_history import Handover
-from collectors.health.session import LOOP_LENGTH
-from collectors.health.stall import StallDetector
+from collectors.health.stall import StallDetector, wakes_end_in_exceptions
 from collectors.health.state import RuntimeInfo
-from collectors.health.tracker import Health
 from collectors.model.events import CALLS, FAILED, Event, Kind, Proof
 from collectors.model.spec import AgentSpec
 from collectors.model.views import (
@@ -30,11 +28,11 @@ from collectors.model.views import (
     Sight,
     SourceState,
     SourceView,
+    StatedActivity,
 )
 from collectors.profiles.entries import Voter
 from collectors.profiles.rules import Rules, built_in_rules
 from collectors.sight import is_held_back, sight_of
-from collectors.sources.logs.reader import Said
 from collectors.sources.logs.source import LogSource
 from collectors.sources.paths import size_of
 from collectors.sources.pm2.home import Pm2Home
@@ -64,7 +62,7 @@ class Monitor:
         self._stall_detector: StallDetector | None = None
         self._interactive = False
         self._seen: Sight | None = None
-        self._from_files: tuple[float | None, Said | None] | None = None
+        self._from_files: tuple[float | None, StatedActivity | None] | None = None
 
     @property
     def spec(self) -> AgentSpec:
@@ -246,7 +244,7 @@ class Monitor:
     def _tail_of(self, path: Path) -> Tail | None:
         return next((log.tail for log in self._files.logs() if log.path == path), None)
 
-    def _latest(self) -> tuple[float | None, Said | None]:
+    def _latest(self) -> tuple[float | None, StatedActivity | None]:
         """When the agent last wrote, and what it is doing."""
         if self._from_files is None:
             written = (source.written_at for source in self._files.sources.values())
@@ -280,7 +278,7 @@ class Monitor:
                 running=running,
                 is_there=self._is_there,
                 sleep_s=said.length_s if said else None,
-                keeps_raising=_keeps_raising(self._correlator.state.health, said),
+                keeps_raising=wakes_end_in_exceptions(self._correlator.state.health, said),
             )
         detector.watch_notes(self._notes(), now)
 
@@ -308,11 +306,11 @@ class Monitor:
         session = self._correlator.state.health.current or None
         return self._has_backlog or self._files.harness.is_interactive(self.spec, session)
 
-    def _activity(self) -> Said | None:
+    def _activity(self) -> StatedActivity | None:
         if (since := self._correlator.timeline.calling_since) is not None:
-            return Said(Activity.CALLING, since)
+            return StatedActivity(Activity.CALLING, since)
         if told := next(filter(None, (source.activity() for source in self._files.of_harness)), None):
-            return Said(*told)
+            return StatedActivity(*told)
         readers = ((log, reader) for log in self._files.logs() for reader in log.readers.values())
         said = [(activity, log) for log, reader in readers if (activity := reader.activity())]
         if not said:
@@ -376,13 +374,6 @@ class Monitor:
     def share_read(self) -> float:
         progress = [source.progress() for source in self._files.sources.values()]
         return min(sum(done for done, _ in progress) / max(sum(total for _, total in progress), 1), 1.0)
-
-
-def _keeps_raising(health: Health, said: Said | None) -> bool:
-    """Whether several exceptions have come since the last good call, and one of them in the last wake."""
-    if health.errors_since_ok < LOOP_LENGTH or health.last_error is None or said is None:
-        return False
-    return (said.time or 0) - (health.last_error.time or 0) < (said.length_s or 0)
 
 
 def _may_be_hanging(calling_since: float | None, now: float) -> bool:

@@ -7,6 +7,7 @@ from collectors.model.events import Event
 from collectors.model.views import ProcessView, Sight
 from collectors.parse.activity import is_cure, is_fallback, is_recovery, is_trim, is_work
 from collectors.profiles.record import header_of
+from collectors.sources.logs.reader import PastLine
 from collectors.sources.logs.source import LogSource
 from collectors.sources.writers import buffers_its_output, with_children, writers_of
 
@@ -24,14 +25,13 @@ def sight_of(
     # A good call that goes to the failures' own file, or to a journal, cannot lag behind them.
     is_prompt = bool(shown_in & failing or shown_in - {str(log.path) for log in own})
     others = [] if is_prompt else [log for log in own if str(log.path) not in failing]
-    counts = [
-        count for log in own if last_ok is None and (count := _failures_since_work(log, failures)) is not None
-    ]
-    said = [line for log in own for line in _lines_since_first(log, failures)]
+    read = [(log, _lines_among(log, failures)) for log in own]
+    counts = [_failures_since_work(log, lines, failures) for log, lines in read if last_ok is None]
+    said = [line for log, lines in read for line in _lines_since_first(log, lines, failures)]
     return Sight(
         shows_success=last_ok is not None,
         may_be_buffered=any(is_held_back(log, process) for log in others),
-        failures_since_work=min(counts, default=None),
+        failures_since_work=min((count for count in counts if count is not None), default=None),
         failures_since_recovery=min((later for text, later in said if is_recovery(text)), default=None),
         failures_since_trim=max((later for text, later in said if is_trim(text)), default=None),
         is_falling_back=any(is_fallback(text) for text, _ in said),
@@ -47,10 +47,10 @@ def is_held_back(log: LogSource, process: ProcessView | None) -> bool:
     return any(map(buffers_its_output, pids))
 
 
-def _failures_since_work(log: LogSource, failures: Sequence[Event]) -> int | None:
+def _failures_since_work(log: LogSource, lines: Sequence[PastLine], failures: Sequence[Event]) -> int | None:
     times = [failure.time for failure in failures if failure.time is not None]
     has_them = _is_in(log, failures)
-    for time, text, later_failures, is_failure in _lines_among(log, failures):
+    for time, text, later_failures, is_failure in lines:
         if not (cures := is_cure(text)) and (is_failure or not is_work(text)):
             continue
         if has_them and (time is None or cures):
@@ -61,18 +61,20 @@ def _failures_since_work(log: LogSource, failures: Sequence[Event]) -> int | Non
     return None
 
 
-def _lines_since_first(log: LogSource, failures: Sequence[Event]) -> Iterator[tuple[str, int]]:
+def _lines_since_first(
+    log: LogSource, lines: Sequence[PastLine], failures: Sequence[Event]
+) -> Iterator[tuple[str, int]]:
     """Each with how many of the failures came after it."""
     has_them = _is_in(log, failures)
-    for time, text, later, _ in _lines_among(log, failures):
+    for time, text, later, _ in lines:
         count = max(later, sum((one.time or -inf) > (time or inf) for one in failures))
         if (has_them or time) and count < len(failures):
             yield text[header_of(text).end :], count
 
 
-def _lines_among(log: LogSource, failures: Sequence[Event]) -> Iterator[tuple[float | None, str, int, bool]]:
+def _lines_among(log: LogSource, failures: Sequence[Event]) -> list[PastLine]:
     texts = [failure.evidence[0].text for failure in failures if failure.evidence]
-    return (line for reader in log.readers.values() for line in reader.lines_among(texts))
+    return [line for reader in log.readers.values() for line in reader.lines_among(texts)]
 
 
 def _is_in(log: LogSource, events: Sequence[Event]) -> bool:

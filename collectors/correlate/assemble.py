@@ -137,7 +137,7 @@ def _opened(assembly: Assembly, piece: Piece, closed: list[Observation]) -> Asse
 
 def _aspects_of(piece: Piece) -> frozenset[str]:
     new = piece.observation
-    aspects = [_INPUT] if piece.counts_input and piece.role is Role.SIZE else []
+    aspects = [_INPUT] if piece.gives_only_prompt_size and piece.role is Role.SIZE else []
     if new.has_ending:
         aspects.append("ending")
     if new.text is not None and piece.role is not Role.REPLY and new.reported_kind is None:
@@ -225,7 +225,7 @@ def _continues(call: OpenCall, piece: Piece) -> bool:
     if in_different_turns(first, second) or not is_adjacent(call, piece):
         return False
     if second.reported_kind is Kind.CONTEXT_SAMPLE:
-        return first.is_call and not (piece.counts_input and (first.prompt or first.gauge))
+        return first.is_call and not (piece.gives_only_prompt_size and (first.prompt or first.gauge))
     if piece.role is Role.PART:
         return _takes_part(call, piece)
     if first.status_only:

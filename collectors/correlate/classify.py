@@ -208,5 +208,6 @@ def to_event(call: Facts, kind: Kind, time: float | None) -> Event:
         call.makeup,
         call.added,
         call.cost_usd,
+        # The first test spares good calls the slow look-up of an enum's member.
         kind is not OK and kind is Kind.REASONING_ONLY and _only_lacks_text(call),
     )

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from math import inf
 
 from collectors.health.incident_text import reset_cannot_help
-from collectors.health.subjects import differ, model_of, parties_of, subjects_of
+from collectors.health.subjects import each_has_its_own, model_of, parties_of, subjects_of
 from collectors.model.events import PRODUCTIVE, Event, Kind, Proof
 from collectors.model.patterns import lazy
 from collectors.model.views import Sight
@@ -55,7 +55,7 @@ class Doubt(Enum):
         "Log the number of tool calls too: `turnwatch doctor` shows how.",
     )
     RECOVERED = ("its log says that a retry or a fallback worked", "It acts if that stops working.")
-    TRIES_A_CURE = (
+    ANNOUNCED_CURE = (
         "its log says that it is trimming the history or falling back",
         f"It acts if {_TRIES_AT_A_CURE} calls in a row fail.",
     )
@@ -99,7 +99,7 @@ def doubt_about(
         Doubt.ONE_ROUND: lambda: _is_one_round(strikes),
         Doubt.UNSEEN_REASONING: lambda: sum(not one.reasoning_is_inferred for one in counted) < needed,
         Doubt.RECOVERED: lambda: sight.failures_since_recovery in range(needed),
-        Doubt.TRIES_A_CURE: lambda: len(strikes) < _TRIES_AT_A_CURE and _tries_a_cure(strikes, sight),
+        Doubt.ANNOUNCED_CURE: lambda: len(strikes) < _TRIES_AT_A_CURE and _announces_a_cure(strikes, sight),
         Doubt.UNORDERED: lambda: len(counted) - sight.old_failures < needed,
         Doubt.OTHERS_WORK: lambda: (
             clears_all and (_others_work(counted, events) or _other_parties_work(counted, events))
@@ -121,12 +121,12 @@ def same_prompt_as_last(strikes: Sequence[Event]) -> list[Event]:
 
 def _may_have_grown_into(earlier: Event, later: Event) -> bool:
     before, after = earlier.prompt_tokens, later.prompt_tokens
-    if len({model_of(earlier), model_of(later)} - {None}) > 1 or _was_given_more_room(earlier, later):
+    if _name_several_models([earlier, later]) or _was_given_more_room(earlier, later):
         return False
     if earlier.session != later.session and None not in (earlier.session, later.session):
         # Each run of a process may have an id of its own. Only the size can show that they share a history.
         return bool(before and after and before <= after <= before * _SAME_HISTORY_SHARE)
-    if differ(subjects_of(earlier), subjects_of(later)):
+    if each_has_its_own(subjects_of(earlier), subjects_of(later)):
         return False
     if later.kind is not Kind.CONTEXT_OVERFLOW:
         return True
@@ -136,6 +136,10 @@ def _may_have_grown_into(earlier: Event, later: Event) -> bool:
     return before <= after + max(_WAKE_TOKENS, after * _WAKE_SHARE) and after <= max(
         before * _GROWTH_SHARE, before + _GROWTH_TOKENS
     )
+
+
+def _name_several_models(calls: Sequence[Event]) -> bool:
+    return len({*map(model_of, calls)} - {None}) > 1
 
 
 def _was_given_more_room(earlier: Event, later: Event) -> bool:
@@ -167,20 +171,22 @@ def _is_another_part_s(failure: Event, events: Sequence[Event]) -> bool:
         {found[1] for one in call.evidence if (found := _TAG.match(one.text))} - _LEVELS
         for call in (good, failure)
     )
-    return differ(ours, theirs)
+    return each_has_its_own(ours, theirs)
 
 
 def _is_being_cured(strikes: Sequence[Event]) -> bool:
     sizes = [one.prompt_tokens for one in strikes if one.prompt_tokens]
     is_falling = len(sizes) > 1 and sizes == sorted(sizes, reverse=True) and sizes[0] > sizes[-1]
     has_more_room = _was_given_more_room(strikes[0], strikes[-1])
-    return is_falling or has_more_room or len({*map(model_of, strikes)} - {None}) > 1
+    return is_falling or has_more_room or _name_several_models(strikes)
 
 
-def _tries_a_cure(strikes: Sequence[Event], sight: Sight) -> bool:
+def _announces_a_cure(strikes: Sequence[Event], sight: Sight) -> bool:
     """Going by its log. A trim after which the prompt was no smaller has been seen to fail."""
-    if (since := sight.failures_since_trim) is None or sight.is_falling_back:
-        return sight.is_falling_back
+    if sight.is_falling_back:
+        return True
+    if (since := sight.failures_since_trim) is None:
+        return False
     before, after = strikes[-1 - since :][0].prompt_tokens, strikes[-1].prompt_tokens
     return not (since and before and after and after >= before)
 
@@ -217,7 +223,7 @@ def _other_parties_work(strikes: Sequence[Event], events: Sequence[Event]) -> bo
     recent = takewhile(lambda one: (one.time or 0) >= since and not one.by_turnwatch, reversed(events))
     good = (one for one in recent if one.kind in PRODUCTIVE and not (one.subagent or one.is_guess))
     smaller = (one for one in good if 2 * (one.prompt_tokens or 0) < (strikes[0].prompt_tokens or inf))
-    return bool(own) and any(differ(own, parties_of(one)) for one in smaller)
+    return bool(own) and any(each_has_its_own(own, parties_of(one)) for one in smaller)
 
 
 def _is_unbroken(strikes: Sequence[Event], sight: Sight) -> bool:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from collectors.health.errors import is_alike, points_at_history, points_at_settings
 from collectors.health.filling import EMPTY, Filling
 from collectors.health.repetition import Turns
-from collectors.health.subjects import differ, parties_of
+from collectors.health.subjects import each_has_its_own, parties_of
 from collectors.model.events import (
     CALLS,
     CONTEXT_SAMPLE,
@@ -233,7 +233,7 @@ def _are_apart(earlier: Event, later: Event) -> bool:
     """Resets with nothing on record between them are a loop only when one comes hard on another."""
     if earlier.time is None or later.time is None or later.time - earlier.time > _RESET_AGAIN_S:
         return True
-    return differ(parties_of(earlier), parties_of(later))
+    return each_has_its_own(parties_of(earlier), parties_of(later))
 
 
 def _may_be_side_call(call: Event, overflow: Event) -> bool:

@@ -8,9 +8,11 @@ from msgspec import structs
 
 from collectors.health.errors import said_of
 from collectors.health.incident_text import ADVICE
+from collectors.health.session import LOOP_LENGTH
+from collectors.health.tracker import Health
 from collectors.model.events import PRODUCTIVE, Event, Incident, IncidentKind
 from collectors.model.phrases import counted, duration
-from collectors.model.views import Activity, NotesView
+from collectors.model.views import Activity, NotesView, StatedActivity
 
 _HABIT_CALLS = 200
 _MIN_HABIT_GAPS = 4
@@ -23,6 +25,13 @@ _INTERRUPTION_S = 3600.0
 _SAME_WAIT_SPREAD = 1.25
 _LONG_JOB_S = 3600.0  # for a compaction
 _LATELY_S = 3600.0  # files that have been silent for longer may be a recording
+
+
+def wakes_end_in_exceptions(health: Health, said: StatedActivity | None) -> bool:
+    """Whether several exceptions have come since the last good call, and one of them in the last wake."""
+    if health.errors_since_ok < LOOP_LENGTH or health.last_error is None or said is None:
+        return False
+    return (said.time or 0) - (health.last_error.time or 0) < (said.length_s or 0)
 
 
 class StallDetector:

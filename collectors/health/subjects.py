@@ -47,7 +47,7 @@ def model_of(call: Event) -> str | None:
     return call.model or next(filter(None, map(model_named_in, _texts_of(call))), None)
 
 
-def differ(ours: set[str], theirs: set[str]) -> bool:
+def each_has_its_own(ours: set[str], theirs: set[str]) -> bool:
     return bool(ours - theirs and theirs - ours)
 
 

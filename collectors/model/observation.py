@@ -222,10 +222,8 @@ def was_visible(call: Facts) -> bool | None:
     # Gemini alone ends a tool call with its ordinary finish reason, and writes it in capitals.
     if call.text == 0 and (call.tools == 0 or call.finish not in (None, "STOP")):
         return False
-    if (
-        call.text == 0 and call.finish is None and call.output in range(STRAY_TOKENS + 1)
-    ):  # too few for a tool call
-        return False
+    if call.text == 0 and call.finish is None and call.output in range(STRAY_TOKENS + 1):
+        return False  # too few tokens for a tool call
     if call.output is not None and call.reasoning is not None:
         # Some providers count reasoning inside the output and some beside it. This holds for both.
         return call.output not in (0, call.reasoning)

@@ -133,6 +133,14 @@ class Activity(Enum):
     IN_TOOL = auto()
 
 
+class StatedActivity(Struct, frozen=True):
+    """What the agent said that it was doing. It may be out of date, which `Doing` is not."""
+
+    activity: Activity
+    time: float | None
+    length_s: float | None = None  # of a sleep
+
+
 class Doing(Struct, frozen=True):
     activity: Activity
     since: float

@@ -15,7 +15,7 @@ _FEWEST_CHARS_A_TOKEN = 2
 
 
 def may_have_answer_elsewhere(blank: Draft, objects: Sequence[Fields], reply: str) -> bool:
-    """Going by the record's words. `has_tokens_for_one` says whether its count bears that out."""
+    """Going by the record's words. `has_tokens_for_an_answer` says whether its count bears that out."""
     if blank.finish_absent or (blank.finish is not None and ending_of(blank.finish) not in ENDED_WELL):
         return False
     is_cut_in_thought = "<think" in reply and "</think" not in reply
@@ -23,7 +23,7 @@ def may_have_answer_elsewhere(blank: Draft, objects: Sequence[Fields], reply: st
     return is_cut_in_thought or has_decided or any(_may_be_last_chunk(blank, fields) for fields in objects)
 
 
-def has_tokens_for_one(blank: Draft, reply: str) -> bool:
+def has_tokens_for_an_answer(blank: Draft, reply: str) -> bool:
     """More than `reply` accounts for. Ollama gives no count for an empty reply."""
     if blank.output is None:
         return blank.finish is None or bool(blank.thought)

@@ -16,7 +16,7 @@ from collectors.parse.fields import Fields, parse_number, unpacked
 from collectors.profiles.names import MEANINGS
 from collectors.profiles.record import Record, template_of
 from collectors.profiles.recorded import vote_on_recorded
-from collectors.profiles.rules import DATA, MOST_SEARCHED, Rules, re2_options, set_of, spelt_out
+from collectors.profiles.rules import DATA, Rules, re2_options, searched_bytes, set_of, spelt_out
 from collectors.profiles.votes import Sign, Vote
 from collectors.profiles.voting import vote_on
 
@@ -84,7 +84,7 @@ class _Search:
             for entry in self._for_names(tuple(fields)):
                 if all(_has(fields, path, wanted) for path, wanted in entry.where.items()):
                     return entry
-        hits = self._set.Match(_bytes_of(record)) if self.patterns else None
+        hits = self._set.Match(searched_bytes(record.message)) if self.patterns else None
         return self._with_pattern[min(hits)] if hits else None
 
 
@@ -180,9 +180,7 @@ def _give_role(vote: Vote, entry: ProfileEntry) -> None:
 def _part_of(entry: ProfileEntry, record: Record) -> Record:
     """What is to be read of the record."""
     if entry.pattern is not None:
-        groups = _compiled(entry.pattern).search(
-            record.message[:MOST_SEARCHED].encode(errors="replace").decode()
-        )
+        groups = _compiled(entry.pattern).search(searched_bytes(record.message).decode())
         fields: Fields = {name: _typed(text) for name, text in groups.groupdict().items() if text is not None}
         if entry.role is Role.ERROR:
             fields.setdefault("error", record.message)
@@ -216,10 +214,6 @@ def _typed(text: str) -> object:
         except ValueError:
             return text
     return text
-
-
-def _bytes_of(record: Record) -> bytes:
-    return record.message[:MOST_SEARCHED].encode(errors="replace")
 
 
 def _has(fields: Fields, path: str, wanted: str | bool) -> bool:

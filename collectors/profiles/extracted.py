@@ -11,7 +11,7 @@ from collectors.model.patterns import lazy
 from collectors.model.text import one_line
 from collectors.parse.fields import SPOKEN_KEY, TYPE_KEY, Characters, Fields, unpacked
 from collectors.parse.timestamps import DatePart, Stamp, stamp_of_value
-from collectors.profiles.blanks import has_tokens_for_one, may_have_answer_elsewhere
+from collectors.profiles.blanks import has_tokens_for_an_answer, may_have_answer_elsewhere
 from collectors.profiles.content import count_tools, measure, note_results, tool_names
 from collectors.profiles.names import counts_calls, is_envelope, name_for, slot_of
 from collectors.profiles.slots import CACHES, INPUTS, TIMES, Slot
@@ -77,7 +77,7 @@ class ExtractedFields:
         self.origins: list[str] = []  # logger names and addresses: who is speaking, about what
         self.speaker: str | None = None
         self.has_reply = False
-        self.reply = ""
+        self.reply = ""  # the first that came as plain text
         self.level: str | None = None
         self.about_model = False
         self.about_other = False
@@ -92,7 +92,7 @@ class ExtractedFields:
         self._tool_calls: Any = None
         self._tool_results: Any = None
         self._objects: list[Fields] = []
-        self.went_by_count = False
+        self.depends_on_count = False
         self.has_zero_counts = False
         self._depth = 0
         self._in_error = False
@@ -144,8 +144,8 @@ class ExtractedFields:
         call = self.call
         if call.finish is not None and call.tools is None and self.names_tool:
             call.tools = 1
-        self.went_by_count = may_have_answer_elsewhere(call, self._objects, self.reply)
-        if self.went_by_count and has_tokens_for_one(call, self.reply):
+        self.depends_on_count = may_have_answer_elsewhere(call, self._objects, self.reply)
+        if self.depends_on_count and has_tokens_for_an_answer(call, self.reply):
             call.text = None
 
     def _walk(self, value: Any) -> None:
@@ -163,7 +163,8 @@ class ExtractedFields:
             slot = slot_of(name_for(meaning) if meaning else key) if key != TYPE_KEY else None
             if slot in (Slot.QUOTED, Slot.BARE_INPUT) and item and _PROMPT_TEXT.fullmatch(key):
                 self.has_prompt_text = self.has_prompt_text or not isinstance(item, int | float)
-            if (item is None or key == "stop") and _only_seems_to_be(slot, key, value):
+            is_stop_sequence = key == "stop" and ("max_tokens" in value or "temperature" in value)
+            if is_stop_sequence or (item is None and slot is Slot.BARE_OUTPUT and _lacks_usage(key, value)):
                 continue
             # Gemini's SDKs give None for a count of zero.
             count = (
@@ -499,9 +500,8 @@ class ExtractedFields:
     }
 
 
-def _only_seems_to_be(slot: Slot | None, key: str, fields: Fields) -> bool:
-    if slot is Slot.BARE_OUTPUT and fields.get(key) is None:  # in `in=None out=None`, the usage is missing
-        return any(
-            one is None and slot_of(str(name)) in {*INPUTS, Slot.PROMPT} for name, one in fields.items()
-        )
-    return key == "stop" and ("max_tokens" in fields or "temperature" in fields)  # a request's stop sequences
+def _lacks_usage(output_key: str, fields: Fields) -> bool:
+    """As in `in=None out=None`, where `out` is no empty reply."""
+    return fields.get(output_key) is None and any(
+        one is None and slot_of(str(name)) in {*INPUTS, Slot.PROMPT} for name, one in fields.items()
+    )

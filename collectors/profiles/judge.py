@@ -27,11 +27,11 @@ _ATTEMPT = lazy(r"\b(?:attempt|retry|try)[ :#]{1,2}(\d{1,3})\b(?! ?m?s)", re.IGN
 _SAYS_HOW = lazy(r"(?i)\bok\b|succe|[✓✔✅]")
 _HEARTBEAT = lazy(r"(?i)heartbeat|health|\bping\b")
 # A stored reply that opens as an error's message does. One that merely speaks of an error is the model's own.
-_STANDS_IN = lazy(
+_ERROR_AS_REPLY = lazy(
     r"(?i)\W*(?:(?:(?:api|llm) )?[\w.]*(?:error|exception)(?: code| \d{3}| calling \w+)?[:\]]"
     r"|(?:\w+ ){0,3}too long\W*$)"
 )
-_HEADS_FIGURES = lazy(r"[\w ()]{0,30}[:=]")
+_LABEL_OF_FIGURES = lazy(r"[\w ()]{0,30}[:=]")
 _OVERLOADED = 529  # a status that only model providers use
 _SMALLEST_SIZE = 10  # "Prompt: 1" is what someone typed
 _NAMES_A_REPLY = lazy(r"(?i)llm|model|assistant|completion|reply|response|answer|text|think")
@@ -96,7 +96,7 @@ class Judge:
             found.cached,
             found.cache_is_beside,
         )
-        vote.has_zero_counts, vote.went_by_count = found.has_zero_counts, found.went_by_count
+        vote.has_zero_counts, vote.depends_on_count = found.has_zero_counts, found.depends_on_count
         vote.role = self._role(
             vote, reply, about_model=about_model and (is_ours or wording.has(Mark.PROVIDER))
         )
@@ -141,7 +141,7 @@ class Judge:
         call = self.call
         if not (self.found.has_reply or self.found.model_speaks) or call.tools:
             return
-        if _STANDS_IN.match(reply) or (APOLOGY.match(reply) and opens_as_an_error(reply)):
+        if _ERROR_AS_REPLY.match(reply) or (APOLOGY.match(reply) and opens_as_an_error(reply)):
             self._read_error_in(reply)
         if call.reported_kind in FAILED:
             call.text = call.added = call.reply_sum = None
@@ -177,7 +177,7 @@ class Judge:
         if (hit := self.wording.hit(Mark.TOTALS)) is None:
             return self.found.sums_calls
         is_after = self.call.prompt is not None and str(self.call.prompt) in hit.before.replace(",", "")
-        return not (is_after and _HEADS_FIGURES.match(hit.words + hit.after))
+        return not (is_after and _LABEL_OF_FIGURES.match(hit.words + hit.after))
 
     def _shows_a_call(self) -> bool:
         found, call = self.found, self.call
@@ -228,7 +228,7 @@ class Judge:
             return Role.REQUEST
         has_size = (call.prompt or call.gauge or call.window or 0) >= _SMALLEST_SIZE
         if has_size:
-            vote.counts_input = call.prompt is not None
+            vote.gives_only_prompt_size = call.prompt is not None
             call.reported_kind, call.gauge, call.prompt = Kind.CONTEXT_SAMPLE, call.gauge or call.prompt, None
         if wording.has(Mark.REQUEST) and not wording.has(Mark.SIDE_SERVICE):
             vote.needs_request = not about_model

@@ -39,7 +39,7 @@ class LayoutLearner:
             or self._examples > _FREE_EXAMPLES + self._votes / _VOTES_FOR_AN_EXAMPLE
         ):
             return
-        is_unfit = len(example.text) > LONGEST_CHARS or example.vote.excerpt or example.vote.went_by_count
+        is_unfit = len(example.text) > LONGEST_CHARS or example.vote.excerpt or example.vote.depends_on_count
         if is_unfit or self._is_new_noise(example):
             return
         self._examples += 1

@@ -74,7 +74,7 @@ class Piece(Struct, frozen=True):
     needs_request: bool = False
     expects_ending: bool = False  # its source logs how calls end
     may_follow_failure: bool = False  # an apology, or no ending and the very counts of the last time
-    counts_input: bool = False
+    gives_only_prompt_size: bool = False
 
 
 class Placed(NamedTuple):
@@ -166,7 +166,7 @@ class Profile:
             vote.needs_request,
             bool(self.stats.filled),
             vote.is_apology or (bool(sizes[0]) and not call.has_ending and instance.totals_before == sizes),
-            vote.counts_input,
+            vote.gives_only_prompt_size,
         )
 
     def extract_series(self, series: Series) -> tuple[list[Piece], list[Observation]] | None:

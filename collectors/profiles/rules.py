@@ -85,13 +85,18 @@ _GROUPS = frozenset(
     }
 )
 _MAX_PROGRAM_SIZE = 5000
-MOST_SEARCHED = 16_000  # bytes of one record
+SEARCHED_CHARS = 16_000  # of one record
 # These matter only once a record is known to be of some sort, so they are not tried on every one.
 _SELDOM_ASKED = frozenset(
     {Mark.OUTCOME, Mark.REQUEST, Mark.OWN_CHECK, Mark.OVERFLOW_SIZE, Mark.COMPACTION_SIZE}
     | {Mark.RESET_FULL, Mark.RESET_REQUESTED, Mark.RESET_STUCK}
 )
 _EVENTS = frozenset(Kind) | {Mark.STATUS}
+
+
+def searched_bytes(text: str) -> bytes:
+    """The start of a record, which is all that patterns are tried on."""
+    return text[:SEARCHED_CHARS].encode(errors="replace")
 
 
 def re2_options(*, capture: bool) -> Any:
@@ -205,7 +210,7 @@ class Rules:
         return re2.compile(in_plain_re2(named or "\\bllm\\b"), re2_options(capture=False))
 
     def is_own_match(self, text: str) -> bool:
-        return bool(self.own_rules and self.own_rules.matching(text[:MOST_SEARCHED].encode(errors="replace")))
+        return bool(self.own_rules and self.own_rules.matching(searched_bytes(text)))
 
     def alternatives(self) -> list[bytes]:
         """Of every `pattern` and `unless`, in plain RE2. A user's are kept whole."""

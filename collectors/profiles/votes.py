@@ -36,12 +36,10 @@ class Vote(Struct):
     numbers: dict[str, int] = {}  # and the numbers
     cached: int = 0
     cache_is_beside: bool = False
-    counts_input: bool = (
-        False  # it gives a prompt's size and nothing else, so its call's other figures may follow
-    )
+    gives_only_prompt_size: bool = False  # so its call's other figures may follow
     is_apology: bool = False
     has_zero_counts: bool = False  # both for the prompt and for the reply
-    went_by_count: bool = False  # with other numbers, the same words might be read otherwise
+    depends_on_count: bool = False  # with other numbers, the same words might be read otherwise
     is_told: bool = False  # a journal's record of a prompt or of a tool's result, with its size in `facts`
     excerpt: str | None = None  # what to show as evidence, in place of the whole record
     template: str = ""

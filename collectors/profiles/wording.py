@@ -7,7 +7,7 @@ from collectors.model.events import Kind, ResetCause
 from collectors.model.observation import Draft
 from collectors.model.patterns import lazy
 from collectors.parse.fields import parse_number
-from collectors.profiles.rules import MOST_SEARCHED, CompiledRule, Mark, Rules
+from collectors.profiles.rules import SEARCHED_CHARS, CompiledRule, Mark, Rules, searched_bytes
 
 _NEAR_BYTES = 80
 _MAX_COUNT = 100_000_000
@@ -69,8 +69,8 @@ class Wording:
 
     def __init__(self, text: str, rules: Rules) -> None:
         self._rules = rules
-        text = _WRAPPED.sub(" ", text[:MOST_SEARCHED]) if "\n        " in text else text
-        self._set_text(text[:MOST_SEARCHED].encode(errors="replace"))
+        text = _WRAPPED.sub(" ", text[:SEARCHED_CHARS]) if "\n        " in text else text
+        self._set_text(searched_bytes(text))
 
     def _set_text(self, text: bytes) -> None:
         self._text = text

@@ -9,7 +9,7 @@ from collectors.model.patterns import lazy
 from collectors.sources.rotation import original_of
 
 _DATED = lazy(r"(.*?)(?<!\d)(20\d\d)([-_.]?)(\d\d)\3(\d\d)(?!\d)(.*\.[a-z]+)")
-_LATEST = timedelta(days=7)
+_READ_AT_START = timedelta(days=7)
 
 
 def is_dated(path: Path) -> bool:
@@ -24,7 +24,8 @@ def days_from(firsts: Sequence[Path]) -> dict[Path, list[Path]]:
     later = {first: dict(_later_than(first)) for first in firsts}
     newest = max((day for days in later.values() for day in days), default=date.max)
     recent = {
-        first: [path for day, path in days.items() if newest - day < _LATEST] for first, days in later.items()
+        first: [path for day, path in days.items() if newest - day < _READ_AT_START]
+        for first, days in later.items()
     }
     return {first: days if days and not first.exists() else [first, *days] for first, days in recent.items()}
 

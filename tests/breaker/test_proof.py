@@ -139,7 +139,10 @@ IN_DOUBT = {
     Doubt.ONE_ROUND: [GOOD, *(too_long(lead=f"attempt {one}/3:") for one in (1, 2, 3))],
     Doubt.OTHERS_WORK: [f"session=b {GOOD}", too_long(lead="session=a")] * 3,
     Doubt.RECOVERED: [GOOD, *["Retry succeeded", too_long()] * 3],
-    Doubt.TRIES_A_CURE: [GOOD, *(f"{UNSIZED}\nTrimmed history to {left} messages" for left in (40, 30, 20))],
+    Doubt.ANNOUNCED_CURE: [
+        GOOD,
+        *(f"{UNSIZED}\nTrimmed history to {left} messages" for left in (40, 30, 20)),
+    ],
     Doubt.UNSEEN_SUCCESS: ["Posted an answer (412 chars)", too_long()] * 3,
 }
 

@@ -6,13 +6,14 @@ it seems to say so far is offered as tentative.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from collectors.correlate.assembly import Assembly
 from collectors.correlate.buffer import SavedBuffer
 from collectors.model.observation import Draft
-from collectors.model.views import Activity
+from collectors.model.views import StatedActivity
 from collectors.parse.activity import length_of_sleep
 from collectors.parse.envelopes import Lines
 from collectors.parse.prefixes import split_own_stamp, split_supervisor_prefix, stamp_of_line
@@ -33,12 +34,11 @@ _LAST_LINES = 6
 _MAX_RECORD_BYTES = 1 << 20
 
 
-class Said(Struct, frozen=True):
-    """What the agent said that it was doing."""
-
-    activity: Activity
+class PastLine(NamedTuple):
     time: float | None
-    length_s: float | None = None  # of a sleep
+    text: str
+    later_failures: int
+    is_failure: bool
 
 
 class SavedReader(Struct, rename={"buffer": "lane"}):
@@ -48,7 +48,7 @@ class SavedReader(Struct, rename={"buffer": "lane"}):
     buffer: SavedBuffer
     serial: int
     offset: int
-    said: Said | None = None
+    said: StatedActivity | None = None
 
 
 class LogReader:
@@ -72,7 +72,8 @@ class LogReader:
         self._scanner = Scanner(self.lines, voter, zone, is_journal=is_journal, crashes=crashes)
         self.repeats = self._scanner.repeats
         self._flushes: bool | None = None  # as the last good calls that we saw arrive have shown
-        self._said_before: tuple[Said | None, int] = None, 0  # and the place of the checkpoint that had it
+        # From a checkpoint, with that checkpoint's place in the stream.
+        self._said_before: tuple[StatedActivity | None, int] = None, 0
 
     def feed(self, path: str, new: Lines, now: float | None) -> None:
         lines, stats = self.lines, self.state.stats
@@ -131,7 +132,7 @@ class LogReader:
         self._said_before = saved.said, saved.offset
         self.offer(whole_only=True)
 
-    def activity(self) -> Said | None:
+    def activity(self) -> StatedActivity | None:
         """Since this stream's last call."""
         if (found := self._scanner.lookback.last_activity(self.latest.call_end)) is None:
             said, place = self._said_before
@@ -139,12 +140,12 @@ class LogReader:
             return said if is_near and self.latest.call_end <= place else None
         activity, line = found
         time = self._moment(stamp_of_line(line), self.lines.origins[-1].read_at)
-        return Said(activity, time, length_of_sleep(line))
+        return StatedActivity(activity, time, length_of_sleep(line))
 
-    def lines_among(self, failures: Sequence[str]) -> Iterator[tuple[float | None, str, int, bool]]:
+    def lines_among(self, failures: Sequence[str]) -> Iterator[PastLine]:
         """`Lookback.lines_among`, with times for its stamps."""
         for stamp, text, later, is_failure in self._scanner.lookback.lines_among(failures):
-            yield self._moment(stamp, None), text, later, is_failure
+            yield PastLine(self._moment(stamp, None), text, later, is_failure)
 
     @property
     def is_flushed(self) -> bool:
